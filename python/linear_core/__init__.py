@@ -1,0 +1,41 @@
+"""Fast linear text classifiers and sequence taggers for the CPU."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+# Each public name is imported on first use, so that a program pays only for what it calls.
+_HOMES = {
+    "ConvergenceWarning": "errors",
+    "NotFittedError": "errors",
+    "load": "loading",
+    "tokenize": "tokens",
+    "TextVectorizer": "features.text",
+    "TextClassifier": "text.classifier",
+    "Explanation": "explanation",
+}
+_SUBMODULES = ("kernels", "limits", "metrics", "reports", "span_metrics")
+
+
+if TYPE_CHECKING:
+    from linear_core import kernels as kernels
+    from linear_core import limits as limits
+    from linear_core.errors import ConvergenceWarning as ConvergenceWarning
+    from linear_core.errors import NotFittedError as NotFittedError
+    from linear_core.explanation import Explanation as Explanation
+    from linear_core.loading import load as load
+    from linear_core.tokens import tokenize as tokenize
+else:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name):
+        if name in _SUBMODULES:
+            return importlib.import_module(f"{__name__}.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = value = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__():
+        return [*__all__, *_SUBMODULES, "__version__"]

@@ -1,0 +1,1 @@
+"""The compiled modules, for any processor."""

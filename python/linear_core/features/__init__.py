@@ -1,0 +1,1 @@
+"""Featurizers: texts or dicts in, float32 CSR matrices out."""

@@ -1,0 +1,68 @@
+"""Work in slices, on Python threads over kernels that release the GIL.
+
+Slices are sized by work, never by the clock, so results repeat; between them Ctrl-C and progress bars get
+their turn. No thread outlives its call, so forking is safe.
+"""
+
+import itertools
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.limits import MAX_JOBS
+from linear_core.options import whole_number
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """`-1` is every processor that this process may use, `-2` all but one; `None` is 1."""
+    count = 1 if n_jobs is None else whole_number("n_jobs", n_jobs, -MAX_JOBS, MAX_JOBS)
+    if count == 0:
+        raise ValueError("n_jobs must not be 0: use 1 for one thread, or -1 for all processors")
+    if count > 0:
+        return count
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(usable + 1 + count, 1)
+
+
+def cut(offsets: NDArray[np.integer[Any]], budget: float) -> list[tuple[int, int]]:
+    """(start, stop) runs of items worth about `budget` each; `offsets` is cumulative work, like `indptr`."""
+    count = len(offsets) - 1
+    first, last = int(offsets[0]), int(offsets[-1])
+    if last - first <= budget:
+        return [(0, count)] if count else []
+    marks = np.linspace(first, last, int(min((last - first) / budget, count)) + 2)[1:-1]
+    edges = {0, count, *np.searchsorted(offsets, marks.astype(offsets.dtype)).tolist()}
+    return list(itertools.pairwise(sorted(edges)))
+
+
+def map_in_order(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], n_jobs: int | None = 1
+) -> Iterator[_Result]:
+    """`map(work, items)` on threads, reading only a little ahead. A single item starts no thread."""
+    threads = thread_count(n_jobs)
+    remaining = iter(items)
+    first = list(itertools.islice(remaining, 2)) if threads > 1 else []
+    if len(first) < 2:
+        yield from map(work, itertools.chain(first, remaining))
+        return
+
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[_Result]] = deque()
+    try:
+        for item in itertools.chain(first, remaining):
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

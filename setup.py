@@ -1,0 +1,65 @@
+"""Compile each src/linear_core/x.pyx once per instruction set, as linear_core._core.<variant>.x."""
+
+import os
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+SOURCE = Path("src/linear_core")
+MSVC = sysconfig.get_platform().startswith("win")
+X86_64 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+# Bounds checks, AddressSanitizer and UBSan, for `make sanitize`.
+CHECKED = os.environ.get("LINEAR_CORE_CHECKED") == "1"
+
+VARIANTS = {"baseline": []}
+if X86_64:
+    VARIANTS["avx2"] = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
+
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
+OPTIMISATION = ["-O1", "-g", "-fno-wrapv"] if CHECKED else ["-O3", "-g0"]
+# Only the header's explicit multiply-adds are fused, so a formula rounds alike wherever it is inlined.
+FLAGS = ["/O2"] if MSVC else [*OPTIMISATION, *SANITIZERS, "-fno-math-errno", "-ffp-contract=off"]
+
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": CHECKED,
+    "initializedcheck": CHECKED,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+}
+# Cython's memoryview support, compiled once instead of into every module.
+SHARED = "linear_core._core._shared"
+
+
+def extensions(variant, sources):
+    modules = [
+        Extension(
+            f"linear_core._core.{variant}.{source.stem}",
+            [source.as_posix()],
+            include_dirs=[SOURCE.as_posix()],
+            depends=[header.as_posix() for header in sorted(SOURCE.glob("*.h"))],
+            extra_compile_args=FLAGS + VARIANTS[variant],
+            extra_link_args=SANITIZERS,
+        )
+        for source in sources
+    ]
+    if variant == "baseline":
+        modules.append(Extension(SHARED, ["shared.c"], extra_compile_args=FLAGS, extra_link_args=SANITIZERS))
+    return cythonize(
+        modules,
+        build_dir=f"build/cython/{variant}{'-checked' if CHECKED else ''}",
+        include_path=["src"],
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=SHARED,
+    )
+
+
+if __name__ == "__main__":
+    everything = sorted(SOURCE.glob("*.pyx"))
+    setup(
+        ext_modules=[module for variant in VARIANTS for module in extensions(variant, everything)],
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )

@@ -1,0 +1,1 @@
+# Makes this folder the `linear_core` package for cimport.

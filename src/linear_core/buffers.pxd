@@ -1,0 +1,65 @@
+"""Growable memory that needs no GIL. A zeroed Buffer is empty; a failed allocation is a MemoryError."""
+
+from libc.stdlib cimport calloc, free, realloc
+
+
+cdef extern from * nogil:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #endif
+    /* Large tables are read at random: huge pages save most of their TLB misses and page faults. */
+    static inline void advise_huge_pages(void *start, size_t size) {
+    #ifdef MADV_HUGEPAGE
+        size_t offset = (size_t)start % 4096;
+        if (size >= ((size_t)2 << 20)) madvise((char *)start - offset, size + offset, MADV_HUGEPAGE);
+    #endif
+    }
+    """
+    void advise_huge_pages(void* start, size_t size) noexcept
+
+
+cdef enum:
+    PADDING = 32  # every Buffer may be read or written this far past its reserved size
+
+
+ctypedef struct Buffer:
+    char* data
+    size_t capacity
+
+
+cdef inline int out_of_memory(size_t size) except -1 nogil:
+    with gil:
+        raise MemoryError(f"could not allocate {size:,} bytes")
+
+
+cdef inline void* allocate_zeros(size_t size) except NULL nogil:
+    cdef void* data = calloc(size + 1, 1)
+    if data == NULL:
+        out_of_memory(size)
+    advise_huge_pages(data, size)
+    return data
+
+
+cdef inline int grow(Buffer* buffer, size_t size) except -1 nogil:
+    cdef size_t capacity = max(size, buffer.capacity + buffer.capacity // 2) + 64
+    cdef void* data = realloc(buffer.data, capacity + PADDING)
+    if data == NULL:
+        out_of_memory(capacity)
+    advise_huge_pages(data, capacity)
+    buffer.data = <char*>data
+    buffer.capacity = capacity
+    return 0
+
+
+cdef inline void* reserve(Buffer* buffer, size_t size) except NULL nogil:
+    """Make room for `size` bytes, keeping the content, and return where they now start."""
+    if size >= buffer.capacity:
+        grow(buffer, size)
+    return buffer.data
+
+
+cdef inline void release(Buffer* buffer) noexcept nogil:
+    free(buffer.data)
+    buffer.data = NULL
+    buffer.capacity = 0

@@ -1,0 +1,84 @@
+"""The characters of a Python string, readable without the GIL for as long as the string lives."""
+
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy
+
+from linear_core.buffers cimport Buffer, reserve
+
+
+cdef extern from "Python.h":
+    int PyUnicode_READY(object text) except -1
+    int PyUnicode_KIND(object text)
+    bint PyUnicode_IS_ASCII(object text)
+    void* PyUnicode_DATA(object text)
+    Py_ssize_t PyUnicode_GET_LENGTH(object text)
+    str PyUnicode_DecodeUTF8(const char* data, Py_ssize_t size, const char* errors)
+
+
+cdef enum:
+    ASCII = 0
+    LATIN1 = 1
+    UCS2 = 2
+    UCS4 = 4
+    UTF8 = 8  # not a Python string: `length` counts bytes, and `character_at` does not apply
+
+
+ctypedef struct TextView:
+    const void* data
+    Py_ssize_t length
+    int kind
+
+
+cdef inline int view_text(object text, TextView* view) except -1:
+    """`text` must be a str."""
+    PyUnicode_READY(text)
+    view.data = PyUnicode_DATA(text)
+    view.length = PyUnicode_GET_LENGTH(text)
+    view.kind = ASCII if PyUnicode_IS_ASCII(text) else PyUnicode_KIND(text)
+    return 0
+
+
+cdef inline uint32_t character_at(const TextView* view, Py_ssize_t i) noexcept nogil:
+    if view.kind <= LATIN1:
+        return (<const uint8_t*>view.data)[i]
+    if view.kind == UCS2:
+        return (<const uint16_t*>view.data)[i]
+    return (<const uint32_t*>view.data)[i]
+
+
+cdef inline int put_utf8(char* target, uint32_t character) noexcept nogil:
+    """Write one character and return its size. A lone surrogate is written like its neighbours."""
+    if character < 0x80:
+        target[0] = character
+        return 1
+    if character < 0x800:
+        target[0] = 0xC0 | character >> 6
+        target[1] = 0x80 | character & 0x3F
+        return 2
+    if character < 0x10000:
+        target[0] = 0xE0 | character >> 12
+        target[1] = 0x80 | character >> 6 & 0x3F
+        target[2] = 0x80 | character & 0x3F
+        return 3
+    target[0] = 0xF0 | character >> 18
+    target[1] = 0x80 | character >> 12 & 0x3F
+    target[2] = 0x80 | character >> 6 & 0x3F
+    target[3] = 0x80 | character & 0x3F
+    return 4
+
+
+cdef inline Py_ssize_t append_utf8(Buffer* target, Py_ssize_t end, const TextView* view) except -1 nogil:
+    """Write the text as UTF-8 from byte `end` of the buffer on, and return the new end."""
+    cdef Py_ssize_t i
+    cdef char* data
+    if view.kind == ASCII or view.kind == UTF8:
+        memcpy(<char*>reserve(target, end + view.length) + end, view.data, view.length)
+        return end + view.length
+    data = <char*>reserve(target, end + 4 * view.length)
+    for i in range(view.length):
+        end += put_utf8(data + end, character_at(view, i))
+    return end
+
+
+cdef inline str decode_utf8(const char* data, Py_ssize_t size):
+    return PyUnicode_DecodeUTF8(data, size, "surrogatepass")

@@ -1,0 +1,112 @@
+/* Eight floats at a time: AVX2 where the compiler targets it, else loops that it can vectorise itself. */
+#ifndef LINEAR_CORE_VECTOR_H
+#define LINEAR_CORE_VECTOR_H
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef _MSC_VER
+#include <intrin.h>
+#define LC_INLINE static __forceinline
+LC_INLINE void prefetch(const void *p) { _mm_prefetch((const char *)p, _MM_HINT_T0); }
+LC_INLINE int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return (int)i; }
+LC_INLINE uint64_t fold_multiply(uint64_t a, uint64_t b) { return (a * b) ^ __umulh(a, b); }
+#else
+#define LC_INLINE static inline __attribute__((always_inline))
+LC_INLINE void prefetch(const void *p) { __builtin_prefetch(p); }
+LC_INLINE int lowest_bit(uint64_t x) { return __builtin_ctzll(x); }
+LC_INLINE uint64_t fold_multiply(uint64_t a, uint64_t b) {
+    __uint128_t product = (__uint128_t)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+#endif
+
+#ifdef __AVX2__
+#include <immintrin.h>
+typedef __m256 vec;
+LC_INLINE vec vec_load(const float *p) { return _mm256_loadu_ps(p); }
+LC_INLINE void vec_store(float *p, vec a) { _mm256_storeu_ps(p, a); }
+LC_INLINE vec vec_splat(float x) { return _mm256_set1_ps(x); }
+LC_INLINE vec vec_add(vec a, vec b) { return _mm256_add_ps(a, b); }
+LC_INLINE vec vec_sub(vec a, vec b) { return _mm256_sub_ps(a, b); }
+LC_INLINE vec vec_mul(vec a, vec b) { return _mm256_mul_ps(a, b); }
+LC_INLINE vec vec_div(vec a, vec b) { return _mm256_div_ps(a, b); }
+LC_INLINE vec vec_max(vec a, vec b) { return _mm256_max_ps(a, b); }
+LC_INLINE vec vec_min(vec a, vec b) { return _mm256_min_ps(a, b); }
+LC_INLINE vec vec_fma(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
+LC_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) {
+    return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
+}
+LC_INLINE int vec_equal_bits(vec a, vec b) { return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_EQ_OQ)); }
+LC_INLINE vec vec_bits_to_exponent(vec a) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23));
+}
+#define LC_REDUCE(name, op) \
+    LC_INLINE float name(vec a) { \
+        __m128 x = op(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1)); \
+        x = op(x, _mm_movehl_ps(x, x)); \
+        return _mm_cvtss_f32(op(x, _mm_movehdup_ps(x))); \
+    }
+LC_REDUCE(vec_sum, _mm_add_ps)
+LC_REDUCE(vec_largest, _mm_max_ps)
+
+#else
+typedef struct { float lane[8]; } vec;
+#define LC_LANES(value) vec r; for (int i = 0; i < 8; i++) r.lane[i] = (value); return r
+#define LC_LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define LC_PLUS(a, b) ((a) + (b))
+LC_INLINE vec vec_load(const float *p) { LC_LANES(p[i]); }
+LC_INLINE void vec_store(float *p, vec a) { for (int i = 0; i < 8; i++) p[i] = a.lane[i]; }
+LC_INLINE vec vec_splat(float x) { LC_LANES(x); }
+LC_INLINE vec vec_add(vec a, vec b) { LC_LANES(a.lane[i] + b.lane[i]); }
+LC_INLINE vec vec_sub(vec a, vec b) { LC_LANES(a.lane[i] - b.lane[i]); }
+LC_INLINE vec vec_mul(vec a, vec b) { LC_LANES(a.lane[i] * b.lane[i]); }
+LC_INLINE vec vec_div(vec a, vec b) { LC_LANES(a.lane[i] / b.lane[i]); }
+LC_INLINE vec vec_max(vec a, vec b) { LC_LANES(LC_LARGER(a.lane[i], b.lane[i])); }
+LC_INLINE vec vec_min(vec a, vec b) { LC_LANES(a.lane[i] < b.lane[i] ? a.lane[i] : b.lane[i]); }
+LC_INLINE vec vec_fma(vec a, vec b, vec c) { LC_LANES(a.lane[i] * b.lane[i] + c.lane[i]); }
+LC_INLINE vec vec_if_less(vec a, vec b, vec yes, vec no) {
+    LC_LANES(a.lane[i] < b.lane[i] ? yes.lane[i] : no.lane[i]);
+}
+LC_INLINE int vec_equal_bits(vec a, vec b) {
+    int bits = 0;
+    for (int i = 0; i < 8; i++) bits |= (a.lane[i] == b.lane[i]) << i;
+    return bits;
+}
+LC_INLINE vec vec_bits_to_exponent(vec a) {
+    uint32_t bits[8];
+    memcpy(bits, &a, sizeof a);
+    for (int i = 0; i < 8; i++) bits[i] <<= 23;
+    memcpy(&a, bits, sizeof a);
+    return a;
+}
+#define LC_REDUCE(name, op) \
+    LC_INLINE float name(vec a) { \
+        float x[4]; \
+        for (int i = 0; i < 4; i++) x[i] = op(a.lane[i], a.lane[i + 4]); \
+        return op(op(x[0], x[2]), op(x[1], x[3])); \
+    }
+LC_REDUCE(vec_sum, LC_PLUS)
+LC_REDUCE(vec_largest, LC_LARGER)
+#endif
+
+/* e^x = 2^n e^r with |r| <= ln(2)/2, and a Taylor series for e^r. Exactly 0 below -87; capped at e^88. */
+LC_INLINE vec vec_exp(vec x) {
+    const vec lowest = vec_splat(-87.0f);
+    /* Adding 1.5 * 2^23 rounds to an integer and leaves it, with the exponent's bias, in the low bits. */
+    const vec rounder = vec_splat(12582912.0f + 127.0f);
+    vec clamped = vec_min(vec_max(x, lowest), vec_splat(88.0f));
+    vec shifted = vec_fma(clamped, vec_splat(1.44269504f), rounder);
+    vec n = vec_sub(shifted, rounder);
+    vec r = vec_fma(n, vec_splat(2.12194440e-4f), vec_fma(n, vec_splat(-0.693359375f), clamped));
+    vec series = vec_fma(r, vec_splat(1.0f / 720), vec_splat(1.0f / 120));
+    series = vec_fma(series, r, vec_splat(1.0f / 24));
+    series = vec_fma(series, r, vec_splat(1.0f / 6));
+    series = vec_fma(series, r, vec_splat(0.5f));
+    series = vec_fma(series, r, vec_splat(1.0f));
+    series = vec_fma(series, r, vec_splat(1.0f));
+    return vec_if_less(x, lowest, vec_splat(0.0f), vec_mul(series, vec_bits_to_exponent(shifted)));
+}
+
+#endif
