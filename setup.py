@@ -47,7 +47,7 @@ def extensions(variant, sources):
         for source in sources
     ]
     if variant == "baseline":
-        modules.append(Extension(SHARED, ["shared.c"], extra_compile_args=FLAGS, extra_link_args=SANITIZERS))
+        modules.append(Extension(SHARED, ["_shared.c"], extra_compile_args=FLAGS, extra_link_args=SANITIZERS))
     return cythonize(
         modules,
         build_dir=f"build/cython/{variant}{'-checked' if CHECKED else ''}",
