@@ -20,7 +20,7 @@ cdef inline float value_at(const float* values, Py_ssize_t j) noexcept nogil:
 
 cdef inline void prefetch_row(const float* row, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t k
-    for k in range(0, width, CACHE_LINE_FLOATS):
+    for k from 0 <= k < width by CACHE_LINE_FLOATS:
         prefetch(row + k)
     prefetch(row + width - 1)
 
@@ -101,5 +101,5 @@ cdef inline void add_to_rows(
     for j in range(count):
         row = weights + features[j] * stride
         value = vec_splat(value_at(values, j))
-        for k in range(0, stride, LANES):
+        for k from 0 <= k < stride by LANES:
             vec_store(row + k, vec_fma(vec_load(steps + k), value, vec_load(row + k)))
