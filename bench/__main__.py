@@ -1,0 +1,82 @@
+"""The command line."""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+from bench import settings
+from bench.results import Results, machine
+
+SUITES = {
+    "speed": "the speed targets beside their peers; ROW is a name such as T1, or a letter",
+    "accuracy": "held-out quality with default settings; ROW is a corpus",
+    "published": "the tables of two papers; ROW is pang or wang",
+    "grid": "every feature, interface and size; ROW is a group such as vectorizer",
+    "micro": "the kernels alone, without any corpus",
+}
+EXAMPLES = """examples:
+  python -m bench micro
+  python -m bench speed T2 S1
+  python -m bench speed --texts tickets.csv --tagged addresses.conll
+  python -m bench page --results bench/results
+"""
+
+
+def parse():
+    parser = argparse.ArgumentParser(
+        "python -m bench",
+        description="Measure linear-core beside its peers.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    commands = parser.add_subparsers(dest="suite", required=True)
+    for name, summary in SUITES.items():
+        _add_options(name, commands.add_parser(name, help=summary, description=summary))
+    page = commands.add_parser("page", help="write the results into docs/benchmarks.md")
+    page.add_argument("--results", type=Path, default=Path("bench/results"), metavar="FOLDER")
+    return parser.parse_args()
+
+
+def _add_options(suite, parser):
+    add = parser.add_argument
+    add("rows", nargs="*", metavar="ROW", help="run only the rows whose names start like this")
+    add(
+        "--results",
+        type=Path,
+        default=settings.cache / "results",
+        metavar="FOLDER",
+        help=f"each result is added to FOLDER/{suite}.json at once (default: %(default)s)",
+    )
+    add(
+        "--peers",
+        choices=("run", "reuse", "skip"),
+        default="run",
+        help="run the peers, run only those that the results lack, or use only stored figures",
+    )
+    add("--cache", type=Path, default=settings.cache, metavar="FOLDER", help="for matrices and models")
+    add("--clock", choices=("wall", "cpu"), default="wall", help="cpu is steadier on a busy machine")
+    if suite in ("speed", "accuracy"):
+        add("--texts", metavar="FILE", help="your own labelled texts, as read_texts reads them")
+        add("--tagged", metavar="FILE", help="your own tagged sentences, as read_conll reads them")
+    if suite == "speed":
+        add("--all-peers", action="store_true", help="also run the peers that no target names")
+
+
+def main():
+    options = parse()
+    suite = importlib.import_module(f"bench.{options.suite}")
+    if options.suite == "page":
+        return suite.write(options.results)
+    settings.cache, settings.clock = options.cache, options.clock
+    results = Results(options.results / f"{options.suite}.json", options.peers)
+    print(machine())
+    suite.run(results, options)
+    if results.failed:
+        return f"failed: {', '.join(results.failed)}"
+    if not results.fresh:
+        return f"no row of {options.suite} starts with {' or '.join(options.rows)}"
+    print(f"\nSaved in {results.path}")
+
+
+sys.exit(main())

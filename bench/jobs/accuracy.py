@@ -1,0 +1,25 @@
+"""Held-out quality with default settings."""
+
+import numpy as np
+
+from bench import corpora, quality
+from bench.jobs.text import CLASSIFIERS, prepared
+
+
+def held_out(side, corpus, folds):
+    """Return mean scores over the corpus's own split, or else over `folds` folds."""
+    scores = [_scores(side, split) for split in corpora.splits(corpus, folds)]
+    return {name: np.mean([fold[name] for fold in scores]) for name in scores[0]}
+
+
+def _scores(side, split):
+    model = CLASSIFIERS[side]().fit(split.train, split.train_labels)
+    gold, answers = split.test_labels, model.predict(prepared(model, split.test))
+    if isinstance(gold[0], list):
+        return {f"{mean} F1": quality.multilabel_f1(gold, answers, mean) for mean in ("micro", "macro")}
+    scores = {"accuracy": quality.accuracy(gold, answers)}
+    if hasattr(model, "predict_proba"):
+        confidence = model.predict_proba(split.test).max(axis=1)
+        correct = np.asarray(gold) == np.asarray(answers)
+        scores["calibration error"] = quality.calibration_error(confidence, correct)
+    return scores

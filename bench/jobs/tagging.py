@@ -1,0 +1,59 @@
+"""Tokens to taggers and tags, and the bare lattice."""
+
+from functools import partial
+
+import numpy as np
+
+import linear_core as lc
+from bench import corpora, quality
+from bench.jobs.text import fit_and_predict
+from bench.measure import measure
+from bench.peers.crfsuite import CRFsuite, feature_dicts
+from bench.peers.expressions import HmmLattice
+from bench.peers.others import NltkTagger, RustlingTagger, UndertheseaTagger
+
+_CRFSUITE = {"CRFsuite": "lbfgs", "CRFsuite, perceptron": "ap"}
+_TAGGERS = {
+    "ours": lambda: lc.CRFTagger(),
+    "ours, perceptron": lambda: lc.PerceptronTagger(),
+    "ours, MEMM": lambda: lc.MEMMTagger(),
+    "ours, HMM": lambda: lc.HMMTagger(),
+    "underthesea": UndertheseaTagger,
+    "rustling": RustlingTagger,
+    "NLTK": NltkTagger,
+}
+
+
+def tag(side, corpus):
+    if side in _CRFSUITE:
+        algorithm = _CRFSUITE[side]
+        make = partial(CRFsuite, corpora.cache_path(corpus, f"{algorithm}.crfsuite"), algorithm)
+    else:
+        make = _TAGGERS[side]
+    return fit_and_predict(make, corpora.sentences(corpus), quality.tagging_score)[1]
+
+
+def tag_dicts(_side, corpus):
+    """Time our CRF on the feature dicts that CRFsuite is given."""
+    split = corpora.sentences(corpus)
+    tagger = lc.CRFTagger(features=lc.GivenFeatures())
+    tagger.fit(list(map(feature_dicts, split.train)), split.train_labels)
+    test = list(map(feature_dicts, split.test))
+    answers, predict = measure(lambda: tagger.predict(test))
+    predict.accuracy = quality.tagging_score(split.test_labels, answers)
+    return {"predict": predict}
+
+
+def random_lattice(steps, states):
+    """Return float32 log emissions and log transitions, each row a distribution."""
+    generator = np.random.default_rng(0)
+    tables = (generator.dirichlet(np.ones(states), rows) for rows in (steps, states))
+    return [np.log(table).astype(np.float32) for table in tables]
+
+
+def viterbi(side, states):
+    tables = random_lattice(100_000, states)
+    call = partial(lc.kernels.viterbi, *tables) if side == "ours" else HmmLattice(*tables).viterbi
+    (_, score), measurement = measure(call, budget=0.6)
+    measurement.objective = -float(score)
+    return {"call": measurement}

@@ -1,0 +1,1 @@
+"""Each peer with its settings, behind `fit`, `predict` and `predict_one`."""

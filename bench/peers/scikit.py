@@ -1,0 +1,35 @@
+"""scikit-learn's text pipeline."""
+
+import pickle
+
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.svm import LinearSVC
+
+TFIDF = {"ngram_range": (1, 2), "min_df": 2, "sublinear_tf": True}
+
+
+class ScikitLearn:
+    def __init__(self, **options):
+        self.vectorizer = TfidfVectorizer(**options)
+        self.binarizer = None
+
+    def fit(self, texts, labels):
+        model = LinearSVC(random_state=0)
+        if isinstance(labels[0], list):
+            self.binarizer = MultiLabelBinarizer()
+            model, labels = OneVsRestClassifier(model), self.binarizer.fit_transform(labels)
+        self.pipeline = make_pipeline(self.vectorizer, model).fit(texts, labels)
+        return self
+
+    def predict(self, texts):
+        answers = self.pipeline.predict(texts)
+        return self.binarizer.inverse_transform(answers) if self.binarizer else answers
+
+    def predict_one(self, text):
+        return self.pipeline.predict([text])[0]
+
+    def save(self, path):
+        path.write_bytes(pickle.dumps(self.pipeline))

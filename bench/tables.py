@@ -1,0 +1,157 @@
+"""Rows of results as Markdown tables, the same on the terminal and in the docs."""
+
+ACCURACY_MARGIN = 0.3  # points below the peer that still count as equal quality
+OBJECTIVE_MARGIN = 0.001
+
+
+def comparison(row, work, case, ours, peer_name, peer, must, aim=None, metric="seconds"):
+    """Return one line of a speed table. `ours` and `peer` are measurements as dicts."""
+    return {
+        "row": row,
+        "work": work,
+        "case": case,
+        "ours": ours,
+        "peer_name": peer_name,
+        "peer": peer,
+        "must": must,
+        "aim": aim,
+        "metric": metric,
+    }
+
+
+def ratio(line):
+    """Return how many times better we are, or None without both figures."""
+    ours, peer = (_figure(line, side, line["metric"]) for side in ("ours", "peer"))
+    return peer / ours if ours and peer else None
+
+
+def equal_quality(line):
+    """Tell whether our accuracy or our objective is as good as the peer's, where one is known."""
+    checks = {
+        "accuracy": lambda ours, peer: ours >= peer - ACCURACY_MARGIN,
+        "objective": lambda ours, peer: ours <= peer + OBJECTIVE_MARGIN * abs(peer),
+    }
+    pairs = {name: [_figure(line, side, name) for side in ("ours", "peer")] for name in checks}
+    passed = [checks[name](*pair) for name, pair in pairs.items() if None not in pair]
+    return any(passed) or not passed
+
+
+def reached(figure, must, aim=None):
+    if figure is None or must is None:
+        return ""
+    if figure < must:
+        return "**short**"
+    return "aim" if aim and figure >= aim else "met"
+
+
+def verdict(line):
+    return reached(ratio(line), line["must"], line["aim"]) if equal_quality(line) else "**lower quality**"
+
+
+def percent(value):
+    return "–" if value is None else f"{value:.2f}"
+
+
+def duration(seconds):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{_digits(seconds / size)} {unit}"
+    return f"{_digits(seconds * 1e9)} ns"
+
+
+def speed_cells(line):
+    return {
+        "Row": line["row"],
+        "Work": line["work"],
+        "Input": line["case"],
+        **_contest(line),
+        "Must / aim": f"{_times(line['must'])} / {_times(line['aim'])}",
+        "Result": verdict(line),
+        "Quality, ours / peer": _quality(line),
+        "Peak MB": _pair(line, "peak_mb", "{:.0f}"),
+    }
+
+
+def grid_cells(line):
+    return {
+        "Work": f"{line['row']}: {line['work']}",
+        "Input": line["case"],
+        **_contest(line),
+        "Needs": _times(line["must"]),
+        "Result": verdict(line),
+    }
+
+
+def micro_cells(line):
+    def typical(side):
+        return f"{line[side]['median'] * 1e9:,.2f} ± {line[side]['spread'] / 2:.0%}"
+
+    return {
+        "Kernel": line["work"],
+        "Input": line["case"],
+        "ns per": line["row"],
+        "Ours": typical("ours"),
+        "Peer": line["peer_name"],
+        "Peer's": typical("peer"),
+        "Ratio": _times(line["peer"]["median"] / line["ours"]["median"]),
+    }
+
+
+# Tables that are not named here keep their rows as ready cells.
+_CELLS = {"speed": speed_cells, "grid": grid_cells, "micro": micro_cells}
+
+
+def cells(table, row):
+    return _CELLS.get(table, dict)(row)
+
+
+def heading(row_cells):
+    return f"{body_line({name: name for name in row_cells})}\n{'|---' * len(row_cells)}|"
+
+
+def body_line(row_cells):
+    return f"| {' | '.join(map(str, row_cells.values()))} |"
+
+
+def markdown(table, rows):
+    rows = [cells(table, row) for row in rows]
+    return "\n".join([heading(rows[0]), *map(body_line, rows)]) if rows else "None."
+
+
+def _contest(line):
+    def shown(side):
+        value = _figure(line, side, line["metric"])
+        if value is None:
+            return "–"
+        return duration(value) if line["metric"] == "seconds" else f"{value:.0f} MB"
+
+    return {
+        "Ours": shown("ours"),
+        "Peer": line["peer_name"],
+        "Peer's": shown("peer"),
+        "Ratio": _times(ratio(line)),
+    }
+
+
+def _quality(line):
+    pairs = _pair(line, "accuracy", "{:.1f}"), _pair(line, "objective", "{:.6g}")
+    return "; ".join(filter(None, pairs))
+
+
+def _pair(line, name, pattern):
+    values = [_figure(line, side, name) for side in ("ours", "peer")]
+    if values[0] is None:
+        return ""
+    return " / ".join("–" if value is None else pattern.format(value) for value in values)
+
+
+def _figure(line, side, name):
+    return (line[side] or {}).get(name)
+
+
+def _times(value):
+    return "–" if value is None else f"{_digits(value)}×"
+
+
+def _digits(value):
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
