@@ -14,6 +14,11 @@ _HOMES = {
     "TextVectorizer": "features.text",
     "TextClassifier": "text.classifier",
     "Explanation": "explanation",
+    "DataWarning": "readers",
+    "open_texts": "readers",
+    "read_conll": "readers",
+    "read_svmlight": "readers",
+    "read_texts": "readers",
 }
 _SUBMODULES = ("kernels", "limits", "metrics", "reports", "span_metrics")
 
@@ -25,6 +30,11 @@ if TYPE_CHECKING:
     from linear_core.errors import NotFittedError as NotFittedError
     from linear_core.explanation import Explanation as Explanation
     from linear_core.loading import load as load
+    from linear_core.readers import DataWarning as DataWarning
+    from linear_core.readers import open_texts as open_texts
+    from linear_core.readers import read_conll as read_conll
+    from linear_core.readers import read_svmlight as read_svmlight
+    from linear_core.readers import read_texts as read_texts
     from linear_core.tokens import tokenize as tokenize
 else:
     __all__ = sorted(_HOMES)

@@ -1,0 +1,14 @@
+"""Libraries that only some users install."""
+
+import importlib
+from typing import Any
+
+
+def import_extra(module: str, extra: str, purpose: str) -> Any:
+    """The module, or an `ImportError` that says which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"{purpose} needs {module.partition('.')[0]}: pip install 'linear-core[{extra}]'"
+        ) from error

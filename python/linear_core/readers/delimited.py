@@ -1,0 +1,156 @@
+"""CSV and TSV: finding the separator and the meaning of quotes, over Python's `csv`."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from linear_core.limits import MAX_LINE_CHARACTERS
+from linear_core.readers.columns import find_header, usual_width
+from linear_core.readers.options import ReadOptions
+from linear_core.readers.source import Source, split_lines
+from linear_core.readers.table import NumberedRows, TableReader, is_empty
+
+if TYPE_CHECKING:
+    import _csv
+
+_DELIMITERS = "\t,;|"
+_SAMPLE_ROWS = 100
+_CELL = r'(?:"(?:[^"]++|"")*+"|[^"\t\n]*+)'
+_QUOTED_TSV_RECORD = re.compile(rf"{_CELL}(?:\t{_CELL})*+")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`spaced` means that a space follows each delimiter."""
+
+    delimiter: str
+    quoted: bool
+    spaced: bool = False
+
+    def parse(self, lines: Iterable[str], *, strict: bool = False) -> "_csv.Reader":
+        """A `csv.reader` in this dialect."""
+        # The module has one limit for the whole process, so it is raised and never lowered.
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.spaced,
+            strict=strict,
+        )
+
+    def sample(self, head: str) -> list[list[str]]:
+        """The first rows that are not empty."""
+        rows = self.parse(io.StringIO(head, newline=""))
+        return list(islice((row for row in rows if not is_empty(row)), _SAMPLE_ROWS))
+
+
+def find_dialect(head: str, options: ReadOptions) -> Dialect:
+    """The dialect that reveals a header, or else the one that gives the most even table."""
+    usual = "\t" if options.format == "tsv" else ","
+    candidates = [
+        Dialect(delimiter, quoted)
+        for delimiter in options.delimiter or _DELIMITERS
+        for quoted in ([True, False] if delimiter == "\t" else [True])
+    ]
+
+    def merit(dialect: Dialect) -> tuple[bool, float, bool, bool]:
+        rows = dialect.sample(head)
+        width, evenness = usual_width(rows)
+        layout = find_header(rows, options)
+        if layout is not None and len(layout.names) == 1:
+            return True, 0.0, False, dialect.delimiter == usual
+        is_tab = dialect.delimiter == "\t"  # the one delimiter that prose does not hold by chance
+        return bool(layout), evenness * (width > 1), is_tab and width > 1, dialect.delimiter == usual
+
+    best = max(candidates, key=merit)
+    rows = [row for row in best.sample(head) if len(row) > 1]
+    spaced = bool(rows) and all(row[1].startswith(" ") or not row[1] for row in rows[:2])
+    return replace(best, spaced=spaced and best.delimiter not in "\t " and bool(rows[0][1]))
+
+
+def _tsv_is_quoted(source: Source, width: int) -> bool:
+    """Whether the whole file is well-formed with quotes as quoting, and no cell swallows a row."""
+    record: list[str] = []
+    quotes = length = 0
+    for block in source.blocks():
+        for line in split_lines(block) if record or '"' in block else ():
+            if not record and '"' not in line:
+                continue
+            record.append(line)
+            quotes += line.count('"')
+            length += len(line) + 1
+            if quotes % 2:
+                opens_a_cell = len(record) > 1 or _QUOTED_TSV_RECORD.fullmatch(line + '"')
+                if not opens_a_cell or length > MAX_LINE_CHARACTERS:
+                    return False
+                continue
+            if not _QUOTED_TSV_RECORD.fullmatch("\n".join(record)):
+                return False
+            is_row = (part.lstrip("\t").count("\t") >= width - 1 for part in record if part.strip())
+            if len(record) > 1 and width > 1 and all(is_row):
+                return False
+            record, length = [], 0
+    return not record
+
+
+class DelimitedReader(TableReader):
+    """A text file with one character between its cells."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        dialect = find_dialect(source.head, options)
+        quoted = options.quoted
+        if quoted is None:
+            width = usual_width(dialect.sample(source.head))[0]
+            quoted = dialect.delimiter != "\t" or (source.rereadable and _tsv_is_quoted(source, width))
+        self.dialect = replace(dialect, quoted=quoted)
+        self.delimiter = dialect.delimiter
+        super().__init__(source, options)
+
+    def row_blocks(self) -> Iterator[NumberedRows]:
+        blocks = (io.StringIO(block, newline="").readlines() for block in self.source.blocks())
+        first = 1
+        lines: list[str] = []
+        while lines := lines or next(blocks, []):
+            rows: list[list[str]] = []
+            with suppress(csv.Error):
+                rows = list(self.dialect.parse(lines, strict=True))
+            numbers, used = list(range(first, first + len(lines))), len(lines)
+            if len(rows) != len(lines):
+                (numbers, rows), used = self._row_by_row(first, lines, blocks)
+            yield numbers, rows
+            first, lines = first + used, lines[used:]
+
+    def _row_by_row(
+        self, first: int, lines: list[str], blocks: Iterator[list[str]]
+    ) -> tuple[NumberedRows, int]:
+        """The rows that start in `lines`, and how many lines they take. An open quote extends `lines`."""
+
+        def feed() -> Iterator[str]:
+            for count, line in enumerate(lines, 1):
+                yield line
+                if count == len(lines):
+                    lines.extend(next(blocks, ()))
+
+        parser, stop = self.dialect.parse(feed()), len(lines)
+        numbers, rows = [], []
+        while (start := parser.line_num) < stop:
+            try:
+                row = next(parser)
+                # A stray quote that closes within its line loses no row. Any other could swallow some.
+                if parser.line_num > start + 1 or (row and row[-1].endswith(("\n", "\r"))):
+                    list(self.dialect.parse(lines[start : parser.line_num], strict=True))
+            except csv.Error:
+                raise self.source.error(
+                    first + start,
+                    "a quote opens a cell and is not closed properly; write a quote inside a cell as two, "
+                    "or say --no-quoted (in Python: quoted=False) if quotes are just text",
+                ) from None
+            numbers.append(first + start)
+            rows.append(row)
+        return (numbers, rows), parser.line_num

@@ -1,0 +1,89 @@
+"""Which format a file has: from its name where that settles it, or else from its first lines."""
+
+import os
+from dataclasses import replace
+
+from linear_core.readers.columns import Rows, find_header, usual_width
+from linear_core.readers.conll import looks_like_conll, looks_like_conllu
+from linear_core.readers.delimited import find_dialect
+from linear_core.readers.lines import has_label_word
+from linear_core.readers.options import ReadOptions
+from linear_core.readers.records import first_records
+from linear_core.readers.source import Source
+from linear_core.readers.spans import has_spans
+from linear_core.readers.svmlight import looks_like_svmlight
+
+_BY_ENDING = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".parquet": "parquet",
+    ".xlsx": "excel",
+    ".xlsm": "excel",
+    ".xls": "excel",
+    ".conll": "conll",
+    ".iob": "conll",
+    ".bio": "conll",
+    ".conllu": "conllu",
+    ".svm": "svmlight",
+    ".svmlight": "svmlight",
+    ".libsvm": "svmlight",
+}
+
+
+def format_by_name(path: str) -> str | None:
+    return _BY_ENDING.get(os.path.splitext(path.lower().removesuffix(".gz"))[1])
+
+
+def with_format(source: Source, options: ReadOptions, *, tagged: bool | None = None) -> ReadOptions:
+    """`options` with the format filled in. `tagged` says whether a tagger's data is expected, if known."""
+    found = options.format or _find_format(source, options, tagged)
+    if source.is_folder and found != "folder":
+        raise source.error(None, f"this is a folder; give a {found} file")
+    return replace(options, format=found)
+
+
+def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> str:
+    named = "folder" if source.is_folder else format_by_name(source.path)
+    if named is not None and named not in ("jsonl", "tsv", "conll"):
+        return named
+    records = first_records(source)
+    if named == "jsonl" or (records and named is None):
+        is_spans = has_spans(records, options.label_column) if tagged is None else tagged
+        return "spans" if is_spans and options.labelled else "jsonl"
+    lines = source.head_lines()[:2000]
+    if looks_like_conllu(lines):
+        return "conllu"
+    if named == "conll":
+        return named
+    filled = [line for line in lines if line.strip()]
+    if not named and filled and has_label_word(filled[0]):
+        return "fasttext"
+    if not named and options.labelled and looks_like_svmlight(lines):
+        return "svmlight"
+    if tagged and options.labelled:
+        return "conll"
+    dialect = find_dialect(source.head, options)
+    rows = dialect.sample(source.head)
+    is_table = _has_header(rows, options) or options.text_columns or options.delimiter
+    if not is_table and tagged is not False and looks_like_conll(lines, 2 if options.labelled else 1):
+        return "conll"
+    width, evenness = usual_width(rows)
+    if named or is_table or options.header is not None or (options.labelled and width > 1 and evenness > 0.5):
+        return named or ("tsv" if dialect.delimiter == "\t" else "csv")
+    return "lines"
+
+
+def _has_header(rows: Rows, options: ReadOptions) -> bool:
+    """Whether the first row names columns so plainly that it cannot be a line of prose."""
+    layout = find_header(rows, options)
+    if layout is None or len(layout.names) < 2:
+        return False
+    if options.labelled:
+        return True
+    is_even = usual_width(rows)[0] == len(layout.names) and usual_width(rows)[1] > 0.9
+    name = layout.names[layout.texts[0]]
+    return layout.header == 0 and is_even and (len(rows) > 2 or name.lower() == "text")

@@ -1,0 +1,171 @@
+"""A file or standard input as blocks of whole lines: gzip, decoding and the limit on a line."""
+
+import codecs
+import gzip
+import io
+import os
+import stat
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from itertools import chain
+from typing import cast
+
+from linear_core.errors import warn
+from linear_core.limits import MAX_LINE_CHARACTERS
+from linear_core.readers.options import option
+
+STDIN = "-"
+_BLOCK_BYTES = 1 << 18
+_GZIP_MAGIC = b"\x1f\x8b"
+
+Place = int | str  # a line or row number, or the name of a file inside a folder
+
+
+class DataWarning(UserWarning):
+    """Something in a file was left out or looks like a slip."""
+
+
+class Source:
+    """Text to be read in passes. Standard input and pipes allow one pass, and a look at its start.
+
+    A `prompt` source hands on what has arrived instead of waiting for a full block.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], encoding: str, *, prompt: bool = False) -> None:
+        self.path = os.fspath(path)
+        self.name = "standard input" if self.path == STDIN else self.path
+        self.encoding = encoding
+        self.unit = "line"
+        self.has_byte_order_mark = False
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding)
+        except LookupError:
+            raise ValueError(
+                f"unknown encoding {encoding!r}; give {option('encoding')} a name such as "
+                "utf-8, cp1252 or utf-16"
+            ) from None
+        try:
+            mode = stat.S_IFIFO if self.path == STDIN else os.stat(self.path).st_mode
+        except FileNotFoundError:
+            raise FileNotFoundError(f"{self.path}: no such file; check the path") from None
+        self.is_folder = stat.S_ISDIR(mode)
+        self.rereadable = self.is_folder or stat.S_ISREG(mode)
+        self._prompt = prompt and not self.rereadable
+        self._only_pass = None if self.rereadable else self._decode()
+        self._warned: set[str] = set()
+
+    @cached_property
+    def head(self) -> str:
+        """The first block, from which the format and the layout are told."""
+        return next(self._only_pass or self._decode(), "")
+
+    def head_lines(self) -> list[str]:
+        """The lines of `head`, without their ends."""
+        return split_lines(self.head)
+
+    def blocks(self) -> Iterator[str]:
+        """One pass over the text. Every block but the last ends with a line end, left as it is."""
+        if self.rereadable:
+            return self._decode()
+        if self._only_pass is None:
+            raise ValueError(f"{self.name} can be read only once; save it to a file first")
+        blocks = chain([self.head] if self.head else [], self._only_pass)
+        self._only_pass = None
+        return blocks
+
+    def numbered_lines(self) -> Iterator[tuple[range, list[str]]]:
+        """One pass, as each block's line numbers and its lines without their ends."""
+        first = 1
+        for block in self.blocks():
+            lines = split_lines(block)
+            yield range(first, first + len(lines)), lines
+            first += len(lines)
+
+    def error(self, place: Place | None, problem: str) -> ValueError:
+        """An error that names the file and the place in it."""
+        return ValueError(f"{self._where(place)}: {problem}")
+
+    def warn(self, place: Place | None, problem: str) -> None:
+        """Warn like `error`, and only once however many passes are made."""
+        message = f"{self._where(place)}: {problem}"
+        if message not in self._warned:
+            self._warned.add(message)
+            warn(message, DataWarning)
+
+    @contextmanager
+    def library_errors(self, kind: str) -> Iterator[None]:
+        """Report the many errors that another library raises on a damaged file as one."""
+        try:
+            yield
+        except (MemoryError, PermissionError):
+            raise
+        except Exception as error:
+            raise self.error(None, f"not a readable {kind} file ({error}); save it again") from error
+
+    def _where(self, place: Place | None) -> str:
+        if place is None:
+            return self.name
+        return f"{self.name}, {self.unit} {place}" if isinstance(place, int) else f"{self.name}, {place}"
+
+    def _decode(self) -> Iterator[str]:
+        # The wrapper holds back a final "\r", so that no block ends in the middle of "\r\n".
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self.encoding)(), False)
+        unfinished: list[str] = []
+        length = 0
+        for data in chain(self._read(), [b""]):
+            try:
+                text = decoder.decode(data, final=not data)
+            except UnicodeError as error:
+                raise self._not_decodable(error) from None
+            end = max(text.rfind("\n"), text.rfind("\r")) + 1 if data else len(text)
+            if end or not data:
+                if block := "".join([*unfinished, text[:end]]):
+                    yield block
+                unfinished, length = [], 0
+            unfinished.append(text[end:])
+            length += len(text) - end
+            if length > MAX_LINE_CHARACTERS:
+                raise self.error(None, f"a line is over {MAX_LINE_CHARACTERS:,} characters long; split it up")
+
+    def _read(self) -> Iterator[bytes]:
+        with ExitStack() as stack:
+            if self.path == STDIN:
+                file = cast(io.BufferedReader, sys.stdin.buffer)
+            else:
+                file = stack.enter_context(open(self.path, "rb"))
+            stream: io.BufferedIOBase = file
+            start = file.peek(len(codecs.BOM_UTF8))
+            self.has_byte_order_mark = start.startswith(codecs.BOM_UTF8)
+            if start.startswith(_GZIP_MAGIC):
+                stream = stack.enter_context(gzip.GzipFile(fileobj=file))
+            read = stream.read1 if self._prompt else stream.read
+            try:
+                while data := read(_BLOCK_BYTES):
+                    yield data
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                raise self.error(None, f"damaged gzip data ({error}); copy the file again") from None
+
+    def _not_decodable(self, error: UnicodeError) -> ValueError:
+        detail = str(error)
+        if isinstance(error, UnicodeDecodeError):
+            detail = f"at {error.object[max(error.start - 20, 0) : error.end]!r}"
+        return self.error(
+            None,
+            f"not {self.encoding.removesuffix('-sig')} text ({detail}); name its encoding with "
+            f"{option('encoding')}, such as cp1252, latin-1 or utf-16",
+        )
+
+
+def with_line_feeds(block: str) -> str:
+    """The block with every line, the last one too, ended by a line feed."""
+    if "\r" in block:
+        block = block.replace("\r\n", "\n").replace("\r", "\n")
+    return block if not block or block.endswith("\n") else block + "\n"
+
+
+def split_lines(block: str) -> list[str]:
+    """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside their line."""
+    return with_line_feeds(block).split("\n")[:-1]
