@@ -1,1 +1,6 @@
 """The compiled loops on plain arrays, with their input checked: for embedding and microbenchmarks."""
+
+from linear_core.kernels.lattice import forward_backward as forward_backward
+from linear_core.kernels.lattice import viterbi as viterbi
+from linear_core.kernels.lattice import viterbi_batch as viterbi_batch
+from linear_core.kernels.lattice import viterbi_nbest as viterbi_nbest

@@ -1,0 +1,197 @@
+"""Best paths and marginals of a first-order chain, from log scores.
+
+A path y scores start[y_0] + Σ emissions[t, y_t] + Σ transitions[y_t-1, y_t] + end[y_last].
+"""
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from linear_core import memory
+from linear_core._core import lattice
+from linear_core.arrays import LANES, Floats, Ids, stride_for
+from linear_core.limits import MAX_NBEST, MAX_TAGS
+from linear_core.options import whole_number
+from linear_core.threads import cut, map_in_order
+
+_Result = TypeVar("_Result")
+_CELLS_IN_A_SLICE = 1e8
+
+
+def viterbi(
+    emissions: ArrayLike, transitions: ArrayLike, start: ArrayLike | None = None, end: ArrayLike | None = None
+) -> tuple[Ids, float]:
+    """The best path and its score.
+
+    `emissions` is [steps, states]. `transitions` is [previous, next], or [steps - 1, previous, next] for a
+    table a step. `-inf` forbids. Of equal paths, the one with the lowest states from the end back wins.
+    """
+    sequence, shift = _one_sequence(emissions, transitions, start, end)
+    path, scores = _solved(sequence.best_paths)
+    return path, float(scores[0]) + shift
+
+
+def forward_backward(
+    emissions: ArrayLike, transitions: ArrayLike, start: ArrayLike | None = None, end: ArrayLike | None = None
+) -> tuple[Floats, float]:
+    """P(state at t) as [steps, states], and the log of the sum of exp(score) over all paths."""
+    sequence, shift = _one_sequence(emissions, transitions, start, end)
+    marginals, log_partitions = _solved(sequence.marginals)
+    return marginals, float(log_partitions[0]) + shift
+
+
+def viterbi_nbest(
+    emissions: ArrayLike,
+    transitions: ArrayLike,
+    n: int,
+    start: ArrayLike | None = None,
+    end: ArrayLike | None = None,
+) -> tuple[Ids, NDArray[np.float64]]:
+    """The `n` best paths as [paths, steps], best first, and their scores. Fewer if fewer are allowed."""
+    emissions = _numbers("emissions", emissions)
+    sequence, shift = _one_sequence(emissions, transitions, start, end)
+    n = checked_n_best(n, len(emissions))
+    paths, scores, _ = _solved(lambda: sequence.n_best(0, n))
+    return np.array(paths), np.array(scores) + shift
+
+
+def viterbi_batch(
+    emissions: Iterable[ArrayLike] | ArrayLike,
+    transitions: ArrayLike,
+    start: ArrayLike | None = None,
+    end: ArrayLike | None = None,
+    *,
+    lengths: ArrayLike | None = None,
+    n_jobs: int | None = 1,
+) -> tuple[list[Ids], NDArray[np.float64]]:
+    """`viterbi` on many sequences that share one table of transitions.
+
+    `emissions` holds an array for each sequence or, with `lengths`, is all of their rows in one array.
+    """
+    table = _numbers("transitions", transitions)
+    shared = _transitions(table, start, end)
+    if lengths is None:
+        emissions, lengths = _joined(emissions, len(table))
+    rows, shifts = _emissions(emissions, len(table))
+    sizes = np.asarray(lengths)
+    if sizes.ndim != 1 or (sizes.size and (sizes.dtype.kind not in "iu" or sizes.min() < 0)):
+        raise ValueError("lengths must be a list of whole numbers, none below 0")
+    if sum(sizes.tolist()) != len(rows):
+        raise ValueError(f"lengths must add up to the {len(rows):,} rows of emissions")
+    offsets = np.append(0, np.cumsum(sizes, dtype=np.int64))
+
+    def decode(run: tuple[int, int]) -> tuple[list[Ids], NDArray[np.float64]]:
+        edges = offsets[run[0] : run[1] + 1]
+        own = edges - edges[0]
+        sequences = lattice.Sequences(shared, rows[edges[0] : edges[-1]], own, first_number=run[0])
+        paths, scores = _solved(sequences.best_paths, "sequence {}: ")
+        return [paths[a:b] for a, b in itertools.pairwise(own.tolist())], scores
+
+    parts = list(map_in_order(decode, cut(offsets, steps_in_a_slice(len(table))), n_jobs))
+    totals = np.concatenate([np.empty(0), *(scores for _, scores in parts)])
+    if shifts is not None:
+        totals += np.bincount(np.repeat(np.arange(len(sizes)), np.diff(offsets)), shifts, len(sizes))
+    return [path for paths, _ in parts for path in paths], totals
+
+
+def steps_in_a_slice(n_states: int, other_work: int = 256) -> float:
+    """How many steps take some tens of milliseconds. `other_work` is a step's own, in cells of the table."""
+    return _CELLS_IN_A_SLICE / (n_states * n_states + other_work)
+
+
+def checked_n_best(n: int, steps: int) -> int:
+    n = whole_number("n", n, 1, MAX_NBEST)
+    memory.require(16 * n * steps, f"a list of {n:,} paths over {steps:,} steps", "lower n")
+    return n
+
+
+def _solved(solve: Callable[[], _Result], place: str = "") -> _Result:
+    try:
+        return solve()
+    except lattice.LatticeError as error:
+        number, reason = error.args
+        raise ValueError(f"{place.format(number)}{reason}: check emissions and transitions") from None
+
+
+def _numbers(name: str, value: object) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must have rows of equal length") from None
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def _single(array: NDArray[Any]) -> Floats:
+    if array.dtype == np.float32 and array.flags.aligned:
+        return array
+    with np.errstate(over="ignore"):
+        return array.astype(np.float32)
+
+
+def _transitions(table: NDArray[Any], start: object, end: object) -> "lattice.Transitions":
+    if table.ndim != 2 or table.shape[0] != table.shape[1] or not 0 < len(table) <= MAX_TAGS:
+        raise ValueError(f"transitions must be a square table of 1 to {MAX_TAGS:,} states, not {table.shape}")
+    return lattice.Transitions(_single(table), _row("start", start, len(table)), _row("end", end, len(table)))
+
+
+def _row(name: str, value: object, n_states: int) -> Floats | None:
+    if value is None:
+        return None
+    row = _numbers(name, value)
+    if row.shape != (n_states,):
+        raise ValueError(f"{name} must have a score for each of {n_states} states, not shape {row.shape}")
+    return _single(row)
+
+
+def _table_of_rows(name: str, value: object, n_states: int) -> NDArray[Any]:
+    rows = _numbers(name, value)
+    if rows.shape == (0,):
+        return rows.reshape(0, n_states)
+    if rows.ndim != 2 or rows.shape[1] != n_states:
+        raise ValueError(f"{name} must have shape [steps, {n_states}] to match transitions, not {rows.shape}")
+    return rows
+
+
+def _emissions(value: object, n_states: int) -> tuple[Floats, NDArray[np.float64] | None]:
+    """float32 rows, and what was taken off each if they came wider."""
+    rows = _table_of_rows("emissions", value, n_states)
+    if rows.dtype == np.float32:
+        return np.ascontiguousarray(_single(rows)), None
+    return lattice.narrow(np.require(rows, np.float64, "CA"))
+
+
+def _joined(sequences: Any, n_states: int) -> tuple[NDArray[Any], list[int]]:
+    parts = [_table_of_rows(f"emissions[{i}]", rows, n_states) for i, rows in enumerate(sequences)]
+    return np.concatenate([np.empty((0, n_states), np.float32), *parts]), list(map(len, parts))
+
+
+def _one_sequence(
+    emissions: object, transitions: object, start: object, end: object
+) -> tuple["lattice.Sequences", float]:
+    tables = _numbers("transitions", transitions)
+    stepwise = tables.ndim == 3
+    shared = _transitions(np.zeros(tables.shape[1:], np.float32) if stepwise else tables, start, end)
+    rows, shifts = _emissions(emissions, tables.shape[-1])
+    steps = _padded_steps(tables, len(rows)) if stepwise else None
+    sequence = lattice.Sequences(shared, rows, np.array([0, len(rows)], np.int64), steps)
+    return sequence, 0.0 if shifts is None else float(shifts.sum())
+
+
+def _padded_steps(tables: NDArray[Any], length: int) -> Floats:
+    if len(tables) != max(length - 1, 0):
+        raise ValueError(
+            f"transitions must hold one table fewer than the {length:,} steps, not {len(tables):,}"
+        )
+    if not tables.max(initial=0) <= 1e30:
+        raise ValueError(
+            "transitions holds NaN or a score above 1e30: give log scores, or -inf to forbid a step"
+        )
+    n = tables.shape[-1]
+    steps = np.zeros((length, n + 1, max(stride_for(n), LANES)), np.float32)
+    steps[1:, :n, :n] = _single(tables)
+    return steps

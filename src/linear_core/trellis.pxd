@@ -1,0 +1,264 @@
+"""The recurrences of a first-order chain, over score tables and scratch rows alone (Rabiner 1989).
+
+A path scores Σ emissions[t, y_t] + Σ outgoing_t[y_t-1, y_t]; start and end scores are part of the first and
+last emissions. Every stored row is shifted to stay near 0, so precision does not depend on the length.
+"""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, log
+from libc.stdint cimport int32_t
+from libc.string cimport memmove
+
+from linear_core.tag_rows cimport (
+    add_rows, argmax_of_sum, exp_row, largest, softmax_of_sum, subtract_largest,
+)
+from linear_core.vector cimport (
+    LANES, unlikely, vec, vec_add, vec_exp, vec_fma, vec_if_less, vec_largest, vec_load, vec_max, vec_splat,
+    vec_store, vec_sub,
+)
+
+
+cdef extern from "logarithm.h" nogil:
+    vec vec_log(vec x) noexcept
+
+
+cdef enum:
+    REGISTERS = 4  # vectors of a result kept in registers during one walk down a table
+    CELLS_BETWEEN_SIGNALS = 1 << 26
+
+
+ctypedef struct Table:
+    const float* scores  # [n_tags, stride] for each step; -inf past the last tag
+    const float* factors  # exp(scores - shift) with 1 past the last tag, or NULL
+    float shift
+
+ctypedef struct Lattice:
+    Py_ssize_t n_tags
+    Py_ssize_t stride
+    Py_ssize_t length  # at least 1
+    float* emissions  # [length, stride]
+    Table outgoing  # [previous, next]
+    Table incoming  # [next, previous]
+    Py_ssize_t step  # floats from one step's table to the next; 0 when all steps share one
+
+
+cdef inline int poll_signals(const Lattice* lattice, Py_ssize_t* cells) except -1 nogil:
+    """Count one step's work, and let Ctrl-C through in a sequence too long to be one slice."""
+    cells[0] += lattice.n_tags * lattice.stride + 256
+    if unlikely(cells[0] > CELLS_BETWEEN_SIGNALS):
+        cells[0] = 0
+        with gil:
+            PyErr_CheckSignals()
+    return 0
+
+
+cdef inline const float* scores_into(const Lattice* lattice, Py_ssize_t t, Py_ssize_t tag) noexcept nogil:
+    """For each tag at t - 1, the score of going on to `tag` at t."""
+    return lattice.incoming.scores + (t - 1) * lattice.step + tag * lattice.stride
+
+
+cdef inline void transpose(const float* table, Py_ssize_t n_tags, Py_ssize_t stride, float* out) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for j in range(n_tags):
+        for i in range(n_tags):
+            out[j * stride + i] = table[i * stride + j]
+        for i in range(n_tags, stride):
+            out[j * stride + i] = -INFINITY
+
+
+cdef inline vec combine(vec x, vec cell, vec result, bint maximum) noexcept nogil:
+    if maximum:
+        return vec_max(vec_add(x, cell), result)
+    return vec_fma(x, cell, result)
+
+
+cdef inline void block_product(
+    const float* x, const float* table, Py_ssize_t n_tags, Py_ssize_t stride, float* out, int vectors,
+    bint maximum,
+) noexcept nogil:
+    # `vectors` and `maximum` are constants at each call, so the inner loop unrolls into registers.
+    cdef vec results[REGISTERS]
+    cdef Py_ssize_t i, v
+    for v in range(vectors):
+        results[v] = vec_splat(-INFINITY if maximum else 0)
+    for i in range(n_tags):
+        for v in range(vectors):
+            results[v] = combine(vec_splat(x[i]), vec_load(table + i * stride + v * LANES), results[v], maximum)
+    for v in range(vectors):
+        vec_store(out + v * LANES, results[v])
+
+
+cdef inline void product(
+    const float* x, const float* table, Py_ssize_t n_tags, Py_ssize_t stride, float* out, bint maximum
+) noexcept nogil:
+    """out[j] = max_i x[i] + table[i, j] if `maximum`, else Σ_i x[i] · table[i, j]"""
+    cdef Py_ssize_t k = 0
+    while stride - k >= REGISTERS * LANES:
+        block_product(x, table + k, n_tags, stride, out + k, REGISTERS, maximum)
+        k += REGISTERS * LANES
+    if stride - k == 3 * LANES:
+        block_product(x, table + k, n_tags, stride, out + k, 3, maximum)
+    elif stride - k == 2 * LANES:
+        block_product(x, table + k, n_tags, stride, out + k, 2, maximum)
+    elif stride - k == LANES:
+        block_product(x, table + k, n_tags, stride, out + k, 1, maximum)
+
+
+cdef inline vec log_sum_columns(
+    const float* x, const float* table, Py_ssize_t n_tags, Py_ssize_t stride
+) noexcept nogil:
+    """log Σ_i exp(x[i] + table[i, j]) for LANES columns, each shifted by its own largest term."""
+    cdef float tops[LANES]
+    cdef vec total = vec_splat(0)
+    cdef Py_ssize_t i
+    block_product(x, table, n_tags, stride, tops, 1, True)
+    cdef vec shift = vec_max(vec_load(tops), vec_splat(-3.4e38))
+    for i in range(n_tags):
+        total = vec_add(total, vec_exp(vec_sub(vec_add(vec_splat(x[i]), vec_load(table + i * stride)), shift)))
+    return vec_add(vec_load(tops), vec_log(vec_max(total, vec_splat(1))))
+
+
+cdef inline void log_product(
+    const Lattice* lattice, const Table* table, Py_ssize_t t, const float* x, float* scratch, float* out
+) noexcept nogil:
+    """out[j] = log Σ_i exp(x[i] + table_t[i, j]), for x whose largest is 0.
+
+    One product of exponentials serves every column whose sum is far above what underflow can lose.
+    """
+    cdef Py_ssize_t k, stride = lattice.stride
+    cdef vec sums
+    if table.factors != NULL:
+        exp_row(x, 0, stride, scratch)
+        product(scratch, table.factors, lattice.n_tags, stride, out, False)
+    for k from 0 <= k < stride by LANES:
+        if table.factors != NULL:
+            sums = vec_load(out + k)
+            if vec_largest(vec_sub(vec_splat(1e-27), sums)) < 0:
+                vec_store(out + k, vec_add(vec_log(sums), vec_splat(table.shift)))
+                continue
+        vec_store(
+            out + k, log_sum_columns(x, table.scores + (t - 1) * lattice.step + k, lattice.n_tags, stride)
+        )
+
+
+cdef inline int normalise_locally(const Lattice* lattice, float* scratch) except -1 nogil:
+    """Make each step a softmax over the next tag. Needs two rows of scratch.
+
+    The normaliser log Z_t(previous) depends on one tag only, so it comes off that tag's emission.
+    """
+    cdef Py_ssize_t t, k, stride = lattice.stride, cells = 0
+    cdef float* previous
+    cdef vec log_z
+    for t in range(1, lattice.length):
+        previous = lattice.emissions + (t - 1) * stride
+        log_product(lattice, &lattice.incoming, t, previous + stride, scratch + stride, scratch)
+        for k from 0 <= k < stride by LANES:
+            log_z = vec_load(scratch + k)
+            vec_store(
+                previous + k,
+                vec_if_less(vec_splat(-INFINITY), log_z, vec_sub(vec_load(previous + k), log_z), log_z),
+            )
+        poll_signals(lattice, &cells)
+    return 0
+
+
+cdef inline int viterbi_rows(
+    const Lattice* lattice, Py_ssize_t stride, float* best, float* scratch
+) except -1 nogil:
+    cdef Py_ssize_t t, k, cells = 0
+    cdef float top
+    cdef float* row = best
+    memmove(best, lattice.emissions, stride * sizeof(float))
+    for t in range(1, lattice.length):
+        # The shift is that of the row before, so it is found beside the product and not after it.
+        top = largest(row, stride)
+        if unlikely(not top > -INFINITY):
+            return False
+        product(row, lattice.outgoing.scores + (t - 1) * lattice.step, lattice.n_tags, stride, scratch, True)
+        row += stride
+        for k from 0 <= k < stride by LANES:
+            vec_store(
+                row + k,
+                vec_add(
+                    vec_sub(vec_load(scratch + k), vec_splat(top)), vec_load(lattice.emissions + t * stride + k)
+                ),
+            )
+        poll_signals(lattice, &cells)
+    return subtract_largest(row, stride) > -INFINITY
+
+
+cdef inline void trace_back(
+    const Lattice* lattice, const float* best, Py_ssize_t t, int32_t* path
+) noexcept nogil:
+    """Fill path[:t] with the best way to path[t]. Redoing one column a step beats storing back pointers."""
+    cdef Py_ssize_t tag = path[t]
+    while t > 0:
+        tag = argmax_of_sum(best + (t - 1) * lattice.stride, scores_into(lattice, t, tag), lattice.stride)
+        t -= 1
+        path[t] = tag
+
+
+cdef inline int viterbi(const Lattice* lattice, float* best, float* scratch, int32_t* path) except -1 nogil:
+    """best[t, j] = emissions[t, j] + max_i best[t - 1, i] + outgoing[i, j]. False if there is no path.
+
+    `best` may be the emissions themselves. Needs one row of scratch.
+    """
+    cdef float one_vector[LANES]
+    cdef Py_ssize_t last = lattice.length - 1
+    if lattice.stride == LANES:
+        # With a constant stride the whole step stays in registers.
+        if not viterbi_rows(lattice, LANES, best, one_vector):
+            return False
+    elif not viterbi_rows(lattice, lattice.stride, best, scratch):
+        return False
+    path[last] = argmax_of_sum(best + last * lattice.stride, best + last * lattice.stride, lattice.stride)
+    trace_back(lattice, best, last, path)
+    return True
+
+
+cdef inline double path_score(const Lattice* lattice, const int32_t* path) noexcept nogil:
+    cdef double score = lattice.emissions[path[0]]
+    cdef Py_ssize_t t
+    for t in range(1, lattice.length):
+        score += <double>lattice.emissions[t * lattice.stride + path[t]]
+        score += <double>scores_into(lattice, t, path[t])[path[t - 1]]
+    return score
+
+
+cdef inline double forward(const Lattice* lattice, float* alpha, float* scratch) except? 1e300 nogil:
+    """alpha[t, j] = emissions[t, j] + log Σ_i exp(alpha[t - 1, i] + outgoing[i, j]).
+
+    Returns the log partition, -inf if there is no path. Needs one row of scratch.
+    """
+    cdef Py_ssize_t t, stride = lattice.stride, cells = 0
+    cdef float* row = alpha
+    memmove(alpha, lattice.emissions, stride * sizeof(float))
+    cdef double log_partition = subtract_largest(alpha, stride)
+    for t in range(1, lattice.length):
+        log_product(lattice, &lattice.outgoing, t, row, scratch, row + stride)
+        row += stride
+        add_rows(row, lattice.emissions + t * stride, stride, row)
+        log_partition += subtract_largest(row, stride)
+        poll_signals(lattice, &cells)
+    return log_partition + log(exp_row(row, 0, stride, scratch))
+
+
+cdef inline int backward(const Lattice* lattice, const float* alpha, float* scratch) except -1 nogil:
+    """beta[t - 1, i] = log Σ_j exp(outgoing[i, j] + emissions[t, j] + beta[t, j]).
+
+    Replaces the emissions with the marginals, softmax(alpha + beta). Needs three rows of scratch.
+    """
+    cdef Py_ssize_t t, k, stride = lattice.stride, cells = 0
+    cdef float* beta = scratch
+    cdef float* ahead = scratch + stride
+    for k in range(stride):
+        beta[k] = 0
+    for t in range(lattice.length - 1, -1, -1):
+        add_rows(beta, lattice.emissions + t * stride, stride, ahead)
+        softmax_of_sum(alpha + t * stride, beta, stride, lattice.emissions + t * stride)
+        if t > 0:
+            subtract_largest(ahead, stride)
+            log_product(lattice, &lattice.incoming, t, ahead, scratch + 2 * stride, beta)
+            subtract_largest(beta, stride)
+            poll_signals(lattice, &cells)
+    return 0
