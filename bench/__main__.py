@@ -12,6 +12,7 @@ SUITES = {
     "speed": "the speed targets beside their peers; ROW is a name such as T1, or a letter",
     "accuracy": "held-out quality with default settings; ROW is a corpus",
     "published": "the tables of two papers; ROW is pang or wang",
+    "encoder": "n-grams beside a pretrained encoder (needs the encoder extra); ROW is a corpus",
     "grid": "every feature, interface and size; ROW is a group such as vectorizer",
     "micro": "the kernels alone, without any corpus",
 }

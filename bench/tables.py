@@ -65,7 +65,7 @@ def speed_cells(line):
         "Work": line["work"],
         "Input": line["case"],
         **_contest(line),
-        "Must / aim": f"{_times(line['must'])} / {_times(line['aim'])}",
+        "Must / aim": f"{times(line['must'])} / {times(line['aim'])}",
         "Result": verdict(line),
         "Quality, ours / peer": _quality(line),
         "Peak MB": _pair(line, "peak_mb", "{:.0f}"),
@@ -77,7 +77,7 @@ def grid_cells(line):
         "Work": f"{line['row']}: {line['work']}",
         "Input": line["case"],
         **_contest(line),
-        "Needs": _times(line["must"]),
+        "Needs": times(line["must"]),
         "Result": verdict(line),
     }
 
@@ -93,7 +93,7 @@ def micro_cells(line):
         "Ours": typical("ours"),
         "Peer": line["peer_name"],
         "Peer's": typical("peer"),
-        "Ratio": _times(line["peer"]["median"] / line["ours"]["median"]),
+        "Ratio": times(line["peer"]["median"] / line["ours"]["median"]),
     }
 
 
@@ -129,7 +129,7 @@ def _contest(line):
         "Ours": shown("ours"),
         "Peer": line["peer_name"],
         "Peer's": shown("peer"),
-        "Ratio": _times(ratio(line)),
+        "Ratio": times(ratio(line)),
     }
 
 
@@ -149,7 +149,7 @@ def _figure(line, side, name):
     return (line[side] or {}).get(name)
 
 
-def _times(value):
+def times(value):
     return "–" if value is None else f"{_digits(value)}×"
 
 

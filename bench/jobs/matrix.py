@@ -7,7 +7,7 @@ from sklearn import linear_model, naive_bayes
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import linear_core as lc
-from bench import corpora, quality
+from bench import corpora, quality, synthetic
 from bench.measure import isolated, measure
 from bench.peers import expressions
 from bench.peers.liblinear import Liblinear
@@ -36,11 +36,6 @@ def _write_tfidf(corpus, path):
     path.write_bytes(pickle.dumps((X, y, X_test, y_test)))
 
 
-def random_weights(features, classes):
-    shape = features if classes == 2 else (features, classes)
-    return np.random.default_rng(0).standard_normal(shape, np.float32)
-
-
 def our_model(loss, **options):
     if loss == "log":
         return lc.LogisticRegression(C=C[loss], **options)
@@ -66,7 +61,7 @@ def exact_model(side, loss):
 def gradient(side, corpus, name):
     split = tfidf(corpus)
     X, y = split.train, split.train_labels
-    w = random_weights(X.shape[1], y.max() + 1)
+    w = synthetic.weights(X.shape[1], y.max() + 1)
     kernel = getattr(lc.kernels if side == "ours" else expressions, f"{name}_gradient")
     (loss, _), measurement = measure(lambda: kernel(X, y, w), budget=0.6)
     measurement.objective = float(loss)

@@ -2,10 +2,8 @@
 
 from functools import partial
 
-import numpy as np
-
 import linear_core as lc
-from bench import corpora, quality
+from bench import corpora, quality, synthetic
 from bench.jobs.text import fit_and_predict
 from bench.measure import measure
 from bench.peers.crfsuite import CRFsuite, feature_dicts
@@ -44,15 +42,8 @@ def tag_dicts(_side, corpus):
     return {"predict": predict}
 
 
-def random_lattice(steps, states):
-    """Return float32 log emissions and log transitions, each row a distribution."""
-    generator = np.random.default_rng(0)
-    tables = (generator.dirichlet(np.ones(states), rows) for rows in (steps, states))
-    return [np.log(table).astype(np.float32) for table in tables]
-
-
 def viterbi(side, states):
-    tables = random_lattice(100_000, states)
+    tables = synthetic.lattice(100_000, states)
     call = partial(lc.kernels.viterbi, *tables) if side == "ours" else HmmLattice(*tables).viterbi
     (_, score), measurement = measure(call, budget=0.6)
     measurement.objective = -float(score)

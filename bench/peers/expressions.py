@@ -28,6 +28,28 @@ def hinge_gradient(X, y, w):
     return slack.sum(), X.T @ (-signs * (slack > 0))
 
 
+def viterbi(emissions, transitions):
+    pointers, best = np.empty(emissions.shape, np.intp), emissions[0]
+    for step in range(1, len(emissions)):
+        candidates = best[:, None] + transitions
+        pointers[step], best = candidates.argmax(axis=0), candidates.max(axis=0) + emissions[step]
+    path = [best.argmax()]
+    for row in pointers[:0:-1]:
+        path.append(row[path[-1]])
+    return path[::-1], best.max()
+
+
+def forward_backward(emissions, transitions):
+    potentials, factors = np.exp(emissions), np.exp(transitions)
+    forward, backward = potentials.copy(), np.ones_like(potentials)
+    for step in range(1, len(emissions)):
+        forward[step] *= forward[step - 1] @ factors / forward[step - 1].sum()
+        later = potentials[-step] * backward[-step]
+        backward[-step - 1] = factors @ later / later.sum()
+    marginals = forward * backward
+    return marginals / marginals.sum(axis=1, keepdims=True)
+
+
 class HmmLattice:
     """hmmlearn's kernels, given the float64 tables that they take."""
 
