@@ -30,9 +30,9 @@ def read_texts(path: str | os.PathLike[str], **options: Any) -> tuple[list[str],
     """The texts and labels of a table, JSON Lines or fastText file, or of a folder of class folders.
 
     The options are `format`, `encoding`, `text_column` (several are joined), `label_column`,
-    `label_separator`, `skip_unlabelled`, `delimiter`, `quoted`, `header` and `sheet`. A column is a name, or a
-    number from 1. With `labelled=False` no labels are looked for, and their list is empty. In a file with
-    character spans, a text's label is its list of (start, end, label).
+    `label_separator`, `skip_unlabelled`, `delimiter`, `quoted`, `header` and `sheet`. A column is a name,
+    or a number from 1. With `labelled=False` no labels are looked for, and their list is empty. In a file
+    with character spans, a text's label is its list of (start, end, label).
     """
     return open_texts(path, **options).read()[1:]
 

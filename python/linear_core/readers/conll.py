@@ -93,7 +93,7 @@ class ConllReader:
         if not columns or (self._labelled and self._tag in columns):
             raise source.error(
                 None,
-                "found no column of tags beside the tokens; write a token and its tag on each line, or choose "
+                "found no column of tags beside the tokens; write a token and its tag a line, or choose "
                 f"with {option('tag_column', 'token_columns')}",
             )
         self._token = itemgetter(*columns)
@@ -132,7 +132,7 @@ class ConllReader:
     def _cells(self, number: int, line: str, sentence: Sentence) -> list[str] | None:
         """The columns of a token, or None for any other line."""
         cells = self._split(line)
-        if cells[0] == _DOCUMENT_START or (line[0] == "#" and self._is_comment(line, cells, sentence)):
+        if line.startswith(_DOCUMENT_START) or (line[0] == "#" and self._is_comment(line, cells, sentence)):
             return None
         if len(cells) != self._width:
             raise self.source.error(

@@ -69,7 +69,8 @@ def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> s
     dialect = find_dialect(source.head, options)
     rows = dialect.sample(source.head)
     is_table = _has_header(rows, options) or options.text_columns or options.delimiter
-    if not is_table and tagged is not False and looks_like_conll(lines, 2 if options.labelled else 1):
+    may_be_tagged = options.labelled if tagged is None else tagged
+    if may_be_tagged and not is_table and looks_like_conll(lines, 2 if options.labelled else 1):
         return "conll"
     width, evenness = usual_width(rows)
     if named or is_table or options.header is not None or (options.labelled and width > 1 and evenness > 0.5):

@@ -50,8 +50,8 @@ class LabelCleaner:
             more = "; ..." if len(alike) > _NAMED_LOOKALIKES else ""
             self._source.warn(
                 None,
-                f"these labels look alike but count as different: {'; '.join(alike[:_NAMED_LOOKALIKES])}{more}. "
-                "If they mean the same, spell them the same",
+                f"these labels look alike but count as different: {'; '.join(alike[:_NAMED_LOOKALIKES])}"
+                f"{more}. If they mean the same, spell them the same",
             )
 
     def _name(self, label: str) -> str:

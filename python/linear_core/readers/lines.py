@@ -8,8 +8,8 @@ from linear_core.readers.options import ReadOptions, option
 from linear_core.readers.source import Source
 
 LABEL_PREFIX = "__label__"
-# fastText splits words at ASCII white space only, and takes a label anywhere in the line.
-_LABEL_WORD = re.compile(rf"{LABEL_PREFIX}(?<!\S{LABEL_PREFIX})(\S+)\s*", re.ASCII)
+# fastText takes a label anywhere in the line.
+_LABEL_WORD = re.compile(rf"{LABEL_PREFIX}(?<!\S{LABEL_PREFIX})(\S+)\s*")
 
 
 def has_label_word(line: str) -> bool:

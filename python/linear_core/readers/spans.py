@@ -47,8 +47,8 @@ class SpanReader(RecordReader):
             if span is None or not 0 <= span[0] < span[1] <= len(text):
                 raise self.source.error(
                     place,
-                    f"{item!r:.80} is no span of this text of {len(text)} characters; write [start, end, label] "
-                    "or an object with those keys, counting characters from 0",
+                    f"{item!r:.80} is no span of this text of {len(text)} characters; write "
+                    "[start, end, label] or an object with those keys, counting characters from 0",
                 )
             spans.append(span)
         return spans

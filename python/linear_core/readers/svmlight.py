@@ -32,6 +32,10 @@ def _label(text: str) -> Any:
     return text or []
 
 
+def _set_width(matrix: Any, width: int) -> None:
+    matrix.resize(matrix.shape[0], width)
+
+
 def matrix_blocks(
     source: Source, options: ReadOptions, n_features: int | None = None
 ) -> Iterator[tuple[list[int], "csr_matrix", list[Any], list[str]]]:
@@ -71,7 +75,7 @@ def matrix_blocks(
             raise invalid(numbers[np.searchsorted(offsets, wrong[0], side="right") - 1])
         shape = len(numbers), int(indices.max(initial=0)) + 1
         matrix = csr_matrix((values.astype(np.float32), indices.astype(np.int32), offsets), shape=shape)
-        matrix.resize(len(numbers), n_features or shape[1])
+        _set_width(matrix, n_features or shape[1])
         yield numbers, matrix, labels if options.labelled else [], lines
 
 
@@ -90,5 +94,5 @@ def read_matrix(
         raise source.error(None, "no rows; check that this is the right file")
     width = max(matrix.shape[1] for matrix in matrices)
     for matrix in matrices:
-        matrix.resize(matrix.shape[0], width)
+        _set_width(matrix, width)
     return numbers, csr_matrix(vstack(matrices)), as_label_lists(labels)

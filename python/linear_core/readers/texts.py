@@ -66,4 +66,6 @@ class TextFile:
             labels += batch.labels
         if self.options.labelled and not texts:
             raise self.source.error(None, "no rows; check that this is the right file")
+        if self.options.labelled and not any(texts):
+            raise self.source.error(None, f"every text is empty; choose with {option('text_column')}")
         return places, texts, as_label_lists(labels)

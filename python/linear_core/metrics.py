@@ -1,0 +1,272 @@
+"""How good a classifier's answers are.
+
+A label is any hashable value; with several labels a text, each item is a list or set. A predicted `None`
+is an abstention: a miss for the true class, and a false alarm for none. Probabilities have a row for each
+item and a column for each of `classes`. A ratio with nothing to divide by is 0.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from linear_core.options import one_of, whole_number
+
+Floats = NDArray[np.float64]
+_COLLECTIONS = (list, set, frozenset, tuple)
+_SMALLEST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`support` is the number of true instances."""
+
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+    @classmethod
+    def from_counts(cls, right: int, predicted: int, support: int) -> Self:
+        f1 = 2 * right / max(predicted + support, 1)
+        return cls(right / max(predicted, 1), right / max(support, 1), f1, support)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Figures that need probabilities, or that the data leave undefined, are None."""
+
+    count: int
+    accuracy: float
+    micro: Scores
+    macro: Scores
+    by_class: dict[Any, Scores]
+    abstained: int
+    log_loss: float | None = None
+    roc_auc: float | None = None
+    calibration_error: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """All fields as values that `json.dumps` accepts."""
+        by_class = {str(label): asdict(scores) for label, scores in self.by_class.items()}
+        return asdict(self) | {"by_class": by_class}
+
+
+class Confusion(NamedTuple):
+    """`counts[i, j]` items of `classes[i]` were given `classes[j]`."""
+
+    counts: NDArray[np.int64]
+    classes: list[Any]
+
+
+def accuracy(gold: Iterable[Any], predicted: Iterable[Any]) -> float:
+    """The share of items that got exactly their label, or exactly their set of labels."""
+    pairs = _pairs(gold, predicted)
+    return sum(count for (true, given), count in pairs.items() if true == given) / pairs.total()
+
+
+def class_scores(gold: Iterable[Any], predicted: Iterable[Any]) -> dict[Any, Scores]:
+    """Precision, recall and F1 of each class that occurs on either side."""
+    return evaluate(gold, predicted).by_class
+
+
+def precision_recall_f1(gold: Iterable[Any], predicted: Iterable[Any], average: str = "macro") -> Scores:
+    """The mean over classes ("macro"), or the figures of their pooled counts ("micro")."""
+    result = evaluate(gold, predicted)
+    return result.macro if one_of("average", average, ("macro", "micro")) == "macro" else result.micro
+
+
+def confusion_matrix(
+    gold: Iterable[Any], predicted: Iterable[Any], classes: Iterable[Any] | None = None
+) -> Confusion:
+    """Counts by true class (rows) and predicted class (columns). Abstentions are the class None."""
+    pairs = _pairs(gold, predicted)
+    if any(isinstance(true, frozenset) for true, _ in pairs):
+        raise ValueError("a confusion matrix needs one label an item; use class_scores for several")
+    names = _in_order(chain.from_iterable(pairs)) if classes is None else _as_list("classes", classes)
+    index = {label: number for number, label in enumerate(names)}
+    counts = np.zeros((len(names), len(names)), np.int64)
+    for (true, given), count in pairs.items():
+        if true in index and given in index:
+            counts[index[true], index[given]] = count
+    return Confusion(counts, names)
+
+
+def log_loss(gold: Iterable[Any], probabilities: ArrayLike, classes: Iterable[Any] | None = None) -> float:
+    """Mean negative log probability of the truth, in nats; with several labels, the mean over labels too."""
+    truth, given, multilabel = _indicators(gold, probabilities, classes)
+    of_truth = np.where(truth, given, 1 - given) if multilabel else (given * truth).sum(axis=1)
+    return float(-np.log(np.maximum(of_truth, _SMALLEST_PROBABILITY)).mean())
+
+
+def roc_auc(gold: Iterable[Any], scores: ArrayLike, classes: Iterable[Any] | None = None) -> float:
+    """The chance that an item of a class outscores one outside it, averaged over the classes in `gold`.
+
+    For two classes `scores` may be a vector, which belongs to the second class.
+    """
+    truth, given, _ = _indicators(gold, scores, classes, are_probabilities=False)
+    areas = []
+    for column in np.flatnonzero(truth.any(axis=0) & ~truth.all(axis=0)):
+        hits, alarms, _ = _counts_by_threshold(truth[:, column], given[:, column])
+        heights = hits + np.append(0, hits[:-1])
+        areas.append(np.diff(alarms, prepend=0) @ heights / (2 * hits[-1] * alarms[-1]))
+    if not areas:
+        raise ValueError("ROC AUC needs a class with items both inside and outside it in gold")
+    return float(np.mean(areas))
+
+
+def precision_recall_curve(is_positive: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats, Floats]:
+    """Precision, recall and threshold at each distinct score, from the highest down."""
+    truth, given = np.asarray(is_positive, bool), np.asarray(scores, np.float64)
+    if truth.ndim != 1 or truth.shape != given.shape or not truth.any() or np.isnan(given).any():
+        raise ValueError("is_positive and scores must be vectors of one length, with a positive and no NaN")
+    hits, alarms, thresholds = _counts_by_threshold(truth, given)
+    return hits / (hits + alarms), hits / hits[-1], thresholds
+
+
+def calibration_curve(
+    gold: Iterable[Any], probabilities: ArrayLike, classes: Iterable[Any] | None = None, bins: int = 10
+) -> tuple[Floats, Floats, NDArray[np.intp]]:
+    """Mean probability, share right and count of each occupied bin of equal width.
+
+    The probabilities are those of each item's top label, or with several labels an item, all of them.
+    """
+    bins = whole_number("bins", bins, 1, 10_000)
+    truth, given, multilabel = _indicators(gold, probabilities, classes)
+    if not multilabel:
+        top = np.arange(len(given)), given.argmax(axis=1)
+        truth, given = truth[top], given[top]
+    index = np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], given.ravel())
+    counts = np.bincount(index)
+    used = counts > 0
+    stated, right = (np.bincount(index, values.ravel())[used] / counts[used] for values in (given, truth))
+    return stated, right, counts[used]
+
+
+def calibration_error(
+    gold: Iterable[Any], probabilities: ArrayLike, classes: Iterable[Any] | None = None, bins: int = 10
+) -> float:
+    """Expected calibration error: the gap between the two sides of `calibration_curve`, weighted by count."""
+    stated, right, counts = calibration_curve(gold, probabilities, classes, bins)
+    return float(np.average(abs(stated - right), weights=counts))
+
+
+def evaluate(
+    gold: Iterable[Any],
+    predicted: Iterable[Any],
+    probabilities: ArrayLike | None = None,
+    classes: Iterable[Any] | None = None,
+) -> Evaluation:
+    """Every figure at once."""
+    gold = _as_list("gold", gold)
+    pairs = _pairs(gold, predicted)
+    right, given, support = Counter[Any](), Counter[Any](), Counter[Any]()
+    for (true, answer), count in pairs.items():
+        true, answer = _as_set(true), _as_set(answer)
+        for counter, labels in ((right, true & answer), (given, answer), (support, true)):
+            counter.update(dict.fromkeys(labels, count))
+    by_class = {c: Scores.from_counts(right[c], given[c], support[c]) for c in _in_order(support + given)}
+    table = [(scores.precision, scores.recall, scores.f1) for scores in by_class.values()] or [(0, 0, 0)]
+    precision, recall, f1 = np.mean(table, axis=0).tolist()
+    figures = {}
+    if probabilities is not None:
+        names = None if classes is None else _as_list("classes", classes)
+        figures["log_loss"] = log_loss(gold, probabilities, names)
+        figures["calibration_error"] = calibration_error(gold, probabilities, names)
+        if any(0 < support[label] < len(gold) for label in names or support):
+            figures["roc_auc"] = roc_auc(gold, probabilities, names)
+    return Evaluation(
+        count=len(gold),
+        accuracy=sum(count for (true, answer), count in pairs.items() if true == answer) / len(gold),
+        micro=Scores.from_counts(right.total(), given.total(), support.total()),
+        macro=Scores(precision, recall, f1, support.total()),
+        by_class=by_class,
+        abstained=sum(count for (_, answer), count in pairs.items() if answer is None),
+        **figures,
+    )
+
+
+def label_matrix(gold: Iterable[Any], classes: Sequence[Any]) -> NDArray[np.bool_]:
+    """For each item, which of `classes` it has."""
+    keys = _keys("gold", gold)
+    column = {label: number for number, label in enumerate(classes)}
+    cells = [
+        (row, column[label]) for row, key in enumerate(keys) for label in _as_set(key) if label in column
+    ]
+    truth = np.zeros((len(keys), len(classes)), bool)
+    truth[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = True
+    return truth
+
+
+def _as_list(name: str, values: Iterable[Any]) -> list[Any]:
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list of labels, not {type(values).__name__}")
+    if getattr(values, "ndim", 1) != 1:
+        raise ValueError(f"{name} must have one dimension; give several labels as a list for each item")
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+def _keys(name: str, values: Iterable[Any]) -> list[Any]:
+    """The labels in a form that can be counted."""
+    labels = _as_list(name, values)
+    if any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, labels))):
+        labels = [frozenset(label) if isinstance(label, _COLLECTIONS) else label for label in labels]
+    for label in set(labels):
+        if label != label or (label is None and name == "gold"):
+            raise ValueError(f"{name}[{labels.index(label)}] is {label}; give every item a label")
+    return labels
+
+
+def _as_set(key: Any) -> frozenset[Any]:
+    return key if isinstance(key, frozenset) else frozenset(() if key is None else (key,))
+
+
+def _pairs(gold: Iterable[Any], predicted: Iterable[Any]) -> Counter[tuple[Any, Any]]:
+    true, given = _keys("gold", gold), _keys("predicted", predicted)
+    if len(true) != len(given) or not true:
+        raise ValueError(f"gold has {len(true)} items and predicted {len(given)}; give as many, and some")
+    pairs = Counter(zip(true, given, strict=True))
+    if any(isinstance(key, frozenset) for pair in pairs for key in pair):
+        pairs = Counter(zip(map(_as_set, true), map(_as_set, given), strict=True))
+    kinds = [{isinstance(label, str) for pair in pairs for label in _as_set(pair[side])} for side in (0, 1)]
+    if all(kinds) and not kinds[0] & kinds[1]:
+        raise TypeError("one of gold and predicted has strings and the other numbers; convert one of them")
+    return pairs
+
+
+def _in_order(labels: Iterable[Any]) -> list[Any]:
+    return sorted(set(labels), key=lambda label: (label is None, isinstance(label, str), label))
+
+
+def _indicators(
+    gold: Iterable[Any], values: ArrayLike, classes: Iterable[Any] | None, *, are_probabilities: bool = True
+) -> tuple[NDArray[np.bool_], Floats, bool]:
+    """The truth and the values as two tables of one shape, and whether items have several labels."""
+    keys = _keys("gold", gold)
+    names = _in_order(chain.from_iterable(map(_as_set, set(keys)))) if classes is None else list(classes)
+    table = np.asarray(values, np.float64)
+    if table.ndim == 1 and len(names) == 2:
+        table = np.column_stack([1 - table if are_probabilities else -table, table])
+    if table.shape != (len(keys), len(names)) or not keys:
+        raise ValueError(
+            f"expected a row for each of {len(keys)} items and a column for each of {len(names)} classes, not "
+            f"the shape {table.shape}; pass classes=model.classes_"
+        )
+    valid = (table >= 0) & (table <= 1) if are_probabilities else ~np.isnan(table)
+    if not valid.all():
+        wanted = "probabilities from 0 to 1" if are_probabilities else "scores that are numbers"
+        raise ValueError(f"expected {wanted}, which row {np.argwhere(~valid)[0, 0]} does not have")
+    return label_matrix(keys, names), table, frozenset in set(map(type, keys))
+
+
+def _counts_by_threshold(truth: NDArray[np.bool_], scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """True and false positives when all from each distinct score up count as positive."""
+    order = np.argsort(-scores)
+    ranked = scores[order]
+    last = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
+    hits = np.cumsum(truth[order], dtype=np.float64)[last]
+    return hits, last + 1 - hits, ranked[last]
