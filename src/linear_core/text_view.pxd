@@ -82,3 +82,28 @@ cdef inline Py_ssize_t append_utf8(Buffer* target, Py_ssize_t end, const TextVie
 
 cdef inline str decode_utf8(const char* data, Py_ssize_t size):
     return PyUnicode_DecodeUTF8(data, size, "surrogatepass")
+
+
+cdef inline uint32_t next_utf8(const char* data, Py_ssize_t* position, Py_ssize_t size) noexcept nogil:
+    """Read the character at `position` and step past it. A byte that starts none gives U+FFFD."""
+    cdef const uint8_t* at = <const uint8_t*>data + position[0]
+    cdef Py_ssize_t left = size - position[0]
+    cdef uint32_t code = at[0]
+    position[0] += 1
+    if code < 0x80:
+        return code
+    if left < 2 or at[1] & 0xC0 != 0x80 or code < 0xC0:
+        return 0xFFFD
+    if code < 0xE0:
+        position[0] += 1
+        return (code & 0x1F) << 6 | at[1] & 0x3F
+    if left < 3 or at[2] & 0xC0 != 0x80:
+        return 0xFFFD
+    if code < 0xF0:
+        position[0] += 2
+        return (code & 0x0F) << 12 | (at[1] & 0x3F) << 6 | at[2] & 0x3F
+    if left < 4 or at[3] & 0xC0 != 0x80:
+        return 0xFFFD
+    position[0] += 3
+    code = (code & 0x0F) << 18 | (at[1] & 0x3F) << 12 | (at[2] & 0x3F) << 6 | at[3] & 0x3F
+    return code if code <= 0x10FFFF else 0xFFFD

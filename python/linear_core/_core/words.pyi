@@ -1,0 +1,6 @@
+from typing import Literal, overload
+
+@overload
+def split(text: str, lowercase: bool, strip_accents: bool, spans: Literal[False]) -> list[str]: ...
+@overload
+def split(text: str, lowercase: bool, strip_accents: bool, spans: Literal[True]) -> list[tuple[int, int]]: ...

@@ -1,0 +1,51 @@
+"""The tokens of one text, as UTF-8 back to back. A zeroed TokenList is empty."""
+
+from libc.string cimport memmove
+
+from linear_core.buffers cimport Buffer, release, reserve
+
+
+ctypedef struct TokenList:
+    Buffer text
+    Buffer edges  # Py_ssize_t[count + 1] into text
+    Py_ssize_t count
+
+
+cdef inline Py_ssize_t* token_edges(const TokenList* tokens) noexcept nogil:
+    return <Py_ssize_t*>tokens.edges.data
+
+
+cdef inline char* token_at(const TokenList* tokens, Py_ssize_t i) noexcept nogil:
+    return tokens.text.data + token_edges(tokens)[i]
+
+
+cdef inline Py_ssize_t token_size(const TokenList* tokens, Py_ssize_t i) noexcept nogil:
+    return token_edges(tokens)[i + 1] - token_edges(tokens)[i]
+
+
+cdef inline int clear_tokens(TokenList* tokens) except -1 nogil:
+    reserve(&tokens.text, 0)
+    (<Py_ssize_t*>reserve(&tokens.edges, sizeof(Py_ssize_t)))[0] = 0
+    tokens.count = 0
+    return 0
+
+
+cdef inline int start_token(TokenList* tokens) except -1 nogil:
+    """Add an empty token."""
+    cdef Py_ssize_t* edges = <Py_ssize_t*>reserve(&tokens.edges, (tokens.count + 2) * sizeof(Py_ssize_t))
+    tokens.count += 1
+    edges[tokens.count] = edges[tokens.count - 1]
+    return 0
+
+
+cdef inline int extend_token(TokenList* tokens, const char* data, Py_ssize_t size) except -1 nogil:
+    """Add bytes to the last token."""
+    cdef Py_ssize_t* end = token_edges(tokens) + tokens.count
+    memmove(<char*>reserve(&tokens.text, end[0] + size) + end[0], data, size)
+    end[0] += size
+    return 0
+
+
+cdef inline void release_tokens(TokenList* tokens) noexcept nogil:
+    release(&tokens.text)
+    release(&tokens.edges)

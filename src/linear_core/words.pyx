@@ -1,0 +1,37 @@
+"""The tokens of one text, for Python."""
+
+from libc.string cimport memset
+
+from linear_core.scanner cimport Rules, Scanner, release_scanner, scan, set_rules
+from linear_core.text_view cimport TextView, decode_utf8, view_text
+from linear_core.token_list cimport token_at, token_size
+
+
+cdef Rules RULES[2][2]
+cdef int option
+for option in range(4):
+    set_rules(&RULES[option >> 1][option & 1], option >> 1, option & 1)
+
+
+def split(text, bint lowercase, bint strip_accents, bint spans):
+    """The tokens, or with `spans` the (start, end) of each."""
+    if not isinstance(text, str):
+        raise TypeError(f"text must be a string, not {type(text).__name__}")
+    cdef Scanner scanner
+    cdef TextView view
+    cdef Py_ssize_t i
+    cdef const Py_ssize_t* offsets
+    view_text(text, &view)
+    memset(&scanner, 0, sizeof(scanner))
+    scanner.with_spans = spans
+    try:
+        scan(&scanner, &RULES[lowercase][strip_accents], &view)
+        if spans:
+            offsets = <Py_ssize_t*>scanner.spans.data
+            return [(offsets[2 * i], offsets[2 * i + 1]) for i in range(scanner.tokens.count)]
+        return [
+            decode_utf8(token_at(&scanner.tokens, i), token_size(&scanner.tokens, i))
+            for i in range(scanner.tokens.count)
+        ]
+    finally:
+        release_scanner(&scanner)
