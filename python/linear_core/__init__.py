@@ -12,6 +12,9 @@ _HOMES = {
     "load": "loading",
     "tokenize": "tokens",
     "TextVectorizer": "features.text",
+    "LexiconVectorizer": "features.lexicon",
+    "DictVectorizer": "features.dicts",
+    "EncoderVectorizer": "features.encoder",
     "TextClassifier": "text.classifier",
     "Explanation": "explanation",
     "DataWarning": "readers",
@@ -29,6 +32,9 @@ if TYPE_CHECKING:
     from linear_core.errors import ConvergenceWarning as ConvergenceWarning
     from linear_core.errors import NotFittedError as NotFittedError
     from linear_core.explanation import Explanation as Explanation
+    from linear_core.features.dicts import DictVectorizer as DictVectorizer
+    from linear_core.features.encoder import EncoderVectorizer as EncoderVectorizer
+    from linear_core.features.lexicon import LexiconVectorizer as LexiconVectorizer
     from linear_core.loading import load as load
     from linear_core.readers import DataWarning as DataWarning
     from linear_core.readers import open_texts as open_texts
