@@ -1,0 +1,92 @@
+"""Named features, given as dicts, to columns."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core._core import given, tables
+from linear_core.arrays import Floats, Ids, Offsets
+from linear_core.estimator import State
+from linear_core.features.base import Featurizer, as_matrix
+
+if TYPE_CHECKING:
+    from linear_core.features.base import Matrix
+
+_SLICE = 4096  # items a call, between which Ctrl-C gets its turn
+
+
+class DictVectorizer(Featurizer):
+    """One column for each feature name seen in training, in alphabetical order.
+
+    `{"length": 3}` gives the column `length` the value 3, and `{"city": "Oslo"}` gives `city=Oslo` a 1. A list
+    gives a 1 to each of its strings. With `function`, each item (a text, say) is first made a dict by it.
+    """
+
+    def __init__(self, function: Callable[[Any], Mapping[str, Any]] | None = None) -> None:
+        self.function = function
+
+    def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
+        seen, names = tables.Strings(), tables.Strings()
+        values, ids, offsets = self._encode(X, seen, grow=True)
+        if len(offsets) == 1:
+            raise ValueError("X is empty: give at least one item")
+        names.add(sorted(arrived := seen.names()))
+        matrix = _summed(values, names.find(arrived)[ids], offsets, len(names))
+        self._adopt(names)
+        return matrix
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        seen = tables.Strings()
+        self._encode(X, seen, grow=True)
+        # A copy grows, since other threads may be reading the table without the GIL.
+        names = tables.Strings.from_arrays(*self._names.to_arrays())
+        names.add(sorted(seen.names()))
+        self._adopt(names)
+        return self
+
+    def transform(self, X: Any) -> "Matrix":
+        self._require_fitted()
+        names = self._names
+        return _summed(*self._encode(X, names, grow=False), len(names))
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        self._require_fitted()
+        return np.array(self._names.names(), object)
+
+    def _adopt(self, names: "tables.Strings") -> None:
+        self._names, self.n_features_out_ = names, len(names)
+
+    def _encode(self, X: Any, names: "tables.Strings", grow: bool) -> tuple[Floats, Ids, Offsets]:
+        if isinstance(X, str | bytes | Mapping) or hasattr(X, "columns") or not isinstance(X, Iterable):
+            raise TypeError(f"X is one {type(X).__name__}: give a list with an item for each row")
+        if self.function is not None and not callable(self.function):
+            raise TypeError(f"function must be a function from an item to a dict, not {self.function!r:.60}")
+        items = iter(X) if self.function is None else map(self.function, X)
+        values, ids, offsets = [np.empty(0, np.float32)], [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
+        done = 0
+        while batch := list(itertools.islice(items, _SLICE)):
+            starts, features, amounts = given.encode_rows(names, batch, done, grow)
+            values.append(np.ones(len(features), np.float32) if amounts is None else amounts)
+            ids.append(features)
+            offsets.append(starts[1:] + offsets[-1][-1])
+            done += len(batch)
+        return np.concatenate(values), np.concatenate(ids), np.concatenate(offsets)
+
+    def _state(self) -> State:
+        return {"names": self._names.to_arrays()}
+
+    def _restore(self, state: State) -> None:
+        self._adopt(tables.Strings.from_arrays(*state["names"]))
+
+
+def _summed(values: Floats, columns: Ids, offsets: Offsets, width: int) -> "Matrix":
+    """A name that an item has twice, as in `{"word": ["a", "a"]}`, gets the sum."""
+    matrix = as_matrix(values, columns, offsets, width)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
