@@ -1,4 +1,4 @@
-"""The public kernels on synthetic input, in seconds per non-zero or per step."""
+"""The public kernels on synthetic input. Each function returns a call, and its non-zeros or steps."""
 
 from functools import partial
 
@@ -7,16 +7,12 @@ import numpy as np
 import linear_core as lc
 from bench import synthetic
 from bench.jobs.matrix import sgd_model
-from bench.measure import measure
 from bench.peers import expressions
-
-BUDGET = 0.4
 
 
 def gradient(side, loss, classes, rows):
     X, y, w = _problem(classes, rows)
-    kernel = getattr(lc.kernels if side == "ours" else expressions, f"{loss}_gradient")
-    return measure(lambda: kernel(X, y, w), BUDGET, X.nnz)[1]
+    return partial(getattr(lc.kernels if side == "ours" else expressions, f"{loss}_gradient"), X, y, w), X.nnz
 
 
 def sgd_epoch(side, loss, classes, rows):
@@ -24,20 +20,15 @@ def sgd_epoch(side, loss, classes, rows):
     X, y, w = _problem(classes, rows)
     if side == "ours":
         order = np.random.default_rng(0).permutation(rows)
-        return measure(
-            lambda: lc.kernels.sgd_epoch(X, y, np.zeros_like(w), loss, 0.5, 1e-5, order), BUDGET, X.nnz
-        )[1]
-    make = partial(sgd_model, side, loss, rows, epochs=1)
-    return measure(lambda: make().partial_fit(X, y, np.arange(classes)), BUDGET, X.nnz)[1]
+        return lambda: lc.kernels.sgd_epoch(X, y, np.zeros_like(w), loss, 0.5, 1e-5, order), X.nnz
+    return lambda: sgd_model(side, loss, rows).partial_fit(X, y, np.arange(classes)), X.nnz
 
 
 def lattice(side, kernel, states, steps):
     tables = synthetic.lattice(steps, states)
     if side == "hmmlearn":
-        call = getattr(expressions.HmmLattice(*tables), kernel)
-    else:
-        call = partial(getattr(lc.kernels if side == "ours" else expressions, kernel), *tables)
-    return measure(call, BUDGET, steps)[1]
+        return getattr(expressions.HmmLattice(*tables), kernel), steps
+    return partial(getattr(lc.kernels if side == "ours" else expressions, kernel), *tables), steps
 
 
 def _problem(classes, rows):

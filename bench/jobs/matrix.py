@@ -42,11 +42,11 @@ def our_model(loss, **options):
     return lc.LinearSVM(C=C[loss], loss=loss, **options)
 
 
-def sgd_model(side, loss, rows, epochs=10):
+def sgd_model(side, loss, rows):
     if side == "ours":
-        return our_model(loss, solver="sgd", max_epochs=epochs, tol=None)
+        return our_model(loss, solver="sgd", max_epochs=10, tol=None)
     name = "log_loss" if loss == "log" else loss
-    options = {"alpha": 1 / (C[loss] * rows), "max_iter": epochs, "tol": None, "random_state": 0}
+    options = {"alpha": 1 / (C[loss] * rows), "max_iter": 10, "tol": None, "random_state": 0}
     return linear_model.SGDClassifier(name, **options)
 
 

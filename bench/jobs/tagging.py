@@ -11,7 +11,7 @@ from bench.peers.expressions import HmmLattice
 from bench.peers.others import NltkTagger, RustlingTagger, UndertheseaTagger
 
 _CRFSUITE = {"CRFsuite": "lbfgs", "CRFsuite, perceptron": "ap"}
-_TAGGERS = {
+TAGGERS = {
     "ours": lambda: lc.CRFTagger(),
     "ours, perceptron": lambda: lc.PerceptronTagger(),
     "ours, MEMM": lambda: lc.MEMMTagger(),
@@ -27,7 +27,7 @@ def tag(side, corpus):
         algorithm = _CRFSUITE[side]
         make = partial(CRFsuite, corpora.cache_path(corpus, f"{algorithm}.crfsuite"), algorithm)
     else:
-        make = _TAGGERS[side]
+        make = TAGGERS[side]
     return fit_and_predict(make, corpora.sentences(corpus), quality.tagging_score)[1]
 
 

@@ -93,3 +93,12 @@ class CRFsuite:
 
     def predict(self, sentences):
         return list(map(self.tagger.tag, sentences))
+
+    def predict_marginals(self, sentences):
+        tags, answers = self.tagger.labels(), []
+        for sentence in sentences:
+            self.tagger.set(sentence)
+            answers.append(
+                [{tag: self.tagger.marginal(tag, i) for tag in tags} for i in range(len(sentence))]
+            )
+        return answers

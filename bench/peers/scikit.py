@@ -1,7 +1,8 @@
-"""scikit-learn's text pipeline."""
+"""scikit-learn's text pipeline, and NBSVM made from its SVM."""
 
 import pickle
 
+import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -33,3 +34,16 @@ class ScikitLearn:
 
     def save(self, path):
         path.write_bytes(pickle.dumps(self.pipeline))
+
+
+class Nbsvm:
+    """Wang and Manning's steps on two classes, with scikit-learn's SVM."""
+
+    def fit(self, X, y):
+        counts = [1 + np.asarray(X[np.asarray(y) == label].sum(axis=0))[0] for label in np.unique(y)]
+        ratio = np.log(counts[1] / counts[1].sum() * counts[0].sum() / counts[0])
+        self.model = LinearSVC(random_state=0).fit(X.multiply(ratio).tocsr(), y)
+        self.model.coef_ = ratio * (0.75 * np.abs(self.model.coef_).mean() + 0.25 * self.model.coef_)
+        self.model.intercept_ *= 0.25
+        self.predict = self.model.predict
+        return self
