@@ -7,7 +7,7 @@ their turn. No thread outlives its call, so forking is safe.
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -66,3 +66,28 @@ def map_in_order(
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(tasks: Sequence[Iterator[int]], advance: Callable[[int], object] = lambda _: None) -> None:
+    """Run each task to its end on a thread of its own. A task yields the work done after each slice."""
+    stopped = False
+
+    def run(task: Iterator[int]) -> None:
+        for done in task:
+            advance(done)
+            if stopped:
+                return
+
+    if len(tasks) == 1:
+        return run(tasks[0])
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(len(tasks) - 1) as pool:
+        try:
+            others = [pool.submit(run, task) for task in tasks[1:]]
+            run(tasks[0])
+            for other in others:
+                other.result()
+        finally:
+            stopped = True

@@ -1,0 +1,223 @@
+"""Count documents on threads, choose the columns, and build the rows."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core import memory
+from linear_core._core import documents, ngrams
+from linear_core.arrays import Floats, Ids, Offsets
+from linear_core.features.terms import Terms
+from linear_core.features.text_settings import TextSettings
+from linear_core.features.vocabulary import NO_COLUMN, TOO_COMMON, Counts, Vocabulary
+from linear_core.progress import progress_bar
+from linear_core.threads import cut, side_by_side, thread_count
+
+Arrays = tuple[Floats, Ids, Offsets]
+
+SLICE = 1 << 20  # characters between two looks at Ctrl-C
+_LEAST_SHARD = 1 << 17  # characters that are worth a thread
+_BYTES_PER_CHARACTER = 8  # a rough peak for each n-gram order: rows, and tables while they grow
+
+
+class _Shard:
+    """One thread's consecutive documents."""
+
+    def __init__(self, batch: documents.Documents, start: int, stop: int, analyzer: ngrams.Analyzer) -> None:
+        self.batch, self.start, self.analyzer = batch, start, analyzer
+        self.slices = cut(batch.work[start : stop + 1], SLICE)
+        self.rows = ngrams.Rows(analyzer, stop - start)
+
+    def count(self, weigh: bool) -> Iterator[int]:
+        for start, stop in self.slices:
+            self.rows.count(self.batch, self.start + start, self.start + stop, weigh)
+            yield stop - start
+
+
+class _LearningShard(_Shard):
+    """A shard with tables of its own."""
+
+    def __init__(self, batch: documents.Documents, start: int, stop: int, settings: TextSettings) -> None:
+        self.terms, self._hashed = Terms(), 1 << settings.hash_bits if settings.hash_bits else 0
+        super().__init__(batch, start, stop, ngrams.Analyzer(settings, self.terms, True))
+
+    def count_documents(self) -> Iterator[int]:
+        yield from self.count(weigh=False)
+        self.frequencies = np.zeros(len(self.terms) + self._hashed, np.int32)
+        for start, stop in self.slices:
+            self.rows.add_document_counts(self.frequencies, start, stop)
+            yield 0
+
+    def weigh(self, vocabulary: Vocabulary, places: Ids | None) -> Iterator[int]:
+        columns = vocabulary.columns
+        if columns is not None and places is not None:
+            columns = columns[places]
+        self.analyzer.set_columns(columns, vocabulary.scales, vocabulary.width)
+        for _, stop in self.slices:
+            self.rows.weigh(stop)
+            yield 0
+
+
+@dataclass(frozen=True)
+class Job:
+    """A batch of documents, and how to run it."""
+
+    batch: documents.Documents
+    n_jobs: int | None
+    progress: bool
+
+    def ranges(self) -> list[tuple[int, int]]:
+        work = self.batch.work
+        count = min(thread_count(self.n_jobs), int(work[-1]) // _LEAST_SHARD)
+        if count < 2:
+            return [(0, len(self.batch))]
+        edges = np.searchsorted(work, np.arange(count + 1) * int(work[-1]) // count)
+        return list(itertools.pairwise(sorted(set(edges.tolist()))))
+
+    def run(self, tasks: list[Iterator[int]]) -> None:
+        with progress_bar(self.progress, "features", len(self.batch), "texts") as advance:
+            side_by_side(tasks, advance)
+
+
+def transform(vocabulary: Vocabulary, job: Job) -> Arrays:
+    _require_memory(vocabulary.settings, job.batch, 0.25)
+    shards = [_Shard(job.batch, start, stop, vocabulary.analyzer) for start, stop in job.ranges()]
+    job.run([shard.count(weigh=True) for shard in shards])
+    return _joined([shard.rows.take() for shard in shards])
+
+
+def learn(
+    settings: TextSettings, known: Vocabulary | None, job: Job, with_rows: bool, min_df: float | None = None
+) -> tuple[Vocabulary, Arrays | None]:
+    """`known`, if any, extended by the job's documents; and their rows. `min_df` overrides the settings'."""
+    _require_memory(settings, job.batch, 1)
+    shards = [_LearningShard(job.batch, start, stop, settings) for start, stop in job.ranges()]
+    job.run([shard.count_documents() for shard in shards])
+    n_documents = len(job.batch) + (known.n_documents if known else 0)
+    chooser = _Chooser(settings, n_documents, settings.min_df if min_df is None else min_df)
+    places: list[Ids | None] = [None] * len(shards)
+    if settings.hash_bits:
+        vocabulary = chooser.hashed(known, sum(shard.frequencies[1:-2].astype(np.int64) for shard in shards))
+    else:
+        terms, columns, frequencies, places = _merge(known, shards)
+        vocabulary = chooser.exact(known, terms, columns, frequencies)
+
+    compact = []
+
+    def compact_meanwhile() -> Iterator[int]:
+        compact.append(vocabulary.compacted())
+        yield 0
+
+    tasks = [shard.weigh(vocabulary, at) for shard, at in zip(shards, places, strict=True) if with_rows]
+    if len(shards) == 1:
+        side_by_side([itertools.chain(*tasks, compact_meanwhile())])
+    else:
+        side_by_side([compact_meanwhile(), *tasks])
+    return compact[0], _joined([shard.rows.take() for shard in shards]) if with_rows else None
+
+
+def _merge(known: Vocabulary | None, shards: list[_LearningShard]) -> tuple[Terms, Ids, Ids, list[Ids | None]]:
+    """All terms, their columns so far, their counts in the shards, and each shard's places among them."""
+    if known is None and len(shards) == 1:
+        terms = shards[0].terms
+        return terms, np.full(len(terms), NO_COLUMN, np.int32), shards[0].frequencies, [None]
+    # Absorbing in order numbers the terms as one thread would.
+    terms = shards[0].terms if known is None else Terms()
+    if known is not None:
+        terms.absorb(known.terms)
+    sizes = terms.sizes
+    numbers = [None if shard.terms is terms else terms.absorb(shard.terms) for shard in shards]
+    first = terms.places(sizes=sizes)
+    places = [None if found is None else terms.places(found) for found in numbers]
+    columns, frequencies = np.full(len(terms), NO_COLUMN, np.int32), np.zeros(len(terms), np.int32)
+    if known is not None:
+        columns[first] = known.columns
+    for shard, at in zip(shards, places, strict=True):
+        frequencies[first if at is None else at] += shard.frequencies
+    return terms, columns, frequencies, places
+
+
+class _Chooser:
+    """Applies `min_df`, `max_df` and `max_features`."""
+
+    def __init__(self, settings: TextSettings, n_documents: int, min_df: float) -> None:
+        self.settings, self.n_documents = settings, n_documents
+        self.least, self.most = (
+            limit if isinstance(limit, int) else round(limit * n_documents, 6) for limit in (min_df, settings.max_df)
+        )
+
+    def exact(self, known: Vocabulary | None, terms: Terms, columns: Ids, counts: Ids) -> Vocabulary:
+        """New columns follow the known ones, the most frequent first so that their weights share the cache."""
+        before = np.zeros(0, np.int64) if known is None else known.frequencies.copy()
+        if known is not None:
+            (seen,) = np.nonzero((columns >= 0) & (counts > 0))
+            before[columns[seen]] += counts[seen]
+        if self.most < self.n_documents:
+            columns[(counts > self.most) & (columns == NO_COLUMN)] = TOO_COMMON
+        (new,) = np.nonzero((counts >= max(self.least, 1)) & (columns == NO_COLUMN))
+        if self.settings.max_features is None:
+            new = new[np.argsort(~np.minimum(counts[new], 255).astype(np.uint8), kind="stable")]
+        else:
+            new = _most_frequent(new, counts, self.settings.max_features - len(before), terms.fingerprints)
+        columns[new] = np.arange(len(before), len(before) + len(new), dtype=np.int32)
+        factors = None if known is None else known.factors
+        if factors is not None:
+            factors = np.pad(factors, (0, len(new)), constant_values=factors.mean())
+        frequencies = np.concatenate([before, counts[new]])
+        return Vocabulary(self.settings, terms, columns, frequencies, self.n_documents, factors)
+
+    def hashed(self, known: Vocabulary | None, counts: Counts) -> Vocabulary:
+        """Columns never move; those that fail the limits stay empty."""
+        if known is not None:
+            counts += known.frequencies
+        columns = None
+        if self.least > 1 or self.most < self.n_documents or self.settings.max_features:
+            (kept,) = np.nonzero((counts >= (self.least if self.least > 1 else 0)) & (counts <= self.most))
+            if self.settings.max_features:
+                kept = _most_frequent(kept, counts, self.settings.max_features, lambda: np.arange(len(counts)))
+            columns = np.full(len(counts) + 3, NO_COLUMN, np.int32)
+            columns[kept + 1] = kept
+        factors = None if known is None else known.factors
+        return Vocabulary(self.settings, Terms(), columns, counts, self.n_documents, factors)
+
+
+def _most_frequent(
+    candidates: NDArray[np.intp], counts: Ids | Counts, room: int, ranks: Callable[[], NDArray[np.integer]]
+) -> NDArray[np.intp]:
+    """Ties go by `ranks`, which must not depend on the order of the documents."""
+    if room <= 0:
+        return candidates[:0]
+    if len(candidates) > room:
+        candidates = candidates[counts[candidates] >= np.partition(counts[candidates], -room)[-room]]
+    candidates = candidates[np.argsort(ranks()[candidates])]
+    return candidates[np.argsort(-counts[candidates], kind="stable")[:room]]
+
+
+def _require_memory(settings: TextSettings, batch: documents.Documents, share: float) -> None:
+    orders = (settings.words[1] / 4 if settings.words else 0) + (
+        settings.chars[1] - settings.chars[0] + 1 if settings.chars else 0
+    )
+    memory.require(
+        int(batch.work[-1]) * orders * _BYTES_PER_CHARACTER / 2 + share * (32 << (settings.hash_bits or 0)),
+        f"featurizing {len(batch):,} texts",
+        "use shorter n-grams or fewer hash_bits, or train with fit_stream",
+    )
+
+
+def _joined(parts: list[Arrays]) -> Arrays:
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *(len(part[0]) for part in parts)])
+    values, columns = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
+
+    def copy(number: int) -> Iterator[int]:
+        here = slice(starts[number], starts[number + 1])
+        values[here], columns[here] = parts[number][:2]
+        yield 0
+
+    side_by_side([copy(number) for number in range(len(parts))])
+    offsets = np.concatenate([[0], *(part[2][1:] + start for part, start in zip(parts, starts, strict=False))])
+    return values, columns, offsets

@@ -1,0 +1,120 @@
+"""The tables of an exact vocabulary: words, longer word n-grams as pairs, and character n-grams.
+
+Arrays over all terms lay the three kinds end to end, each after one place for its unknown term. A term's
+index in such an array is its place.
+"""
+
+import functools
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core._core import merging, tables
+from linear_core.arrays import Ids, stored_array
+
+Mask = NDArray[np.bool_]
+
+
+class Terms:
+    """Tables only grow while a vocabulary is being learned; after that they never change."""
+
+    def __init__(self) -> None:
+        self.words = tables.Strings()
+        self.pairs = tables.Pairs()
+        self.grams = tables.Strings()
+
+    def __len__(self) -> int:
+        return len(self.words) + len(self.pairs) + len(self.grams) + 3
+
+    @property
+    def first_pair(self) -> int:
+        return len(self.words) + 2
+
+    @property
+    def first_gram(self) -> int:
+        return self.first_pair + len(self.pairs) + 1
+
+    def absorb(self, other: "Terms", wanted: Mask | None = None) -> list[Ids]:
+        """Add another's terms, or only the wanted ones and their parts. Pass the result to `places`."""
+        pairs = other.pairs.to_array()
+        needed = np.ones(len(other), bool) if wanted is None else other._with_parts(wanted, pairs)
+        chosen = [np.flatnonzero(kind[1:]).astype(np.int32) for kind in other._by_kind(needed)]
+        words, grams = np.zeros(len(other.words) + 1, np.int32), np.zeros(len(other.grams) + 1, np.int32)
+        words[chosen[0] + 1] = self.words.add_from(other.words, chosen[0]) + 1
+        grams[chosen[2] + 1] = self.grams.add_from(other.grams, chosen[2]) + 1
+        return [words, merging.add_pairs(self.pairs, pairs, chosen[1], words), grams]
+
+    def places(self, numbers: list[Ids] | None = None, *, sizes: tuple[int, int, int] | None = None) -> Ids:
+        """Where the terms that `absorb` took now are; or the first `sizes` terms of each kind."""
+        if numbers is None:
+            words, pairs, grams = (np.arange(size + 1, dtype=np.int32) for size in sizes or self.sizes)
+        else:
+            words, pairs, grams = numbers[0], np.insert(numbers[1], 0, 0), numbers[2]
+        return np.concatenate([words, pairs + (self.first_pair - 1), grams + (self.first_gram - 1)])
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        return len(self.words), len(self.pairs), len(self.grams)
+
+    def fingerprints(self) -> NDArray[np.uint64]:
+        return merging.fingerprints(self.words, self.pairs.to_array(), self.grams)
+
+    def names(self, places: Iterable[int]) -> list[str]:
+        """Words are joined by spaces; a character n-gram is `chars:` and its text, with ␣ at a word's edge."""
+        first_pair, first_gram = self.first_pair, self.first_gram
+        word = functools.cache(lambda number: self.words.name(number - 1))
+        pairs = self._pair_array.data
+
+        def name(place: int) -> str:
+            if place >= first_gram:
+                return "chars:" + self.grams.name(place - first_gram).replace(" ", "␣")
+            if place < first_pair:
+                return word(place)
+            left, right = pairs[place - first_pair, 0], pairs[place - first_pair, 1]
+            if left >= merging.FIRST_PAIR:
+                return f"{name(left - merging.FIRST_PAIR + first_pair)} {word(right)}"
+            return f"{word(left)} {word(right)}"
+
+        return list(map(name, places))
+
+    def state(self) -> dict[str, Any]:
+        return {"words": self.words.to_arrays(), "pairs": self.pairs.to_array(), "grams": self.grams.to_arrays()}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], longest: int) -> Self:
+        """The inverse of `state`, for arrays from anywhere. No n-gram may have over `longest` words."""
+        self = cls()
+        self.words = tables.Strings.from_arrays(*state["words"])
+        self.grams = tables.Strings.from_arrays(*state["grams"])
+        pairs = stored_array("pairs", state["pairs"], np.int32, (None, 2), (1, np.iinfo(np.int32).max))
+        (nested,) = np.nonzero(pairs[:, 0] > len(self.words))
+        parts = pairs[:, 0] - merging.FIRST_PAIR
+        if pairs[:, 1].max(initial=0) > len(self.words) or np.any((parts[nested] < 0) | (parts[nested] >= nested)):
+            raise ValueError("an n-gram has an unknown part")
+        for _ in range(longest - 2):
+            nested = parts[nested][parts[parts[nested]] >= 0]
+        if len(nested):
+            raise ValueError("an n-gram is too long")
+        self.pairs = tables.Pairs.from_array(pairs)
+        return self
+
+    @functools.cached_property
+    def _pair_array(self) -> Ids:
+        return self.pairs.to_array()
+
+    def _by_kind(self, array: Mask) -> list[Mask]:
+        return np.split(array, [self.first_pair - 1, self.first_gram - 1])
+
+    def _with_parts(self, wanted: Mask, pairs: Ids) -> Mask:
+        needed = wanted.copy()
+        unfinished = np.flatnonzero(self._by_kind(wanted)[1][1:])
+        while len(unfinished):
+            lefts, rights = pairs.take(unfinished, axis=0).T
+            nested = lefts >= merging.FIRST_PAIR
+            needed[rights] = needed[lefts[~nested]] = True
+            unfinished = lefts[nested] - merging.FIRST_PAIR
+            unfinished = unfinished[~needed[unfinished + self.first_pair]]
+            needed[unfinished + self.first_pair] = True
+        return needed

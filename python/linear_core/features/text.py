@@ -1,0 +1,132 @@
+"""Word and character n-grams of texts."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.estimator import State
+from linear_core.features import learning
+from linear_core.features.base import Featurizer, as_matrix
+from linear_core.features.text_settings import TextSettings
+from linear_core.features.vocabulary import Vocabulary
+from linear_core.options import flag
+
+if TYPE_CHECKING:
+    from linear_core.features.base import Matrix
+
+
+class TextVectorizer(Featurizer):
+    """Turns texts, or lists of ready tokens, into rows of n-gram values.
+
+    words, chars: the shortest and longest n-grams of words, and of characters inside words; or None.
+    lowercase, strip_accents: fold case; drop diacritics.
+    weighting: "count", "presence", or "tfidf" for (1 + ln count) · idf.
+    norm: "l2", "l1" or None; "auto" is L2 for tf-idf and none for the others.
+    min_df, max_df: keep the n-grams of at least, and at most, so many documents; a float is a share of them.
+    max_features: keep only the n-grams of the most documents.
+    hash_bits: keep no vocabulary, and hash the n-grams into 2**hash_bits columns.
+    negation: mark words from a negator to the next punctuation as `NOT_word`. True, or your own negators.
+    position: mark each word as `@first` quarter, `@middle` half or `@last` quarter.
+    stop_words: words to drop before n-grams are formed, or "english".
+    tokenizer: your own function from a text to its tokens.
+    """
+
+    def __init__(
+        self,
+        words: tuple[int, int] | None = (1, 2),
+        chars: tuple[int, int] | None = None,
+        lowercase: bool = True,
+        strip_accents: bool = False,
+        weighting: str = "tfidf",
+        norm: str | None = "auto",
+        min_df: float = 1,
+        max_features: int | None = None,
+        hash_bits: int | None = None,
+        negation: bool | Iterable[str] = False,
+        *,
+        max_df: float = 1.0,
+        position: bool = False,
+        stop_words: str | Iterable[str] | None = None,
+        tokenizer: Callable[[str], Iterable[str]] | None = None,
+        n_jobs: int | None = 1,
+        progress: bool = False,
+    ) -> None:
+        self.words = words
+        self.chars = chars
+        self.lowercase = lowercase
+        self.strip_accents = strip_accents
+        self.weighting = weighting
+        self.norm = norm
+        self.min_df = min_df
+        self.max_features = max_features
+        self.hash_bits = hash_bits
+        self.negation = negation
+        self.max_df = max_df
+        self.position = position
+        self.stop_words = stop_words
+        self.tokenizer = tokenizer
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the vocabulary and its document counts."""
+        self._fit(X, with_rows=False)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
+        """`fit`, then `transform`, reading the texts once."""
+        arrays = self._fit(X, with_rows=True)
+        assert arrays is not None
+        return as_matrix(*arrays, self.n_features_out_)
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Update the document counts, and add a column for each new n-gram that meets `min_df` in this batch."""
+        known = getattr(self, "_vocabulary", None)
+        settings = self._settings() if known is None else known.settings
+        self._adopt(learning.learn(settings, known, self._job(settings, X), with_rows=False)[0])
+        return self
+
+    def transform(self, X: Any) -> "Matrix":
+        """One row for each text. Within a row, columns are in order of appearance, not sorted."""
+        self._require_fitted()
+        vocabulary = self._vocabulary
+        return as_matrix(*learning.transform(vocabulary, self._job(vocabulary.settings, X)), vocabulary.width)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """The name of each column, such as `good`, `not good` or `chars:␣goo`."""
+        self._require_fitted()
+        return np.array(self._names_of(np.arange(self.n_features_out_)), object)
+
+    def _names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
+        return self._vocabulary.names(columns)
+
+    def _settings(self) -> TextSettings:
+        options = self.get_params(deep=False)
+        del options["n_jobs"], options["progress"]
+        return TextSettings(options)
+
+    def _job(self, settings: TextSettings, texts: Any) -> learning.Job:
+        return learning.Job(settings.read(texts), self.n_jobs, flag("progress", self.progress))
+
+    def _fit(self, texts: Any, with_rows: bool) -> learning.Arrays | None:
+        settings = self._settings()
+        job = self._job(settings, texts)
+        if not len(job.batch):
+            raise ValueError("texts is empty: give at least one text")
+        vocabulary, arrays = learning.learn(settings, None, job, with_rows)
+        if not vocabulary.width:
+            raise ValueError("the texts have no n-gram to keep: check them, or loosen min_df, max_df and stop_words")
+        self._adopt(vocabulary)
+        return arrays
+
+    def _adopt(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self.n_features_out_ = vocabulary.width
+
+    def _state(self) -> State:
+        return self._vocabulary.state()
+
+    def _restore(self, state: State) -> None:
+        self._adopt(Vocabulary.restore(state))

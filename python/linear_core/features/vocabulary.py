@@ -1,0 +1,108 @@
+"""What a `TextVectorizer` has learned: its terms, their columns and their document counts."""
+
+import functools
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core._core import ngrams
+from linear_core.arrays import Floats, Ids, stored_array
+from linear_core.features.terms import Terms
+from linear_core.features.text_settings import TextSettings
+from linear_core.options import whole_number
+
+NO_COLUMN = -1
+TOO_COMMON = -2  # remembered, so that a later small batch does not bring the term back
+Counts = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Never changes, so any number of threads may use it. Learning more makes a new one.
+
+    `columns` has each term's column, or a negative number; it is None where hashing drops no column.
+    `frequencies` counts each column's documents, and `factors`, if any, multiply the columns' values.
+    """
+
+    settings: TextSettings
+    terms: Terms
+    columns: Ids | None
+    frequencies: Counts
+    n_documents: int
+    factors: Floats | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.frequencies)
+
+    @functools.cached_property
+    def scales(self) -> Floats | None:
+        """idf = ln((1 + documents) / (1 + frequency)) + 1 for tf-idf, times the factors."""
+        if self.settings.weighting != "tfidf":
+            return self.factors
+        idf: Floats = np.log(np.float32(1 + self.n_documents) / (1 + self.frequencies.astype(np.float32))) + 1
+        return idf if self.factors is None else idf * self.factors
+
+    @functools.cached_property
+    def analyzer(self) -> ngrams.Analyzer:
+        analyzer = ngrams.Analyzer(self.settings, self.terms, False)
+        analyzer.set_columns(self.columns, self.scales, self.width)
+        return analyzer
+
+    @functools.cached_property
+    def places(self) -> NDArray[np.intp]:
+        """The place of each column's term."""
+        assert self.columns is not None
+        places, (used,) = np.zeros(self.width, np.intp), np.nonzero(self.columns >= 0)
+        places[self.columns[used]] = used
+        return places
+
+    def names(self, columns: NDArray[np.integer[Any]]) -> list[str]:
+        if self.settings.hash_bits:
+            return [f"hash:{column}" for column in columns.tolist()]
+        return self.terms.names(self.places[columns].tolist())
+
+    def compacted(self) -> "Vocabulary":
+        """Without the terms that no column needs."""
+        if self.settings.hash_bits or self.columns is None or self.width == len(self.terms) - 3:
+            return self
+        terms, wanted = Terms(), self.columns != NO_COLUMN
+        places = terms.places(terms.absorb(self.terms, wanted))
+        columns = np.full(len(terms), NO_COLUMN, np.int32)
+        (kept,) = np.nonzero(wanted)
+        columns[places[kept]] = self.columns[kept]
+        return replace(self, terms=terms, columns=columns)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "settings": self.settings.options,
+            "terms": self.terms.state(),
+            "columns": self.columns,
+            "frequencies": self.frequencies.astype(np.min_scalar_type(self.frequencies.max(initial=0))),
+            "n_documents": self.n_documents,
+            "factors": self.factors,
+        }
+
+    @staticmethod
+    def restore(state: dict[str, Any]) -> "Vocabulary":
+        settings = TextSettings(state["settings"])
+        terms = Terms.restore(state["terms"], (settings.words or (1, 1))[1])
+        n_documents = whole_number("n_documents", state["n_documents"], 0, 2**62)
+        counts = np.asarray(state["frequencies"]).astype(np.int64, casting="same_kind")
+        frequencies = stored_array("frequencies", counts, np.int64, (None,), (0, n_documents))
+        width, columns, factors = len(frequencies), state["columns"], state["factors"]
+        if factors is not None:
+            factors = stored_array("factors", factors, np.float32, (width,), (0, 1e6))
+        if settings.hash_bits and (width != 1 << settings.hash_bits or len(terms) != 3):
+            raise ValueError("the columns do not fit hash_bits")
+        if columns is not None or not settings.hash_bits:
+            columns = stored_array("columns", columns, np.int32, (None,), (TOO_COMMON, width - 1))
+        vocabulary = Vocabulary(settings, terms, columns, frequencies, n_documents, factors)
+        vocabulary.analyzer  # noqa: B018 - it checks that the parts fit
+        if columns is not None and not settings.hash_bits:
+            unknown = [0, terms.first_pair - 1, terms.first_gram - 1]
+            if np.count_nonzero(columns >= 0) != width or not vocabulary.places.all() or columns[unknown].max() >= 0:
+                raise ValueError("each column must have one term")
+        return vocabulary

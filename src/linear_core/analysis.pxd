@@ -1,0 +1,93 @@
+"""One document's way from text to row: tokens, marks, terms, tally, weights. `ngrams.Analyzer` owns one."""
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t, uint64_t
+
+from linear_core.buffers cimport Buffer, release, reserve
+from linear_core.document_list cimport DocumentList
+from linear_core.marking cimport Marks, filter_and_mark, marks_tokens
+from linear_core.scanner cimport Rules, Scanner, release_scanner, scan, take_tokens
+from linear_core.tally cimport Tally, release_tally, tallied_counts, tallied_terms, tally_terms
+from linear_core.terms cimport (
+    Grammar, TermScratch, add_character_terms, add_word_terms, release_term_scratch, term_items,
+)
+from linear_core.weighting cimport Weighting, weigh_terms
+
+
+ctypedef struct Analysis:
+    Rules rules
+    Marks marks
+    Grammar grammar
+    Weighting weighting
+    Py_ssize_t width  # columns
+    uint64_t multiplier
+
+# Scratch space for one thread, empty when zeroed.
+ctypedef struct Workspace:
+    Scanner scanner
+    TermScratch found
+    Tally tally
+    Buffer columns
+    Buffer values
+
+
+cdef inline Analysis* analysis_of(object owner) except NULL:
+    """The struct inside an `ngrams.Analyzer`, valid while that lives."""
+    return <Analysis*>PyCapsule_GetPointer(owner.capsule, "Analysis")
+
+
+cdef inline int find_terms(
+    Analysis* analysis, const DocumentList* documents, Py_ssize_t row, Workspace* work
+) except -1 nogil:
+    """Leave the document's terms in `work.found`."""
+    cdef Scanner* scanner = &work.scanner
+    cdef Grammar* grammar = &analysis.grammar
+    cdef bint marked = marks_tokens(&analysis.marks)
+    if documents.texts != NULL:
+        scan(scanner, &analysis.rules, documents.texts + row)
+    else:
+        take_tokens(
+            scanner, &analysis.rules, &documents.tokens, documents.first_tokens[row],
+            documents.first_tokens[row + 1],
+        )
+    if marked or analysis.marks.stop_words != NULL:
+        filter_and_mark(scanner, &analysis.marks)
+    work.found.terms.count = work.found.first = 0
+    add_word_terms(grammar, &scanner.spare if marked else &scanner.tokens, &work.found)
+    if grammar.most_characters:
+        add_character_terms(grammar, &scanner.tokens, not marked and not grammar.hash_bits, &work.found)
+    return 0
+
+
+cdef inline int count_terms(
+    Analysis* analysis, const DocumentList* documents, Py_ssize_t row, Workspace* work
+) except -1 nogil:
+    """Leave the document's distinct terms and their counts in `work.tally`."""
+    cdef const Grammar* grammar = &analysis.grammar
+    find_terms(analysis, documents, row, work)
+    cdef Py_ssize_t known = grammar.words.size + grammar.pairs.size + grammar.grams.size
+    return tally_terms(
+        &work.tally, term_items(&work.found.terms) + work.found.first, work.found.terms.count - work.found.first,
+        1 << grammar.hash_bits if grammar.hash_bits else known + 3, analysis.multiplier,
+    )
+
+
+cdef inline Py_ssize_t make_row(
+    Analysis* analysis, const DocumentList* documents, Py_ssize_t row, Workspace* work
+) except -1 nogil:
+    """Leave the document's row in `work.columns` and `work.values`, and return its length."""
+    count_terms(analysis, documents, row, work)
+    cdef int32_t* columns = <int32_t*>reserve(&work.columns, work.tally.count * sizeof(int32_t))
+    cdef float* values = <float*>reserve(&work.values, work.tally.count * sizeof(float))
+    return weigh_terms(
+        &analysis.weighting, tallied_terms(&work.tally), tallied_counts(&work.tally), work.tally.count, columns,
+        values,
+    )
+
+
+cdef inline void release_workspace(Workspace* work) noexcept nogil:
+    release_scanner(&work.scanner)
+    release_term_scratch(&work.found)
+    release_tally(&work.tally)
+    release(&work.columns)
+    release(&work.values)

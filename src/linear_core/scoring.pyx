@@ -1,0 +1,107 @@
+"""Documents to scores in one pass, with no matrix in between."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
+
+from linear_core.analysis cimport Analysis, Workspace, analysis_of, make_row, release_workspace
+from linear_core.buffers cimport Buffer, release, reserve
+from linear_core.document_list cimport DocumentList, documents_of
+from linear_core.text_view cimport TextView, view_text
+from linear_core.weights cimport add_scores
+
+
+cdef enum:
+    SHORT_TEXT = 4096  # characters; handing the GIL over would take longer than scoring these
+
+
+cdef class Scorer:
+    """Scores the columns of some analyzers. `starts` has each one's first row of `weights`."""
+
+    cdef tuple analyzers
+    cdef Buffer parts  # Analysis*[len(analyzers)]
+    cdef const Py_ssize_t[::1] starts
+    cdef const float[:, ::1] weights
+    cdef const float[::1] bias
+    cdef Py_ssize_t outputs
+    # Used only while the GIL is held.
+    cdef Workspace work
+    cdef Buffer sums
+
+    def __cinit__(
+        self, analyzers, starts, const float[:, ::1] weights not None, const float[::1] bias not None,
+        Py_ssize_t outputs,
+    ):
+        self.analyzers = tuple(analyzers)
+        self.starts = np.array(starts, np.intp)
+        self.weights, self.bias, self.outputs = weights, bias, outputs
+        cdef Analysis** parts = <Analysis**>reserve(&self.parts, len(self.analyzers) * sizeof(Analysis*))
+        cdef Py_ssize_t i, stride = weights.shape[1]
+        if not 0 < outputs <= stride == len(bias) or len(self.starts) != len(self.analyzers):
+            raise ValueError("the weights do not fit the outputs")
+        for i in range(len(self.analyzers)):
+            parts[i] = analysis_of(self.analyzers[i])
+            if not 0 <= self.starts[i] <= len(weights) - parts[i].width:
+                raise ValueError("the weights do not fit the features")
+        reserve(&self.sums, stride * sizeof(float))
+
+    def __dealloc__(self):
+        release_workspace(&self.work)
+        release(&self.parts)
+        release(&self.sums)
+
+    cdef int score(
+        self, const DocumentList* documents, Py_ssize_t row, Workspace* work, float* sums
+    ) except -1 nogil:
+        cdef Py_ssize_t i, size, stride = self.weights.shape[1]
+        memcpy(sums, &self.bias[0], stride * sizeof(float))
+        for i in range(len(self.starts)):
+            size = make_row((<Analysis**>self.parts.data)[i], documents, row, work)
+            if size > 0:
+                add_scores(
+                    &self.weights[self.starts[i], 0], stride, <int32_t*>work.columns.data,
+                    <float*>work.values.data, size, sums,
+                )
+        return 0
+
+    def add_scores(self, documents, Py_ssize_t start, Py_ssize_t stop, float[:, ::1] scores not None):
+        """Add the bias and these documents' scores to their rows of `scores`."""
+        cdef const DocumentList* batch = documents_of(documents, start, stop)
+        cdef Workspace work
+        cdef Buffer buffer = Buffer(NULL, 0)
+        cdef Py_ssize_t row, k
+        cdef float* sums
+        if len(scores) < stop or scores.shape[1] != self.outputs:
+            raise ValueError("scores has the wrong shape")
+        memset(&work, 0, sizeof(work))
+        try:
+            with nogil:
+                sums = <float*>reserve(&buffer, len(self.bias) * sizeof(float))
+                for row in range(start, stop):
+                    self.score(batch, row, &work, sums)
+                    for k in range(self.outputs):
+                        scores[row, k] += sums[k]
+        finally:
+            release_workspace(&work)
+            release(&buffer)
+
+    def best(self, text):
+        """The number of the best class for one short string, or -1 for anything else."""
+        cdef TextView view
+        cdef DocumentList single
+        cdef float* sums = <float*>self.sums.data
+        cdef Py_ssize_t k, best = 0
+        if not isinstance(text, str):
+            return -1
+        view_text(text, &view)
+        if view.length > SHORT_TEXT:
+            return -1
+        single.texts = &view
+        self.score(&single, 0, &self.work, sums)
+        if self.outputs == 1:
+            return <int>(sums[0] > 0)
+        for k in range(1, self.outputs):
+            if sums[k] > sums[best]:
+                best = k
+        return best
