@@ -15,6 +15,12 @@ _HOMES = {
     "LexiconVectorizer": "features.lexicon",
     "DictVectorizer": "features.dicts",
     "EncoderVectorizer": "features.encoder",
+    "BernoulliNB": "models.naive_bayes",
+    "LinearSVM": "models.regularised",
+    "LogisticRegression": "models.regularised",
+    "MultinomialNB": "models.naive_bayes",
+    "NBSVM": "models.nbsvm",
+    "Perceptron": "models.perceptron",
     "TextClassifier": "text.classifier",
     "Explanation": "explanation",
     "DataWarning": "readers",
@@ -22,6 +28,14 @@ _HOMES = {
     "read_conll": "readers",
     "read_svmlight": "readers",
     "read_texts": "readers",
+    "CRFTagger": "taggers.discriminative",
+    "MEMMTagger": "taggers.discriminative",
+    "PerceptronTagger": "taggers.discriminative",
+    "HMMTagger": "taggers.hmm",
+    "TokenFeatures": "taggers.token_features",
+    "GivenFeatures": "taggers.given_features",
+    "Span": "taggers.base",
+    "load_crfsuite": "taggers.crfsuite",
 }
 _SUBMODULES = ("kernels", "limits", "metrics", "reports", "span_metrics")
 
@@ -36,12 +50,26 @@ if TYPE_CHECKING:
     from linear_core.features.encoder import EncoderVectorizer as EncoderVectorizer
     from linear_core.features.lexicon import LexiconVectorizer as LexiconVectorizer
     from linear_core.loading import load as load
+    from linear_core.models.naive_bayes import BernoulliNB as BernoulliNB
+    from linear_core.models.naive_bayes import MultinomialNB as MultinomialNB
+    from linear_core.models.nbsvm import NBSVM as NBSVM
+    from linear_core.models.perceptron import Perceptron as Perceptron
+    from linear_core.models.regularised import LinearSVM as LinearSVM
+    from linear_core.models.regularised import LogisticRegression as LogisticRegression
     from linear_core.readers import DataWarning as DataWarning
     from linear_core.readers import open_texts as open_texts
     from linear_core.readers import read_conll as read_conll
     from linear_core.readers import read_svmlight as read_svmlight
     from linear_core.readers import read_texts as read_texts
     from linear_core.tokens import tokenize as tokenize
+    from linear_core.taggers.discriminative import CRFTagger as CRFTagger
+    from linear_core.taggers.discriminative import MEMMTagger as MEMMTagger
+    from linear_core.taggers.discriminative import PerceptronTagger as PerceptronTagger
+    from linear_core.taggers.hmm import HMMTagger as HMMTagger
+    from linear_core.taggers.token_features import TokenFeatures as TokenFeatures
+    from linear_core.taggers.given_features import GivenFeatures as GivenFeatures
+    from linear_core.taggers.base import Span as Span
+    from linear_core.taggers.crfsuite import load_crfsuite as load_crfsuite
 else:
     __all__ = sorted(_HOMES)
 

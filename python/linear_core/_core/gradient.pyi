@@ -1,0 +1,13 @@
+from linear_core.arrays import Floats, Ids
+from linear_core.matrices import Rows
+
+def accumulate(
+    rows: Rows,
+    classes: Ids,
+    start: int,
+    stop: int,
+    loss: int,
+    n_outputs: int,
+    weights: Floats,
+    gradient: Floats,
+) -> float | None: ...

@@ -1,0 +1,14 @@
+from linear_core.arrays import Floats, Ids, Offsets
+from linear_core.labels import Doubles, Targets
+from linear_core.matrices import CheckedRows, Rows
+
+def inspect(
+    rows: Rows, start: int, stop: int, squared_norms: Floats, distinct: bool
+) -> tuple[int, bool, bool]: ...
+def compress(
+    dense: Floats, start: int, stop: int, values: Floats, features: Ids, starts: Offsets
+) -> None: ...
+def score(
+    rows: Rows, chosen: Ids | None, start: int, stop: int, weights: Floats, bias: Floats, scores: Floats
+) -> bool: ...
+def add_class_totals(rows: CheckedRows, targets: Targets, start: int, stop: int, totals: Doubles) -> None: ...

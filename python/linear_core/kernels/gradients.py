@@ -1,0 +1,128 @@
+"""Loss gradients and one epoch of plain SGD, on a dense or sparse matrix.
+
+With a vector `w`, `y` is 0 or 1. With `w[feature, class]`, `y` is a class number.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core._core import gradient as loops
+from linear_core._core import stochastic
+from linear_core.arrays import Floats, Ids
+from linear_core.labels import Labels
+from linear_core.matrices import Rows, as_float32, as_rows, checked_rows
+from linear_core.models.form import LinearForm
+from linear_core.models.problem import Loss, Problem
+from linear_core.models.sgd import run_rows
+from linear_core.options import one_of, real_number
+
+# For a vector of weights, and for a table.
+_LOSSES = {
+    "log": (Loss.LOGISTIC, Loss.SOFTMAX),
+    "hinge": (Loss.HINGE, Loss.HINGE),
+    "squared_hinge": (Loss.SQUARED_HINGE, Loss.SQUARED_HINGE),
+    "perceptron": (Loss.PERCEPTRON, Loss.RIVAL),
+}
+
+
+def logistic_gradient(X: Any, y: Any, w: Any) -> tuple[float, Floats]:
+    """Σ -log P(yᵢ | xᵢ), under the sigmoid or softmax, and its gradient in the shape of `w`."""
+    return _gradient(X, y, w, "log")
+
+
+def hinge_gradient(X: Any, y: Any, w: Any, *, squared: bool = False) -> tuple[float, Floats]:
+    """Σ max(0, 1 - margin), one class against the rest, and its gradient in the shape of `w`."""
+    return _gradient(X, y, w, "squared_hinge" if squared else "hinge")
+
+
+def sgd_epoch(
+    X: Any,
+    y: Any,
+    w: Floats,
+    loss: str = "log",
+    learning_rate: float = 0.1,
+    l2: float = 0.0,
+    order: Any = None,
+) -> float:
+    """For each row in `order`, w -= learning_rate · (∇loss + l2 · w), in place.
+
+    Returns the sum of each row's loss just before its step.
+    """
+    kinds = _LOSSES[one_of("loss", loss, _LOSSES)]
+    rate, l2 = real_number("learning_rate", learning_rate), real_number("l2", l2)
+    if rate * l2 > 1:
+        raise ValueError(f"learning_rate times l2 is {rate * l2:g}, which would flip w: keep it at most 1")
+    if not isinstance(w, np.ndarray) or w.dtype != np.float32 or not w.flags.writeable:
+        raise TypeError("w is changed in place, so it must be a writable float32 NumPy array")
+    rows = checked_rows(X)
+    table = _table(w, rows)
+    n_classes = max(table.shape[1], 2)
+    labels = Labels(np.arange(n_classes), _class_numbers(y, rows, n_classes), np.arange(rows.n_rows + 1))
+    order = np.arange(rows.n_rows, dtype=np.int32) if order is None else _numbers("order", order, rows.n_rows)
+    if not len(order):
+        return 0.0
+    targets = labels.targets() if table.shape[1] == 1 else labels.class_targets()
+    # On a copy, so that a failure leaves w as it was.
+    form = LinearForm.of(table, np.zeros(table.shape[1]))
+    stepper = stochastic.Stepper(Problem(rows, targets, kinds[table.shape[1] > 1], False), form, l2)
+    total = run_rows(stepper, rows, order, len(form.bias), lambda _: rate)
+    stepper.settle()
+    if not (np.isfinite(total) and _finite(form.weights)):
+        raise ValueError("the weights overflowed float32: lower learning_rate, or scale X down")
+    w[...] = form.weights[:, : form.n_outputs].reshape(w.shape)
+    return total
+
+
+def _gradient(X: Any, y: Any, w: Any, loss: str) -> tuple[float, Floats]:
+    rows, w = as_rows(X), as_float32(np.asarray(w), "w")
+    table = _table(w, rows)
+    n_outputs, total = table.shape[1], 0.0
+    classes = _class_numbers(y, rows, max(n_outputs, 2))
+    gradient = LinearForm.zeros(*table.shape).weights
+    weights = table if n_outputs == gradient.shape[1] else LinearForm.of(table, np.zeros(n_outputs)).weights
+    for start, stop in rows.slices(gradient.shape[1]):
+        part = loops.accumulate(
+            rows, classes, start, stop, _LOSSES[loss][n_outputs > 1], n_outputs, weights, gradient
+        )
+        if part is None:
+            checked_rows(rows)
+            raise ValueError("X @ w overflows float32: scale X or w down")
+        total += part
+    return total, gradient[:, 0] if w.ndim == 1 else gradient[:, :n_outputs]
+
+
+def _table(w: Floats, rows: Rows) -> Floats:
+    if w.ndim not in (1, 2) or len(w) != rows.n_columns or not w.size:
+        n = rows.n_columns
+        raise ValueError(f"w has shape {w.shape}, and X {n:,} columns: give ({n},) or ({n}, classes)")
+    table = w.reshape(len(w), -1)
+    if not _finite(table):
+        row = np.isfinite(table).all(axis=1).argmin()
+        raise ValueError(f"w has NaN, inf or a value beyond float32 in row {row}: give finite weights")
+    return table
+
+
+def _finite(values: Floats) -> bool:
+    return bool(np.isfinite(values).all())
+
+
+def _class_numbers(y: Any, rows: Rows, n_classes: int) -> Ids:
+    classes = _numbers("y", y, n_classes)
+    if len(classes) != rows.n_rows:
+        raise ValueError(f"X has {rows.n_rows:,} rows and y {len(classes):,} labels: give one for each")
+    return classes
+
+
+def _numbers(name: str, values: Any, limit: int) -> Ids:
+    array: NDArray[Any] = np.asarray(values)
+    if array.ndim != 1 or array.dtype.kind not in "fiub":
+        raise ValueError(f"{name} must be a list of whole numbers from 0 to {limit - 1}")
+    sound = (array >= 0) & (array < limit)
+    if array.dtype.kind == "f":
+        sound &= array == np.floor(array)
+    if not sound.all():
+        i = sound.argmin()
+        raise ValueError(f"{name}[{i}] is {array[i]}: give whole numbers from 0 to {limit - 1}")
+    return array.astype(np.int32)

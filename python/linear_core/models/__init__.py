@@ -1,0 +1,1 @@
+"""Classifiers on matrices, and their solvers."""

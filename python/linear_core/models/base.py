@@ -1,0 +1,195 @@
+"""The half of a classifier that learns: checks, calibration and growth, around a subclass's own algorithm."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.errors import ConvergenceWarning, warn
+from linear_core.estimator import State
+from linear_core.folds import stratified_folds
+from linear_core.labels import ClassWeight, Doubles, Labels, encode_labels, merge_classes, row_weights
+from linear_core.matrices import CheckedRows, checked_rows
+from linear_core.models.calibration import Calibration, fit_calibration
+from linear_core.models.fitted import LinearClassifier
+from linear_core.models.form import LinearForm
+from linear_core.models.relay import Advance
+from linear_core.options import flag, whole_number
+from linear_core.progress import progress_bar
+from linear_core.threads import thread_count
+
+_FOLDS = 5
+_ENOUGH_HELD_OUT = 10_000  # rows, after which no more folds are trained
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: CheckedRows
+    labels: Labels
+    weights: Doubles | None
+    advance: Advance  # moves the progress bar by a slice of work
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A form without calibration offsets, and what `partial_fit` needs to go on from it."""
+
+    form: LinearForm
+    progress: State = field(default_factory=dict)
+    report: State = field(default_factory=dict)
+    shortfall: str | None = None  # the warning, if the solver stopped early
+
+
+class Classifier(LinearClassifier):
+    """A subclass gives `_train`, `_train_further` and `_with_classes`, none of which changes the model."""
+
+    class_weight: ClassWeight
+    fit_intercept: bool
+    random_state: int | None
+    progress: bool
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from a dense or sparse matrix, with a label, or a list of labels, for each row."""
+        self._check_options()
+        with progress_bar(self.progress, "training", None, "slices") as advance:
+            batch = self._batch(X, y, sample_weight, advance)
+            self._check_classes(batch)
+            calibration = self._calibration(batch) if self.calibrate else None
+            learned = self._train(batch)
+        if learned.shortfall:
+            warn(learned.shortfall, ConvergenceWarning)
+        return self._adopt(learned, batch.labels, calibration)
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from one more batch, which may have one class only, or new ones."""
+        self._check_options()
+        fitted = self.__sklearn_is_fitted__()
+        with progress_bar(self.progress, "training", None, "slices") as advance:
+            batch = self._batch(X, y, sample_weight, advance)
+            if fitted:
+                self._check_width(batch.rows)
+                self._check_label_kind(batch.labels)
+            known = self.classes_ if fitted else ()
+            union = merge_classes(known, batch.labels.classes, () if classes is None else classes)
+            if not len(union):
+                raise ValueError("y has no label at all: give some, or name them in classes=")
+            labels = batch.labels.among(union)
+            batch = dataclasses.replace(batch, labels=labels)
+            before = self._so_far(labels) if fitted else None
+            calibration = self._kept_up(batch, before)
+            learned = self._train_further(batch, before)
+        return self._adopt(learned, labels, calibration)
+
+    def widen(self, n_features: int) -> Self:
+        """Accept matrices with more columns, added at the end. Their weights start at 0."""
+        self._require_fitted()
+        form = self.form_.widened(whole_number("n_features", n_features))
+        if self._progress_state and form is not self.form_:
+            self._progress_state = self._widened_progress(form.n_features)
+        self.form_ = form
+        return self
+
+    def _train(self, batch: Batch) -> Learned:
+        raise NotImplementedError
+
+    def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
+        """May update `before` in place, once nothing but Ctrl-C can stop it."""
+        raise NotImplementedError
+
+    def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:
+        """`before`, whose class k is now `labels.classes[places[k]]`."""
+        raise NotImplementedError
+
+    def _widened_progress(self, n_features: int) -> State:
+        return self._progress_state
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's `locals()`."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _check_options(self) -> None:
+        flag("calibrate", self.calibrate)
+        flag("fit_intercept", self.fit_intercept)
+        flag("progress", self.progress)
+        thread_count(self.n_jobs)
+        self._seed()
+
+    def _seed(self) -> int:
+        return whole_number("random_state", self.random_state or 0, 0, 2**64 - 1)
+
+    def _batch(self, X: Any, y: Any, sample_weight: Any, advance: Advance) -> Batch:
+        rows = checked_rows(X, self.n_jobs)
+        if rows.n_rows == 0:
+            raise ValueError("X has no rows: give at least one example")
+        if self.nonnegative_input and rows.has_negative:
+            raise ValueError(
+                f"Negative values in data: {type(self).__name__} takes counts. Use LinearSVM or LogisticRegression"
+            )
+        labels = encode_labels(y, rows.n_rows)
+        weights = None if sample_weight is None else row_weights(sample_weight, rows.n_rows)
+        return Batch(rows.presence() if self.binary_input else rows, labels, weights, advance)
+
+    def _check_classes(self, batch: Batch) -> None:
+        labels = batch.labels
+        costs = labels.class_targets(batch.weights, self.class_weight).costs
+        if isinstance(self.class_weight, Mapping):
+            named, known = self.class_weight.keys(), set(labels.classes.tolist())
+            if named - known and known - named:
+                stray = min(named - known, key=repr)
+                raise ValueError(f"class_weight names {stray!r}, which is not in y: use the labels as keys")
+        if not costs.any():
+            raise ValueError("every weight is zero: give some rows a positive sample_weight and class_weight")
+        if labels.multilabel:
+            if not len(labels.classes):
+                raise ValueError("y has no label at all: give some rows a label")
+        elif np.count_nonzero(np.bincount(labels.ids, costs)) < 2:
+            only = labels.classes.tolist()[labels.ids[costs.argmax()]]
+            raise ValueError(f"y has only one class of positive weight, {only!r}: give examples of another")
+
+    def _calibration(self, batch: Batch) -> Calibration:
+        labels = batch.labels
+        folds = stratified_folds(labels, _FOLDS, self._seed())
+        weights = np.ones(len(labels)) if batch.weights is None else batch.weights
+        scores, scored = np.zeros((len(labels), labels.n_outputs), np.float32), np.zeros(len(labels), bool)
+        for fold in range(_FOLDS):
+            held = folds == fold
+            enough = scored.sum() >= _ENOUGH_HELD_OUT and not labels.multilabel
+            if held.any() and weights[~held].any() and not enough:
+                form = self._train(dataclasses.replace(batch, weights=weights * ~held)).form
+                scores[held] = form.scores(batch.rows, self.n_jobs, held)
+                scored |= held
+        return fit_calibration(scores, labels.targets(weights * scored, self.class_weight), labels.multilabel)
+
+    def _so_far(self, labels: Labels) -> Learned:
+        form = self.form_ if self.calibration_ is None else self.form_.shifted(-self.calibration_.offsets)
+        before = Learned(form, self._progress_state)
+        if len(labels.classes) == len(self.classes_):
+            return before
+        return self._with_classes(before, np.searchsorted(labels.classes, self.classes_), labels)
+
+    def _kept_up(self, batch: Batch, before: Learned | None) -> Calibration | None:
+        """The calibration, corrected by this batch while its rows are still unseen."""
+        labels, calibration = batch.labels, None if before is None else self.calibration_
+        if calibration is None:
+            if not self.calibrate:
+                return None
+            calibration = Calibration.neutral(labels.n_outputs, labels.multilabel)
+        elif len(labels.classes) > len(self.classes_):
+            places = np.searchsorted(labels.classes, self.classes_)
+            return calibration.with_classes(places, labels.n_outputs, labels.multilabel)
+        targets = labels.targets(batch.weights, self.class_weight)
+        if before is None or len(self.classes_) < 2 - labels.multilabel or not targets.costs.any():
+            return calibration
+        scores = before.form.shifted(calibration.offsets).scores(batch.rows, self.n_jobs)
+        return calibration.updated(scores, targets, labels.multilabel)
+
+    def _adopt(self, learned: Learned, labels: Labels, calibration: Calibration | None) -> Self:
+        self.install(learned.form, labels, calibration)
+        self._progress_state = learned.progress
+        vars(self).update(learned.report)
+        return self

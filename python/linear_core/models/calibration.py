@@ -1,0 +1,228 @@
+"""Probabilities and decision thresholds, fitted on scores of rows that the model had not seen.
+
+One label a row: p = softmax(scale · scores), or σ(scale · score) for two classes (Platt 1999; Guo et al.
+2017). Several labels: σ(scale · score + shift) for each. Offsets are part of the scores, by way of the bias.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.arrays import Floats, stored_array
+from linear_core.labels import Doubles, Targets
+from linear_core.models.histograms import Histograms
+
+_MOST_CELLS = 2_000_000  # of a table of scores, past which its rows are sampled
+_HALF_TRUST = 20  # rows of a class at which its offset counts by half
+_MEMORY = 2000  # rows over which `updated` forgets all but 1/e
+_LEAST_SCALE = 1e-30
+
+Derivatives = Callable[[Doubles], tuple[Doubles, Doubles]]
+
+
+def sigmoid(z: NDArray[Any]) -> Doubles:
+    tail = np.exp(-np.abs(z, dtype=np.float64))
+    result: Doubles = np.where(z > 0, 1, tail) / (1 + tail)
+    return result
+
+
+def softmax(z: NDArray[Any]) -> NDArray[Any]:
+    powers: NDArray[Any] = z - z.max(axis=1, keepdims=True)
+    np.exp(powers, out=powers)
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`offsets` has one number an output. So have the others for several labels a row; else they have one."""
+
+    scale: Doubles
+    shift: Doubles
+    offsets: Doubles
+    precision: Doubles  # how firmly the rows so far fix `scale`
+
+    @classmethod
+    def neutral(cls, n_outputs: int, multilabel: bool, scale: float = 1.0) -> "Calibration":
+        ones = np.ones(n_outputs if multilabel else 1)
+        return cls(scale * ones, 0 * ones, np.zeros(n_outputs), 5 / scale**2 * ones)
+
+    @classmethod
+    def restored(cls, state: dict[str, object], n_outputs: int, multilabel: bool) -> "Calibration":
+        shape = (n_outputs if multilabel else 1,)
+        return cls(
+            stored_array("scale", state["scale"], np.float64, shape, (_LEAST_SCALE, 1e100)),
+            stored_array("shift", state["shift"], np.float64, shape),
+            stored_array("offsets", state["offsets"], np.float64, (n_outputs,), (-1e38, 1e38)),
+            stored_array("precision", state["precision"], np.float64, shape, (0, 1e200)),
+        )
+
+    def probabilities(self, scores: Floats, multilabel: bool) -> Doubles:
+        logits = self.scale * scores + self.shift
+        if multilabel:
+            return sigmoid(logits)
+        return sigmoid(np.hstack([-logits, logits])) if scores.shape[1] == 1 else softmax(logits)
+
+    def with_classes(self, places: NDArray[np.intp], n_outputs: int, multilabel: bool) -> "Calibration":
+        """For more classes, among which class k is now `places[k]`."""
+        grown = Calibration.neutral(n_outputs, multilabel, float(np.median(self.scale)))
+        if multilabel:
+            for name, values in vars(self).items():
+                getattr(grown, name)[places] = values
+        elif len(self.offsets) > 1:
+            grown.offsets[places] = self.offsets
+        return grown
+
+    def updated(self, scores: Floats, targets: Targets, multilabel: bool) -> "Calibration":
+        """With the scale moved toward what one more batch of unseen rows says."""
+        rows, weights = _sample(targets.costs, scores.shape[1])
+        if multilabel or scores.shape[1] == 1:
+            truth = targets.indicator()[rows]
+            batch = _sigmoid_derivatives(scores[rows], self.shift, weights[:, None] * truth, weights[:, None])
+        else:
+            batch = _softmax_derivatives(scores[rows], targets.positives[rows], weights)
+        firmness = self.precision * np.exp(-len(rows) / _MEMORY) + 1 / self.scale**2
+        scale, precision = _best_scale(batch, self.scale, firmness, np.maximum(self.scale / 10, _LEAST_SCALE))
+        return dataclasses.replace(self, scale=scale, precision=precision)
+
+
+def fit_calibration(scores: Floats, targets: Targets, multilabel: bool = False) -> Calibration:
+    """From held-out scores [rows, outputs] without offsets. Costs weigh the rows, and 0 leaves one out."""
+    if not targets.costs.any():
+        return Calibration.neutral(scores.shape[1], multilabel)
+    if multilabel:
+        return _fit_labels(Histograms.of(scores, targets))
+    if scores.shape[1] == 1:
+        return _fit_two_classes(Histograms.of(scores, targets))
+    rows, weights = _sample(targets.costs, scores.shape[1])
+    return _fit_classes(scores[rows], targets.positives[rows], weights)
+
+
+def _sample(costs: Doubles, n_outputs: int) -> tuple[NDArray[np.intp], Doubles]:
+    """Rows of positive cost, and their weights with mean 1."""
+    rows, most = np.flatnonzero(costs), max(_MOST_CELLS // n_outputs, 1000)
+    if len(rows) > most:
+        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    return rows, costs[rows] / costs[rows].mean()
+
+
+def _best_scale(
+    derivatives: Derivatives, prior: Doubles, firmness: Doubles, least: Doubles
+) -> tuple[Doubles, Doubles]:
+    """Minimise a convex loss + firmness · ½(scale - prior)² by bracketed Newton steps. Also the curvature."""
+    scale, low, high = prior, least, np.full_like(prior, np.inf)
+    for _ in range(40):
+        slope, curvature = derivatives(scale)
+        slope, curvature = slope + firmness * (scale - prior), curvature + firmness
+        low, high = np.where(slope < 0, scale, low), np.where(slope > 0, scale, high)
+        newton = np.minimum(scale - slope / curvature, 8 * scale)
+        before, scale = scale, np.where((low <= newton) & (newton <= high), newton, np.sqrt(low * high))
+        if (np.abs(scale - before) <= 0.01 * before).all():
+            break
+    return scale, curvature
+
+
+def _sigmoid_derivatives(
+    scores: NDArray[Any], shift: Doubles, positive: Doubles, total: Doubles
+) -> Derivatives:
+    def derivatives(scale: Doubles) -> tuple[Doubles, Doubles]:
+        p = sigmoid(scale * scores + shift)
+        return ((total * p - positive) * scores).sum(axis=0), (total * p * (1 - p) * scores * scores).sum(
+            axis=0
+        )
+
+    return derivatives
+
+
+def _softmax_derivatives(scores: Floats, gold: NDArray[Any], weights: Doubles) -> Derivatives:
+    behind = scores - scores.max(axis=1, keepdims=True)
+    unit = -float(behind.mean(dtype=np.float64)) or 1.0  # keeps squares within float32
+    behind /= unit
+    # As if one more row were of any class alike, so that the scale is finite when there is no mistake.
+    aim = weights @ behind[np.arange(len(gold)), gold] - 1
+
+    def derivatives(scale: Doubles) -> tuple[Doubles, Doubles]:
+        powers = np.exp(np.float32(scale[0] * unit) * behind)
+        total = powers.sum(axis=1)
+        powers *= behind
+        mean = powers.sum(axis=1) / total
+        variance = np.maximum(np.einsum("ij,ij->i", powers, behind) / total - mean * mean, 0)
+        return np.array([unit * (weights @ mean - aim)]), np.array([unit * unit * (weights @ variance)])
+
+    return derivatives
+
+
+def _trusted(offsets: Doubles, spread: float, counts: Doubles) -> Doubles:
+    """A class's few held-out rows were scored by models that had hardly seen it, so they say little."""
+    return np.clip(offsets, -2 * spread, 2 * spread) * counts / (counts + _HALF_TRUST)
+
+
+def _fit_classes(scores: Floats, gold: NDArray[Any], weights: Doubles) -> Calibration:
+    spread = float(scores.std(axis=1, dtype=np.float64).mean()) or 1.0
+    unit = np.array([1 / spread])
+    scale, _ = _best_scale(_softmax_derivatives(scores, gold, weights), unit, 0.1 / unit**2, unit / 20)
+    mass, shifts = np.bincount(gold, weights, scores.shape[1]), np.zeros(scores.shape[1])
+    logits, row_weights = np.float32(scale[0]) * scores, weights.astype(np.float32)
+    for _ in range(4):
+        p = softmax(logits + shifts.astype(np.float32))
+        step = (mass - row_weights @ p - _HALF_TRUST * shifts) / (row_weights @ (p - p * p) + _HALF_TRUST)
+        shifts += 0.7 * np.clip(step, -2, 2)  # all classes move at once, so full steps would overshoot
+    offsets = _trusted(shifts / scale, spread, np.bincount(gold, minlength=len(mass)).astype(np.float64))
+    derivatives = _softmax_derivatives(scores + offsets.astype(np.float32), gold, weights)
+    scale, precision = _best_scale(derivatives, scale, 0.1 / scale**2, unit / 20)
+    return Calibration(scale, np.zeros(1), offsets, precision)
+
+
+def _fit_sigmoids(
+    table: Histograms, prior: tuple[Doubles, Doubles], firmness: float
+) -> tuple[Doubles, Doubles, Doubles]:
+    """Each column's (scale, shift, precision), under a Gaussian prior in units of the scores' spread."""
+    x, positive, total = table.centres[:, None] / table.spread, table.positive, table.total
+    start = np.array([prior[0] * table.spread, prior[1]]) * np.ones(positive.shape[1])
+
+    def loss(point: Doubles) -> Any:
+        z = point[0] * x + point[1]
+        return (total * np.logaddexp(0, z) - positive * z).sum(0) + firmness / 2 * ((point - start) ** 2).sum(
+            0
+        )
+
+    point, reach = start, np.ones(positive.shape[1])
+    value = loss(point)
+    for _ in range(60):
+        p = sigmoid(point[0] * x + point[1])
+        error, bend = total * p - positive, total * p * (1 - p)
+        slope = np.array([(error * x).sum(0), error.sum(0)]) + firmness * (point - start)
+        xx, x1, ones = (bend * x * x).sum(0) + firmness, (bend * x).sum(0), bend.sum(0) + firmness
+        step = np.array([ones * slope[0] - x1 * slope[1], xx * slope[1] - x1 * slope[0]]) / (
+            xx * ones - x1 * x1
+        )
+        if (reach * np.abs(step)).max() < 1e-3:
+            break
+        trial = point - reach * step
+        trial[0] = np.maximum(trial[0], 0.05)
+        better = (trial_value := loss(trial)) <= value
+        point, value = np.where(better, trial, point), np.where(better, trial_value, value)
+        reach = np.where(better, np.minimum(1.5 * reach, 1), reach / 4)
+    return point[0] / table.spread, point[1], xx * table.spread**2
+
+
+def _fit_two_classes(table: Histograms) -> Calibration:
+    unit, smoothed = np.array([1 / table.spread]), table.smoothed()
+    scale, shift, _ = _fit_sigmoids(smoothed, (unit, np.zeros(1)), 0.1)
+    offsets = _trusted(shift / scale, table.spread, table.rarer_count)
+    scores = table.centres[:, None] + offsets
+    derivatives = _sigmoid_derivatives(scores, np.zeros(1), smoothed.positive, smoothed.total)
+    scale, precision = _best_scale(derivatives, scale, 0.1 / scale**2, unit / 20)
+    return Calibration(scale, np.zeros(1), offsets, precision)
+
+
+def _fit_labels(table: Histograms) -> Calibration:
+    """A rare label stays near the sigmoid of all labels together."""
+    pooled = _fit_sigmoids(table.pooled().smoothed(), (np.array([1 / table.spread]), np.zeros(1)), 0.1)
+    scale, shift, precision = _fit_sigmoids(table, pooled[:2], 1.0)
+    thresholds = table.best_thresholds()
+    return Calibration(scale, shift + scale * thresholds, -thresholds, precision)

@@ -1,0 +1,91 @@
+"""Dual coordinate descent for the hinge, squared-hinge, logistic and softmax losses under an L2 penalty.
+
+Hsieh et al. 2008; Yu, Huang & Lin 2011. Outputs are trained in panels, which threads share out. The result
+does not depend on how the panels are cut.
+"""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from linear_core import memory
+from linear_core._core import dual as loops
+from linear_core.arrays import LANES, Floats, stride_for
+from linear_core.matrices import SLICE_WORK
+from linear_core.models.form import FEWER_FEATURES, LinearForm
+from linear_core.models.problem import Loss, Problem, Solution, Stopping
+from linear_core.models.relay import Advance, run_all
+from linear_core.threads import thread_count
+
+_PANEL_LANES = 32
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a group of outputs ended."""
+
+    first: int
+    stop: int
+    objective: float
+    gap: float
+    passes: int
+
+    def reached(self, tol: float) -> bool:
+        return self.gap <= tol * (self.objective - self.gap)
+
+
+def solve_dual(
+    problem: Problem,
+    stopping: Stopping,
+    duals: Floats | None = None,
+    n_jobs: int | None = 1,
+    advance: Advance = lambda _: None,
+) -> tuple[Solution, list[Outcome]]:
+    """Descend from zero, or from the `duals` of a related problem, which are not changed."""
+    rows, n_outputs = problem.rows, problem.targets.n_outputs
+    stride, threads = stride_for(n_outputs), thread_count(n_jobs)
+    panels = [(0, stride)] if problem.loss == Loss.SOFTMAX else _panels(stride, threads)
+    spare = 0 if len(panels) == 1 else min(threads * panels[0][1], stride)
+    what = f"training {rows.n_columns:,} features and {n_outputs:,} outputs on {rows.n_rows:,} rows"
+    memory.require(4 * (rows.n_columns + 2 * rows.n_rows) * (stride + spare), what, FEWER_FEATURES)
+    form = LinearForm.zeros(rows.n_columns, n_outputs)
+    alphas = np.zeros((rows.n_rows, stride), np.float32) if duals is None else _feasible(problem, duals)
+    scores = None if problem.targets.costs.all() else np.zeros((rows.n_rows, n_outputs), np.float32)
+
+    def train(lanes: slice, advance: Advance) -> list[Outcome]:
+        panel = form if len(panels) == 1 else LinearForm.zeros(rows.n_columns, lanes.stop - lanes.start)
+        own = np.ascontiguousarray(alphas[:, lanes])
+        descent = loops.Descent(problem, lanes.start, panel.weights, panel.bias, own, scores, stopping)
+        while descent.advance(SLICE_WORK):
+            advance(1)
+        if panel is not form:
+            form.weights[:, lanes], form.bias[lanes], alphas[:, lanes] = panel.weights, panel.bias, own
+        return [Outcome(*outcome) for outcome in descent.outcomes()]
+
+    outcomes = list(itertools.chain(*run_all(train, [slice(*panel) for panel in panels], threads, advance)))
+    objective = sum(outcome.objective for outcome in outcomes)
+    converged = all(outcome.reached(stopping.tol) for outcome in outcomes)
+    return Solution(form, objective, converged, max(o.passes for o in outcomes), alphas, scores), outcomes
+
+
+def _panels(stride: int, threads: int) -> list[tuple[int, int]]:
+    vectors = stride // LANES
+    count = min(threads * -(-stride // (threads * _PANEL_LANES)), vectors)
+    if count <= 1:
+        return [(0, stride)]
+    edges = [LANES * -(-vectors * i // count) for i in range(count + 1)]
+    return list(itertools.pairwise(edges))
+
+
+def _feasible(problem: Problem, duals: Floats) -> Floats:
+    """A copy in which each row is scaled down, if it must be, to what its cost allows."""
+    targets = problem.targets
+    if duals.shape != (problem.rows.n_rows, stride_for(targets.n_outputs)):
+        raise ValueError(f"duals of shape {duals.shape} belong to other rows or classes")
+    allowed = (targets.costs > 0).astype(np.float64)
+    if problem.loss != Loss.SQUARED_HINGE:
+        largest = np.abs(duals).max(axis=1)
+        bound = targets.costs * min(targets.boosts.min(), 1)
+        np.divide(bound, largest, out=allowed, where=largest > bound)
+    return np.multiply(duals, allowed[:, None], dtype=np.float32, order="C")

@@ -1,0 +1,254 @@
+"""The half of a classifier that needs only its fitted form: predicting, saving, and being handed weights."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.arrays import Floats
+from linear_core.estimator import Estimator, State
+from linear_core.labels import (
+    Classes,
+    Doubles,
+    Labels,
+    encode_labels,
+    merge_classes,
+    output_count,
+    row_weights,
+)
+from linear_core.matrices import Rows, as_float32, as_rows, checked_rows, is_sparse
+from linear_core.models.calibration import Calibration
+from linear_core.models.form import LinearForm
+from linear_core.options import flag, real_number, whole_number
+
+# How training went: whichever of these a model has are saved with it.
+_REPORT = ("converged_", "n_iter_", "objective_")
+
+
+class LinearClassifier(Estimator):
+    """The label is the argmax of the scores; for two classes, and for each of several labels, score > 0."""
+
+    probabilistic: ClassVar[bool] = False  # the scores are log odds without calibration
+    binary_input: ClassVar[bool] = False  # the form applies to X > 0
+    nonnegative_input: ClassVar[bool] = False
+
+    calibrate: bool
+    n_jobs: int | None
+
+    form_: LinearForm
+    classes_: Classes
+    multilabel_: bool
+    calibration_: Calibration | None
+    _from_indicator: bool
+    _progress_state: State  # what `partial_fit` goes on from, beside the form
+
+    @classmethod
+    def from_weights(
+        cls, coef: Any, intercept: Any, classes: Iterable[Any], *, multilabel: bool = False
+    ) -> Self:
+        """A model with known weights: `coef[class, feature]`, or for two classes one row, for `classes[1]`."""
+        given = list(classes)
+        labels = encode_labels(given)
+        if (
+            labels.multilabel
+            or len(labels.classes) != len(given)
+            or len(given) < 2 - flag("multilabel", multilabel)
+        ):
+            raise ValueError(f"classes must name at least two distinct labels, not {given!r}")
+        weights = np.atleast_2d(as_float32(np.asarray(coef.toarray() if is_sparse(coef) else coef), "coef"))
+        bias = as_float32(np.asarray(intercept), "intercept").ravel()
+        n_outputs = output_count(len(given), multilabel)
+        if (
+            weights.ndim != 2
+            or len(weights) not in (n_outputs, len(given))
+            or len(bias) not in (1, len(weights))
+        ):
+            raise ValueError(
+                f"coef has shape {weights.shape} and intercept {bias.shape}: "
+                f"for {len(given)} classes give ({n_outputs}, features) and ({n_outputs},)"
+            )
+        weights, bias, order = weights.T, np.broadcast_to(bias, len(weights)), np.argsort(labels.ids)
+        if len(bias) == len(given):
+            weights, bias = weights[:, order], bias[order]
+        elif order[0] == 1:
+            weights, bias = -weights, -bias
+        if len(bias) > n_outputs:
+            weights, bias = np.diff(weights), np.diff(bias)
+        if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
+            raise ValueError("coef or intercept has NaN, inf or a value beyond float32: give finite weights")
+        return cls().install(LinearForm.of(weights, bias), dataclasses.replace(labels, multilabel=multilabel))
+
+    def install(self, form: LinearForm, labels: Labels, calibration: Calibration | None = None) -> Self:
+        """Become the model with this form, which is not copied. The calibration's offsets are added here."""
+        if form.n_outputs != labels.n_outputs:
+            raise ValueError(f"the form has {form.n_outputs} outputs, and the labels {labels.n_outputs}")
+        self.form_ = form if calibration is None else form.shifted(calibration.offsets)
+        self.classes_, self.multilabel_, self.calibration_ = labels.classes, labels.multilabel, calibration
+        self._from_indicator, self._progress_state = labels.from_indicator, {}
+        for name in _REPORT:
+            vars(self).pop(name, None)
+        return self
+
+    @property
+    def coef_(self) -> Floats:
+        """[outputs, features], a view of the form's weights. Two classes have one row, for `classes_[1]`."""
+        self._require_fitted()
+        return self.form_.weights[:, : self.form_.n_outputs].T
+
+    @property
+    def intercept_(self) -> Floats:
+        self._require_fitted()
+        return self.form_.bias[: self.form_.n_outputs]
+
+    @property
+    def n_features_in_(self) -> int:
+        self._require_fitted()
+        return self.form_.n_features
+
+    def decision_function(self, X: Any) -> Floats:
+        """Scores [rows, classes], or [rows] for two classes."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 and not self.multilabel_ else scores
+
+    def predict(self, X: Any, *, abstain_below: float | None = None) -> Any:
+        """A label for each row, or a list of labels. None where the best is less likely than `abstain_below`."""
+        return self.labels_from_scores(self._scores(X), abstain_below)
+
+    @property
+    def predict_proba(self) -> Callable[[Any], Doubles]:
+        """`predict_proba(X)`: probabilities [rows, classes]. A margin model has it only when calibrated."""
+        self._require_probabilities()
+        return self._predict_proba
+
+    def predict_top_k(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
+        """Each row's `k` likeliest (label, probability), best first."""
+        k, probabilities = whole_number("k", k, 1), self.predict_proba(X)
+        best = np.argsort(-probabilities, axis=1, kind="stable")[:, :k]
+        rows = zip(
+            self.classes_[best].tolist(), np.take_along_axis(probabilities, best, 1).tolist(), strict=True
+        )
+        return [list(zip(*row, strict=True)) for row in rows]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. With several labels a row, the share of rows that have exactly the right ones."""
+        return self.accuracy_from_scores(self._scores(X), y, sample_weight)
+
+    def labels_from_scores(self, scores: Floats, abstain_below: float | None = None) -> Any:
+        """What `predict` answers for scores [rows, outputs] computed elsewhere."""
+        sure = None
+        if abstain_below is not None:
+            sure = self.probabilities_from_scores(scores) >= real_number("abstain_below", abstain_below, 0, 1)
+        if self.multilabel_:
+            chosen = scores > 0 if sure is None else (scores > 0) & sure
+            if self._from_indicator:
+                return chosen.astype(np.int64)
+            return [self.classes_[row].tolist() for row in chosen]
+        labels = self.classes_[self._best(scores)]
+        if sure is not None:
+            labels = labels.astype(object)
+            labels[~sure.any(axis=1)] = None
+        return labels
+
+    def probabilities_from_scores(self, scores: Floats) -> Doubles:
+        """What `predict_proba` answers for scores [rows, outputs] computed elsewhere."""
+        self._require_probabilities()
+        if len(self.classes_) == 1 and not self.multilabel_:
+            return np.ones((len(scores), 1))
+        if self.calibration_ is None and not self.probabilistic:
+            raise ValueError(f"this {type(self).__name__} was fitted without calibrate=True: fit it again")
+        calibration = self.calibration_ or Calibration.neutral(scores.shape[1], self.multilabel_)
+        return calibration.probabilities(scores, self.multilabel_)
+
+    def accuracy_from_scores(self, scores: Floats, y: Any, sample_weight: Any = None) -> float:
+        """What `score` answers for scores [rows, outputs] computed elsewhere."""
+        labels, weights = encode_labels(y, len(scores)), row_weights(sample_weight, len(scores))
+        self._check_label_kind(labels)
+        if not weights.any():
+            raise ValueError("there is nothing to score: give at least one row of positive weight")
+        union = merge_classes(self.classes_, labels.classes)
+        ours, labels = np.searchsorted(union, self.classes_), labels.among(union)
+        if self.multilabel_:
+            chosen = np.zeros((len(scores), len(union)), bool)
+            chosen[:, ours] = scores > 0
+            right = (chosen == labels.class_targets().indicator()).all(axis=1)
+        else:
+            right = ours[self._best(scores)] == labels.ids
+        return float(np.average(right, weights=weights))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(
+                multi_label=True, poor_score=self.nonnegative_input or self.binary_input
+            ),
+            input_tags=InputTags(sparse=True, positive_only=self.nonnegative_input),
+        )
+
+    def _predict_proba(self, X: Any) -> Doubles:
+        return self.probabilities_from_scores(self._scores(X))
+
+    def _scores(self, X: Any) -> Floats:
+        self._require_fitted()
+        rows = as_rows(X)
+        self._check_width(rows)
+        if self.binary_input:
+            rows = checked_rows(rows, self.n_jobs).presence()
+        return self.form_.scores(rows, self.n_jobs)
+
+    def _best(self, scores: Floats) -> NDArray[np.intp]:
+        if scores.shape[1] > 1:
+            best: NDArray[np.intp] = scores.argmax(axis=1)
+            return best
+        return (scores[:, 0] > 0) * (len(self.classes_) - 1)
+
+    def _check_width(self, rows: Rows) -> None:
+        if rows.n_columns != self.form_.n_features:
+            raise ValueError(
+                f"X has {rows.n_columns} features, but {type(self).__name__} is expecting "
+                f"{self.form_.n_features} features as input: make it as the training matrix was made"
+            )
+
+    def _check_label_kind(self, labels: Labels) -> None:
+        if labels.multilabel != self.multilabel_:
+            kind = "a list of labels" if self.multilabel_ else "one label"
+            raise ValueError(f"this model was fitted on {kind} a row: give y in the same way")
+
+    def _require_probabilities(self) -> None:
+        if not (self.probabilistic or self.calibrate or getattr(self, "calibration_", None)):
+            name = type(self).__name__
+            raise AttributeError(
+                f"{name} gives margins, not probabilities: for those use {name}(calibrate=True)"
+            )
+
+    def _state(self) -> State:
+        return {
+            "form": {"weights": self.form_.weights, "bias": self.form_.bias},
+            "classes": self.classes_.tolist(),
+            "multilabel": self.multilabel_,
+            "from_indicator": self._from_indicator,
+            "calibration": self.calibration_ and vars(self.calibration_),
+            "progress": self._progress_state,
+            "report": {name: vars(self)[name] for name in _REPORT if name in vars(self)},
+        }
+
+    def _restore(self, state: State) -> None:
+        classes, multilabel = merge_classes(state["classes"]), flag("multilabel", state["multilabel"])
+        if not len(classes) or classes.tolist() != state["classes"]:
+            raise ValueError("its classes are not distinct and sorted")
+        n_outputs = output_count(len(classes), multilabel)
+        self.form_ = LinearForm.restored(state["form"]["weights"], state["form"]["bias"], n_outputs)
+        self.classes_, self.multilabel_ = classes, multilabel
+        self.calibration_ = state["calibration"] and Calibration.restored(
+            state["calibration"], n_outputs, multilabel
+        )
+        self._from_indicator = flag("from_indicator", state["from_indicator"])
+        self._progress_state = self._checked_progress(state["progress"]) if state["progress"] else {}
+        vars(self).update({name: state["report"][name] for name in _REPORT if name in state["report"]})
+
+    def _checked_progress(self, progress: State) -> State:
+        raise NotImplementedError

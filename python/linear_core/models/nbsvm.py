@@ -1,0 +1,153 @@
+"""An SVM on features scaled by their Naive Bayes log-count ratio (Wang & Manning 2012)."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core import memory
+from linear_core.arrays import Floats
+from linear_core.estimator import State
+from linear_core.labels import ClassWeight, Labels
+from linear_core.models.base import Batch, Learned
+from linear_core.models.counts import TRACE, Counts
+from linear_core.models.form import FEWER_FEATURES, LinearForm
+from linear_core.models.problem import Loss, Problem, Solution
+from linear_core.models.regularised import Regularised, report_of
+from linear_core.models.relay import Advance, run_all
+from linear_core.models.sgd import add_to_stream, continue_sgd
+from linear_core.options import real_number
+from linear_core.threads import thread_count
+
+_Outcome = tuple[Solution, State, str | None]  # with the stream's sums, and any shortfall
+
+
+def log_count_ratio(pair: Counts, alpha: float) -> Floats:
+    """log((p / ‖p‖₁) / (q / ‖q‖₁)), with p and q the smoothed counts of the second and the first class."""
+    q, p = pair.features + max(alpha, TRACE)
+    ratio: Floats = np.log(p / q * (q.sum() / p.sum())).astype(np.float32)
+    return ratio
+
+
+class NBSVM(Regularised):
+    """With r the log-count ratio and w a squared-hinge SVM on r ∘ x, the weights are r ∘ ((1 - β) w̄ + β w).
+
+    w̄ is the mean magnitude of w, and the bias is scaled by β too. Each class has its own r, against the rest.
+    The paper gives it presence features. `objective_` is that of the SVMs.
+    """
+
+    nonnegative_input = True
+    penalty = l1_ratio = None
+    alpha: float
+    beta: float
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        beta: float = 0.25,
+        C: float = 1.0,
+        *,
+        solver: str = "auto",
+        fit_intercept: bool = True,
+        class_weight: ClassWeight = None,
+        calibrate: bool = False,
+        max_epochs: int = 1000,
+        tol: float | None = 1e-3,
+        n_jobs: int | None = 1,
+        random_state: int | None = 0,
+        progress: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        real_number("alpha", self.alpha, 0, 1e30)
+        real_number("beta", self.beta, 0, 1)
+
+    def _loss(self, labels: Labels) -> Loss:
+        return Loss.SQUARED_HINGE
+
+    def _train(self, batch: Batch) -> Learned:
+        def solve(problem: Problem, _: LinearForm, advance: Advance) -> _Outcome:
+            solution, shortfall = self._solve(problem, advance, n_jobs=1)
+            return solution, add_to_stream(problem, {}), shortfall
+
+        learned, outcomes = self._each_output(batch, None, solve)
+        shortfall = next((shortfall for _, shortfall in outcomes if shortfall), None)
+        report = report_of(*(solution for solution, _ in outcomes))
+        return dataclasses.replace(learned, report=report, shortfall=shortfall)
+
+    def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
+        def step(problem: Problem, svm: LinearForm, advance: Advance) -> _Outcome:
+            stream = continue_sgd(
+                problem, svm, before.progress["stream"] if before else {}, self._seed(), advance
+            )
+            return Solution(svm, 0.0, False, 1), stream, None
+
+        return self._each_output(batch, before, step)[0]
+
+    def _each_output(
+        self,
+        batch: Batch,
+        before: Learned | None,
+        improve: Callable[[Problem, LinearForm, Advance], _Outcome],
+    ) -> tuple[Learned, list[tuple[Solution, str | None]]]:
+        """Let `improve` train each output's SVM on its own scaling of the rows, and interpolate."""
+        whole, labels, beta = self._problem(batch), batch.labels, float(self.beta)
+        rows, threads = whole.rows, thread_count(self.n_jobs)
+        memory.require(4 * len(rows.values) * min(threads, labels.n_outputs), "scaling X", FEWER_FEATURES)
+        counts = Counts.of(batch, before)
+        total = counts.total(labels.multilabel)
+        form, svms = (LinearForm.zeros(rows.n_columns, labels.n_outputs) for _ in range(2))
+        earlier = svms if before is None else _svms(before.progress, labels.n_outputs)
+        first_class = int(labels.n_outputs == 1 and not labels.multilabel)
+
+        def train(k: int, advance: Advance) -> _Outcome:
+            ratio = np.zeros(rows.n_columns, np.float32)
+            if k + first_class < len(labels.classes):
+                ratio = log_count_ratio(counts.against_rest(k + first_class, total), self.alpha)
+            problem = dataclasses.replace(whole, rows=rows.scaled(ratio), targets=whole.targets.column(k))
+            start = LinearForm.of(earlier.weights[:, k : k + 1], earlier.bias[k : k + 1])
+            solution, stream, shortfall = improve(problem, start, advance)
+            weights, bias = solution.form.weights[:, 0], solution.form.bias[0]
+            svms.weights[:, k], svms.bias[k] = weights, bias
+            form.weights[:, k] = ratio * ((1 - beta) * np.abs(weights).mean() + beta * weights)
+            form.bias[k] = beta * bias
+            return (
+                dataclasses.replace(solution, form=form, duals=None, held_out_scores=None),
+                stream,
+                shortfall,
+            )
+
+        outcomes = run_all(train, range(labels.n_outputs), threads, batch.advance)
+        streams = [stream for _, stream, _ in outcomes]
+        mean_stream = {name: float(np.mean([stream[name] for stream in streams])) for name in streams[0]}
+        return Learned(form, _progress(counts, svms, mean_stream)), [(s, why) for s, _, why in outcomes]
+
+    def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:
+        counts = Counts.kept_in(before.progress).with_classes(places, labels)
+        svms = _svms(before.progress, before.form.n_outputs).with_classes(places, labels, compared=False)
+        if before.form.n_outputs == 1 < svms.n_outputs and not labels.multilabel:
+            # The first class's ratio is the negative of the second's, which already turns its scores round.
+            svms.weights[:, places[0]] *= -1
+        form = before.form.with_classes(places, labels, compared=False)
+        return Learned(form, _progress(counts, svms, before.progress["stream"]))
+
+    def _widened_progress(self, n_features: int) -> State:
+        progress = self._progress_state
+        svms = _svms(progress, self.form_.n_outputs).widened(n_features)
+        return _progress(Counts.kept_in(progress).widened(n_features), svms, progress["stream"])
+
+    def _checked_progress(self, progress: State) -> State:
+        counts = Counts.restored(progress, len(self.classes_) + self.multilabel_, self.form_.n_features)
+        svms = self.form_.restored_twin(progress["svm_weights"], progress["svm_bias"])
+        return _progress(counts, svms, super()._checked_progress(progress["stream"]))
+
+
+def _progress(counts: Counts, svms: LinearForm, stream: State) -> State:
+    return counts.to_keep() | {"svm_weights": svms.weights, "svm_bias": svms.bias, "stream": stream}
+
+
+def _svms(progress: State, n_outputs: int) -> LinearForm:
+    return LinearForm(progress["svm_weights"], progress["svm_bias"], n_outputs)

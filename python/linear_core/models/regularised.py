@@ -1,0 +1,171 @@
+"""Classifiers that minimise penalty + C · Σ loss: logistic regression and the SVM."""
+
+import dataclasses
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.estimator import State
+from linear_core.labels import ClassWeight, Labels
+from linear_core.limits import MAX_COST
+from linear_core.models.base import Batch, Classifier, Learned
+from linear_core.models.exact import solve_exactly
+from linear_core.models.form import LinearForm
+from linear_core.models.problem import Loss, Problem, Solution, Stopping
+from linear_core.models.relay import Advance
+from linear_core.models.sgd import add_to_stream, continue_sgd, solve_sgd
+from linear_core.options import one_of, real_number, whole_number
+
+_L1_RATIOS = {"l2": 0.0, "l1": 1.0, "elasticnet": 0.5}
+_HINGES = {"squared_hinge": Loss.SQUARED_HINGE, "hinge": Loss.HINGE}
+
+
+def report_of(*solutions: Solution) -> State:
+    return {
+        "converged_": all(solution.converged for solution in solutions),
+        "n_iter_": max(solution.passes for solution in solutions),
+        "objective_": sum(solution.objective for solution in solutions),
+    }
+
+
+class Regularised(Classifier):
+    """After `fit`, `converged_`, `n_iter_` and `objective_` tell how the solver ended."""
+
+    C: float
+    solver: str
+    penalty: str | None
+    l1_ratio: float | None
+    max_epochs: int
+    tol: float | None
+
+    converged_: bool
+    n_iter_: int
+    objective_: float
+
+    def _loss(self, labels: Labels) -> Loss:
+        raise NotImplementedError
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        real_number("C", self.C, 1 / MAX_COST, MAX_COST)
+        one_of("solver", self.solver, ("auto", "sgd"))
+        whole_number("max_epochs", self.max_epochs, 1, 2**31 - 1)
+        if self.tol is not None:
+            real_number("tol", self.tol, 0, 1, above=True)
+        self._l1_ratio()
+
+    def _l1_ratio(self) -> float:
+        named = None if self.penalty is None else _L1_RATIOS[one_of("penalty", self.penalty, _L1_RATIOS)]
+        if self.l1_ratio is None:
+            return named or 0.0
+        ratio = real_number("l1_ratio", self.l1_ratio, 0, 1)
+        if self.penalty in ("l1", "l2") and ratio != named:
+            raise ValueError(
+                f"penalty={self.penalty!r} contradicts l1_ratio={ratio:g}: give only one of them"
+            )
+        return ratio
+
+    def _problem(self, batch: Batch) -> Problem:
+        targets = batch.labels.targets(batch.weights, self.class_weight)
+        targets = dataclasses.replace(targets, costs=float(self.C) * targets.costs)
+        return Problem(batch.rows, targets, self._loss(batch.labels), self.fit_intercept, self._l1_ratio())
+
+    def _solve(self, problem: Problem, advance: Advance, n_jobs: int | None) -> tuple[Solution, str | None]:
+        """The solution, and what to tell the caller if it falls short."""
+        name = type(self).__name__
+        if self.solver == "sgd":
+            solution, starved = solve_sgd(problem, self.max_epochs, self.tol, self._seed(), advance)
+            if starved:
+                return solution, (
+                    f"{name} did not converge: some columns are too small beside others for solver='sgd'. "
+                    "Scale the columns alike, or use solver='auto'"
+                )
+        else:
+            stopping = Stopping(self.tol or 0.0, self.max_epochs, self._seed())
+            solution = solve_exactly(problem, stopping, n_jobs, advance)
+        if solution.converged or self.tol is None:
+            return solution, None
+        return solution, (
+            f"{name} did not converge in {solution.passes} epochs: raise max_epochs or tol, lower C, "
+            "or scale the columns alike"
+        )
+
+    def _train(self, batch: Batch) -> Learned:
+        problem = self._problem(batch)
+        solution, shortfall = self._solve(problem, batch.advance, self.n_jobs)
+        return Learned(solution.form, add_to_stream(problem, {}), report_of(solution), shortfall)
+
+    def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
+        problem = self._problem(batch)
+        before = before or Learned(LinearForm.zeros(batch.rows.n_columns, batch.labels.n_outputs))
+        form = before.form.writable()
+        return Learned(form, continue_sgd(problem, form, before.progress, self._seed(), batch.advance))
+
+    def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:
+        form = before.form.with_classes(places, labels, self._loss(labels) == Loss.SOFTMAX)
+        return Learned(form, before.progress)
+
+    def _checked_progress(self, progress: State) -> State:
+        return {name: real_number(name, progress[name]) for name in ("rows", "stiffness", "owed")}
+
+
+class LogisticRegression(Regularised):
+    """Minimises ½‖w‖² + C · Σ -log P(label | x): the sigmoid for two classes, softmax for more.
+
+    `penalty="l1"` or `l1_ratio` replaces that share of the penalty by ‖w‖₁. `solver="auto"` stops within
+    `tol` of the least objective; `"sgd"` stops when epochs gain less than `tol`, or with None runs them all.
+    """
+
+    probabilistic = True
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        solver: str = "auto",
+        *,
+        penalty: str | None = None,
+        l1_ratio: float | None = None,
+        fit_intercept: bool = True,
+        class_weight: ClassWeight = None,
+        calibrate: bool = False,
+        max_epochs: int = 1000,
+        tol: float | None = 1e-3,
+        n_jobs: int | None = 1,
+        random_state: int | None = 0,
+        progress: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _loss(self, labels: Labels) -> Loss:
+        return Loss.LOGISTIC if labels.multilabel or labels.n_outputs == 1 else Loss.SOFTMAX
+
+
+class LinearSVM(Regularised):
+    """Minimises ½‖w‖² + C · Σ max(0, 1 - margin)², or unsquared with `loss="hinge"`, one class against the rest.
+
+    The other options are those of `LogisticRegression`.
+    """
+
+    loss: str
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        loss: str = "squared_hinge",
+        solver: str = "auto",
+        *,
+        penalty: str | None = None,
+        l1_ratio: float | None = None,
+        fit_intercept: bool = True,
+        class_weight: ClassWeight = None,
+        calibrate: bool = False,
+        max_epochs: int = 1000,
+        tol: float | None = 1e-3,
+        n_jobs: int | None = 1,
+        random_state: int | None = 0,
+        progress: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _loss(self, labels: Labels) -> Loss:
+        return _HINGES[one_of("loss", self.loss, _HINGES)]

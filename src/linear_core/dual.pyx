@@ -1,0 +1,309 @@
+"""Dual coordinate descent for ½‖W‖² + Σᵢ costᵢ · loss, with the outputs side by side in vector lanes.
+
+Outputs are grouped by vector. A group's steps, naps and stopping depend on nothing outside it, so it gets
+the same weights whichever other groups share its panel. Softmax couples all outputs: they are one group.
+
+A round is passes over the rows until every group expects to be done, then one pass that changes nothing
+and measures the duality gap exactly. Groups that fall short go on to another round. Without `certify`,
+that pass only scores the rows of cost 0, and the expectation is trusted.
+"""
+
+from libc.math cimport fabsf, log
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+
+from linear_core.dual_steps cimport dual_value, margin_step, softmax_step
+from linear_core.losses cimport LOGISTIC, SOFTMAX, log_softmax, margin_loss
+from linear_core.rows cimport Matrix, Row, matrix_of, row_at, row_work, score_row, update_row
+from linear_core.shuffle cimport fill_permutation
+from linear_core.targets cimport Targets, class_of, fill_signed_costs, targets_of
+from linear_core.vector cimport LANES, prefetch
+
+import numpy as np
+
+
+cdef enum:
+    # What a pass does
+    REBUILD = 0  # the weights from the caller's duals
+    DESCEND = 1
+    CERTIFY = 2
+    FINISHED = 3
+
+cdef enum:
+    LONGEST_STREAK = 5  # a row that k visits in a row left alone is skipped for 2^k - 1 passes
+    POLISH_WORK = 300000  # until a group has done this much work, it aims for POLISH_GAP
+    FIRST_REVIEW = 8  # passes before the rate of convergence is first judged
+
+cdef double POLISH_GAP = 1e-9
+
+
+ctypedef struct Group:
+    int phase
+    bint stalled
+    Py_ssize_t passes
+    double objective
+    double gap
+    double last_ratio  # gap / objective in the previous pass
+    double caution  # shrinks whenever a certificate shows that the estimate was too hopeful
+    double work
+    Py_ssize_t reviewed_passes
+    double reviewed_ratio
+    double reviewed_work
+
+
+ctypedef struct Nap:
+    uint8_t streak
+    uint8_t remaining
+
+
+cdef class Descent:
+    """Trains `weights`, `bias` and `duals` in place, for the outputs from `first` on. W = Xᵀ · duals."""
+
+    cdef object owners
+    cdef Matrix matrix
+    cdef Targets targets
+    cdef const float[::1] norms
+    cdef float[:, ::1] weights, duals, scores, scratch
+    cdef float[::1] bias, entropies
+    cdef int32_t[::1] order
+    cdef uint8_t[::1] awake
+    cdef Group* groups
+    cdef Nap* naps
+    cdef Py_ssize_t first, n_outputs, stride, n_groups, group_width
+    cdef Py_ssize_t position, n_visits, max_passes, round, passes_in_round
+    cdef int loss, phase
+    cdef bint certify
+    cdef float intercept
+    cdef double tol, patience
+    cdef uint64_t seed
+
+    def __init__(self, problem, Py_ssize_t first, weights, bias, duals, scores, stopping):
+        cdef Py_ssize_t g, n_rows = problem.rows.n_rows
+        self.matrix = matrix_of(problem.rows)
+        self.targets = targets_of(problem.targets)
+        self.norms = problem.rows.squared_norms
+        self.loss, self.intercept = problem.loss, problem.fit_intercept
+        self.weights, self.bias, self.duals, self.scores = weights, bias, duals, scores
+        self.tol, self.max_passes, self.seed = stopping.tol, stopping.max_passes, stopping.seed
+        self.certify = stopping.certify
+        self.first, self.stride = first, self.weights.shape[1]
+        self.n_outputs = min(self.stride, self.targets.n_outputs - first)
+        self.group_width = self.stride if self.loss == SOFTMAX else LANES
+        self.n_groups = (self.stride + self.group_width - 1) // self.group_width
+        self.patience = stopping.patience * (self.matrix.size + n_rows)
+
+        cdef uint8_t[::1] groups = np.zeros(self.n_groups * sizeof(Group), np.uint8)
+        cdef uint8_t[::1] naps = np.zeros(n_rows * self.n_groups * sizeof(Nap), np.uint8)
+        self.groups, self.naps = <Group*>&groups[0], <Nap*>&naps[0]
+        self.owners = problem, groups, naps
+        self.scratch = np.zeros((5, self.stride), np.float32)
+        self.entropies = np.zeros(n_rows, np.float32)
+        self.order = np.zeros(n_rows, np.int32)
+        self.awake = np.zeros(n_rows, np.uint8)
+        for g in range(self.n_groups):
+            self.groups[g].phase = DESCEND
+            self.groups[g].caution = 1
+        self.begin(REBUILD if duals.any() else DESCEND)
+
+    def advance(self, Py_ssize_t work):
+        """Do about this much work, and return whether there is more."""
+        with nogil:
+            while work > 0 and self.phase != FINISHED:
+                if self.position < self.n_visits:
+                    work -= self.visit()
+                else:
+                    self.end_pass()
+                    work -= self.matrix.n_rows
+        return self.phase != FINISHED
+
+    def outcomes(self):
+        """(first output, last output + 1, objective, gap, passes) for each group."""
+        return [
+            (
+                self.first + g * self.group_width,
+                self.first + min((g + 1) * self.group_width, self.n_outputs),
+                self.groups[g].objective,
+                self.groups[g].gap,
+                self.groups[g].passes,
+            )
+            for g in range(self.n_groups)
+        ]
+
+    cdef void begin(self, int phase) noexcept nogil:
+        cdef Py_ssize_t i, g, n_rows = self.matrix.n_rows
+        self.phase, self.position, self.n_visits = phase, 0, 0
+        for g in range(self.n_groups):
+            if self.groups[g].phase == phase and (phase == DESCEND or (phase == CERTIFY and self.certify)):
+                self.groups[g].objective = self.groups[g].gap = 0
+        if phase != DESCEND:
+            for i in range(n_rows):
+                self.order[self.n_visits] = <int32_t>i
+                self.n_visits += phase == REBUILD or self.certify or self.targets.costs[i] == 0
+            return
+        for i in range(n_rows):
+            self.awake[i] = self.targets.costs[i] > 0 and self.count_down(self.naps + i * self.n_groups)
+        fill_permutation(&self.order[0], n_rows, self.seed + (<uint64_t>self.round << 40) + self.passes_in_round)
+        self.passes_in_round += 1
+        for i in range(n_rows):
+            self.order[self.n_visits] = self.order[i]
+            self.n_visits += self.awake[self.order[i]]
+
+    cdef inline bint count_down(self, Nap* naps) noexcept nogil:
+        """Shorten one row's naps by a pass, and return whether any group now wants the row."""
+        cdef bint wanted = False
+        cdef Py_ssize_t g
+        for g in range(self.n_groups):
+            if self.groups[g].phase == DESCEND:
+                naps[g].remaining -= naps[g].remaining > 0
+                wanted |= naps[g].remaining == 0
+        return wanted
+
+    cdef void end_pass(self) noexcept nogil:
+        cdef int phase = FINISHED
+        cdef Group* group
+        cdef Py_ssize_t g
+        for g in range(self.n_groups):
+            group = self.groups + g
+            if group.phase == self.phase == DESCEND:
+                group.passes += 1
+                if self.expects_to_be_done(group) or self.must_give_up(group):
+                    group.phase = CERTIFY
+            elif group.phase == self.phase == CERTIFY:
+                group.caution *= 0.7
+                if not self.certify or group.gap <= self.tol * (group.objective - group.gap):
+                    group.phase = FINISHED
+                else:
+                    group.phase = FINISHED if group.stalled or group.passes >= self.max_passes else DESCEND
+            phase = min(phase, group.phase)
+        if self.phase == CERTIFY:
+            self.round += 1
+            self.passes_in_round = 0
+        self.begin(phase)
+
+    cdef bint expects_to_be_done(self, Group* group) noexcept nogil:
+        # Each row's gap was taken just before its step, so the sum lags the truth by about a pass.
+        cdef double ratio = group.gap / group.objective if group.objective != 0 else 0, expected = ratio
+        if ratio < group.last_ratio:
+            expected *= ratio / group.last_ratio
+        group.last_ratio = ratio
+        return expected <= group.caution * (min(self.tol, POLISH_GAP) if group.work < POLISH_WORK else self.tol)
+
+    cdef bint must_give_up(self, Group* group) noexcept nogil:
+        """Whether passes have run out, or the rate since the last review promises too long a wait."""
+        cdef double ratio = group.last_ratio, progress, work
+        if group.passes >= max(2 * group.reviewed_passes, FIRST_REVIEW // 2):
+            if group.reviewed_passes and group.work >= POLISH_WORK:
+                progress = log(group.reviewed_ratio / ratio)
+                work = (group.work - group.reviewed_work) * log(ratio / self.tol)
+                group.stalled = not (work < progress * self.patience and group.work < 2 * self.patience)
+            group.reviewed_passes, group.reviewed_ratio, group.reviewed_work = group.passes, ratio, group.work
+        return group.stalled or group.passes >= self.max_passes
+
+    cdef Py_ssize_t visit(self) noexcept nogil:
+        cdef Py_ssize_t k, i = self.order[self.position], last = self.n_visits - 1
+        cdef Py_ssize_t upcoming = self.order[min(self.position + 1, last)]
+        cdef Row row = row_at(&self.matrix, i)
+        cdef float* scores = &self.scratch[0, 0]
+        cdef float* steps = &self.scratch[1, 0]
+        cdef bint changed = False
+        self.prefetch_state(self.order[min(self.position + 3, last)])
+        self.position += 1
+        if self.phase == REBUILD:
+            for k in range(self.stride):
+                steps[k] = self.duals[i, k]
+                changed |= steps[k] != 0
+        else:
+            for k in range(self.stride):
+                scores[k] = self.bias[k]
+            score_row(&self.weights[0, 0], self.stride, row, row_at(&self.matrix, upcoming), scores)
+            if self.phase == CERTIFY and self.targets.costs[i] == 0 and self.scores is not None:
+                for k in range(self.n_outputs):
+                    self.scores[i, self.first + k] = scores[k]
+            if self.targets.costs[i] > 0:
+                if self.loss == SOFTMAX:
+                    changed = self.step_together(i, row.count, scores, steps)
+                else:
+                    changed = self.step_apart(i, row.count, scores, steps)
+        if changed:
+            update_row(&self.weights[0, 0], self.stride, row, steps)
+            for k in range(self.stride):
+                self.bias[k] += self.intercept * steps[k]
+        return row_work(row, self.stride)
+
+    cdef inline void prefetch_state(self, Py_ssize_t i) noexcept nogil:
+        if self.matrix.starts != NULL:
+            prefetch(self.matrix.starts + i)
+        prefetch(self.targets.starts + i)
+        prefetch(self.targets.costs + i)
+        prefetch(self.naps + i * self.n_groups)
+        prefetch(&self.norms[i])
+        prefetch(&self.duals[i, 0])
+        prefetch(&self.duals[i, self.stride - 1])
+
+    cdef bint step_apart(self, Py_ssize_t i, Py_ssize_t count, const float* scores, float* steps) noexcept nogil:
+        """Measure, and when descending improve, row i's dual for each output alone."""
+        cdef float* costs = &self.scratch[2, 0]
+        cdef float* duals = &self.duals[i, 0]
+        cdef float norm = self.norms[i] + self.intercept, sign, cost, margin, alpha, descent
+        cdef double loss, gap
+        cdef bint changed = False, moved
+        cdef Group* group
+        cdef Nap* nap
+        cdef Py_ssize_t g, k
+        fill_signed_costs(&self.targets, i, self.first, self.n_outputs, costs)
+        for k in range(self.stride):
+            steps[k] = 0
+        for g in range(self.n_groups):
+            group, nap = self.groups + g, self.naps + i * self.n_groups + g
+            if group.phase != self.phase or (self.phase == DESCEND and nap.remaining):
+                continue
+            moved = False
+            for k in range(g * LANES, min((g + 1) * LANES, self.n_outputs)):
+                sign = 1 if costs[k] > 0 else -1
+                cost, margin, alpha = fabsf(costs[k]), sign * scores[k], sign * duals[k]
+                if (alpha == 0 and margin >= 1 and self.loss != LOGISTIC) or cost == 0:
+                    continue
+                loss = cost * <double>margin_loss(self.loss, margin, &descent)
+                gap = loss - dual_value(self.loss, alpha, cost) + <double>alpha * margin
+                group.objective += loss + 0.5 * alpha * margin  # ‖w‖² = Σ αᵢmᵢ
+                group.gap += gap
+                if self.phase == DESCEND:
+                    steps[k] = sign * margin_step(self.loss, alpha, margin, cost, norm) - duals[k]
+                    duals[k] += steps[k]
+                    moved |= steps[k] != 0
+                elif gap > 1e-6 * cost:
+                    nap[0] = Nap(0, 0)
+            if self.phase == DESCEND:
+                group.work += count + 1
+                nap.streak = 0 if moved else min(nap.streak + 1, LONGEST_STREAK)
+                nap.remaining = 1 << nap.streak
+                changed |= moved
+        return changed
+
+    cdef bint step_together(self, Py_ssize_t i, Py_ssize_t count, float* scores, float* steps) noexcept nogil:
+        """The same for softmax, whose dual is cost · (one-hot class - p) for a distribution p."""
+        cdef float* before = &self.scratch[2, 0]
+        cdef float* after = &self.scratch[3, 0]
+        cdef float* duals = &self.duals[i, 0]
+        cdef float cost = <float>self.targets.costs[i], inverse = 1 / cost
+        cdef Py_ssize_t k, gold = class_of(&self.targets, i)
+        cdef double product = 0, loss
+        log_softmax(scores, self.n_outputs, self.stride, after)
+        for k in range(self.n_outputs):
+            product += duals[k] * scores[k]
+        loss = -cost * scores[gold]
+        self.groups.objective += loss + 0.5 * product
+        self.groups.gap += loss - cost * self.entropies[i] + product
+        if self.phase != DESCEND:
+            return False
+        for k in range(self.stride):
+            before[k] = -duals[k] * inverse
+        before[gold] += 1
+        self.entropies[i] = softmax_step(
+            before, scores, after, &self.scratch[4, 0], self.stride, cost * (self.norms[i] + self.intercept)
+        )
+        after[gold] -= 1
+        for k in range(self.stride):
+            steps[k] = -cost * after[k] - duals[k]
+            duals[k] += steps[k]
+        self.groups.work += count + 1
+        return True

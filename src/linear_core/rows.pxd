@@ -1,0 +1,130 @@
+"""The rows of a CSR or dense float32 matrix, and the scorer and the update applied to one of them."""
+
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from linear_core.vector cimport LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_sum
+from linear_core.weights cimport CACHE_LINE_FLOATS, add_scores, add_to_rows
+
+
+cdef enum:
+    ROW_OVERHEAD = 16  # what visiting a row costs, in non-zeros
+    CHUNK = 64  # non-zeros scored between two bursts of prefetching
+
+
+ctypedef struct Matrix:
+    const float* values
+    const int32_t* features  # of a dense matrix: 0, 1, 2, ..., shared by all rows
+    const int64_t* starts  # NULL for a dense matrix
+    Py_ssize_t n_rows
+    Py_ssize_t n_columns
+    Py_ssize_t size
+
+
+ctypedef struct Row:
+    const float* values
+    const int32_t* features
+    Py_ssize_t count
+    bint dense
+
+
+cdef inline Matrix matrix_of(rows) except *:
+    """Borrow the arrays of a `matrices.Rows`, which must outlive the result."""
+    cdef const float[::1] values = rows.values
+    cdef const int32_t[::1] features = rows.features
+    cdef const int64_t[::1] starts
+    cdef Matrix matrix
+    matrix.values, matrix.features, matrix.starts = NULL, NULL, NULL
+    if values.shape[0]:
+        matrix.values, matrix.features = &values[0], &features[0]
+    if rows.starts is not None:
+        starts = rows.starts
+        matrix.starts = &starts[0]
+    matrix.n_rows = rows.n_rows
+    matrix.n_columns = rows.n_columns
+    matrix.size = values.shape[0]
+    return matrix
+
+
+cdef inline Row row_at(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
+    if matrix.starts == NULL:
+        return Row(matrix.values + i * matrix.n_columns, matrix.features, matrix.n_columns, True)
+    cdef int64_t start = matrix.starts[i]
+    return Row(matrix.values + start, matrix.features + start, matrix.starts[i + 1] - start, False)
+
+
+cdef inline bint row_in_bounds(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
+    """Whether row i's pointers lie within the arrays and its indices within the columns."""
+    if matrix.starts == NULL:
+        return True
+    cdef int64_t j, start = matrix.starts[i], stop = matrix.starts[i + 1]
+    cdef uint32_t largest = 0
+    if not 0 <= start <= stop <= matrix.size:
+        return False
+    for j in range(start, stop):
+        largest = max(largest, <uint32_t>matrix.features[j])
+    return start == stop or largest < matrix.n_columns
+
+
+cdef inline Row row_after(const Matrix* matrix, Row row) noexcept nogil:
+    """As much of the stream as `row` holds, a little further on: for prefetching in a sequential walk."""
+    cdef Py_ssize_t lead = max(row.count, 8 * CHUNK)
+    if row.dense or row.values - matrix.values + lead + row.count > matrix.size:
+        return Row(row.values, row.features, 0, row.dense)
+    return Row(row.values + lead, row.features + lead, row.count, False)
+
+
+cdef inline void prefetch_entries(Row row, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Py_ssize_t j
+    for j from start <= j < min(stop, row.count) by CACHE_LINE_FLOATS:
+        prefetch(row.values + j)
+        prefetch(row.features + j)
+
+
+cdef inline float dense_dot(const float* left, const float* right, Py_ssize_t count) noexcept nogil:
+    cdef vec even = vec_splat(0), odd = vec_splat(0)
+    cdef Py_ssize_t j = 0
+    cdef float total
+    while j + 2 * LANES <= count:
+        even = vec_fma(vec_load(left + j), vec_load(right + j), even)
+        odd = vec_fma(vec_load(left + j + LANES), vec_load(right + j + LANES), odd)
+        j += 2 * LANES
+    total = vec_sum(vec_add(even, odd))
+    for j in range(j, count):
+        total += left[j] * right[j]
+    return total
+
+
+cdef inline void score_row(
+    const float* weights, Py_ssize_t stride, Row row, Row upcoming, float* scores
+) noexcept nogil:
+    """scores += row · W, while `upcoming` is fetched from memory."""
+    cdef Py_ssize_t j = 0, count
+    if stride > 1:
+        prefetch_entries(upcoming, 0, 2 * CHUNK)
+        add_scores(weights, stride, row.features, row.values, row.count, scores)
+        return
+    while j < row.count:
+        count = min(<Py_ssize_t>CHUNK, row.count - j)
+        prefetch_entries(upcoming, j, j + CHUNK)
+        if row.dense:
+            scores[0] += dense_dot(weights + j, row.values + j, count)
+        else:
+            add_scores(weights, 1, row.features + j, row.values + j, count, scores)
+        j += CHUNK
+    prefetch_entries(upcoming, j, j + 2 * CHUNK)
+
+
+cdef inline void update_row(float* weights, Py_ssize_t stride, Row row, const float* steps) noexcept nogil:
+    """W += rowᵀ · steps"""
+    cdef float step = steps[0]
+    cdef Py_ssize_t j
+    if stride == 1 and row.dense:
+        for j in range(row.count):
+            weights[j] += step * row.values[j]
+    else:
+        add_to_rows(weights, stride, row.features, row.values, row.count, steps)
+
+
+cdef inline Py_ssize_t row_work(Row row, Py_ssize_t stride) noexcept nogil:
+    """The cost of a visit, in the unit that slices are sized by: one non-zero times one vector."""
+    return (row.count + ROW_OVERHEAD) * (1 + stride // LANES)
