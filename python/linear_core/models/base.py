@@ -8,15 +8,24 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from linear_core.arrays import Floats
 from linear_core.errors import ConvergenceWarning, warn
 from linear_core.estimator import State
 from linear_core.folds import stratified_folds
-from linear_core.labels import ClassWeight, Doubles, Labels, encode_labels, merge_classes, row_weights
+from linear_core.labels import (
+    ClassWeight,
+    Doubles,
+    Labels,
+    Targets,
+    encode_labels,
+    merge_classes,
+    row_weights,
+)
 from linear_core.matrices import CheckedRows, checked_rows
 from linear_core.models.calibration import Calibration, fit_calibration
 from linear_core.models.fitted import LinearClassifier
 from linear_core.models.form import LinearForm
-from linear_core.models.relay import Advance
+from linear_core.models.relay import Advance, unwatched
 from linear_core.options import flag, whole_number
 from linear_core.progress import progress_bar
 from linear_core.threads import thread_count
@@ -29,8 +38,8 @@ _ENOUGH_HELD_OUT = 10_000  # rows, after which no more folds are trained
 class Batch:
     rows: CheckedRows
     labels: Labels
-    weights: Doubles | None
-    advance: Advance  # moves the progress bar by a slice of work
+    weights: Doubles | None = None
+    advance: Advance = unwatched  # moves the progress bar by a slice of work
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,13 @@ class Classifier(LinearClassifier):
             calibration = self._kept_up(batch, before)
             learned = self._train_further(batch, before)
         return self._adopt(learned, labels, calibration)
+
+    def calibrate_on(self, scores: Floats, targets: Targets) -> Self:
+        """Calibrate on scores [rows, outputs] from uncalibrated models like this one that had not seen the row."""
+        self._require_fitted()
+        calibration, form = fit_calibration(scores, targets, self.multilabel_), self._uncalibrated_form()
+        self.form_, self.calibration_ = form.shifted(calibration.offsets), calibration
+        return self
 
     def widen(self, n_features: int) -> Self:
         """Accept matrices with more columns, added at the end. Their weights start at 0."""
@@ -165,9 +181,11 @@ class Classifier(LinearClassifier):
                 scored |= held
         return fit_calibration(scores, labels.targets(weights * scored, self.class_weight), labels.multilabel)
 
+    def _uncalibrated_form(self) -> LinearForm:
+        return self.form_ if self.calibration_ is None else self.form_.shifted(-self.calibration_.offsets)
+
     def _so_far(self, labels: Labels) -> Learned:
-        form = self.form_ if self.calibration_ is None else self.form_.shifted(-self.calibration_.offsets)
-        before = Learned(form, self._progress_state)
+        before = Learned(self._uncalibrated_form(), self._progress_state)
         if len(labels.classes) == len(self.classes_):
             return before
         return self._with_classes(before, np.searchsorted(labels.classes, self.classes_), labels)

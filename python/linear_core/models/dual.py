@@ -15,7 +15,7 @@ from linear_core.arrays import LANES, Floats, stride_for
 from linear_core.matrices import SLICE_WORK
 from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
-from linear_core.models.relay import Advance, run_all
+from linear_core.models.relay import Advance, run_all, unwatched
 from linear_core.threads import thread_count
 
 _PANEL_LANES = 32
@@ -40,7 +40,7 @@ def solve_dual(
     stopping: Stopping,
     duals: Floats | None = None,
     n_jobs: int | None = 1,
-    advance: Advance = lambda _: None,
+    advance: Advance = unwatched,
 ) -> tuple[Solution, list[Outcome]]:
     """Descend from zero, or from the `duals` of a related problem, which are not changed."""
     rows, n_outputs = problem.rows, problem.targets.n_outputs

@@ -13,6 +13,10 @@ class _Abandoned(Exception):
     """Ends a job whose result nobody waits for any more."""
 
 
+def unwatched(slices: int) -> None:
+    """The `advance` of a job without a progress bar."""
+
+
 def run_all(
     job: Callable[[_Item, Advance], _Result], items: Sequence[_Item], threads: int, advance: Advance
 ) -> list[_Result]:

@@ -16,7 +16,7 @@ from linear_core.labels import Doubles
 from linear_core.matrices import CheckedRows
 from linear_core.models.form import LinearForm
 from linear_core.models.problem import Loss, Problem, Solution
-from linear_core.models.relay import Advance
+from linear_core.models.relay import Advance, unwatched
 
 # The first rate times a row's squared length. The flatter a loss, the longer a step that it can take.
 _REACH = {Loss.HINGE: 1.0, Loss.SQUARED_HINGE: 0.5, Loss.LOGISTIC: 8.0, Loss.SOFTMAX: 8.0}
@@ -30,7 +30,7 @@ def run_rows(
     order: Ids,
     stride: int,
     rate: Callable[[float], float],
-    advance: Advance = lambda _: None,
+    advance: Advance = unwatched,
     pieces: int = 1,
 ) -> float:
     """Step through `order` in slices, at `rate(share done)`, taken as linear within each of `pieces`."""
