@@ -1,7 +1,7 @@
 """One document's way from text to row: tokens, marks, terms, tally, weights. `ngrams.Analyzer` owns one."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t
 
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList
@@ -20,7 +20,7 @@ ctypedef struct Analysis:
     Grammar grammar
     Weighting weighting
     Py_ssize_t width  # columns
-    uint64_t multiplier
+    uint32_t multiplier
 
 # Scratch space for one thread, empty when zeroed.
 ctypedef struct Workspace:

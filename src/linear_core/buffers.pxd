@@ -5,6 +5,7 @@ from libc.stdlib cimport calloc, free, realloc
 
 cdef extern from * nogil:
     """
+    #include <stdlib.h>
     #ifdef __linux__
     #include <sys/mman.h>
     #endif
@@ -15,8 +16,32 @@ cdef extern from * nogil:
         if (size >= ((size_t)2 << 20)) madvise((char *)start - offset, size + offset, MADV_HUGEPAGE);
     #endif
     }
+    /* Zeros for a hash table. A large one gets fresh, aligned pages: only those are sure to be huge. */
+    #if defined(MADV_HUGEPAGE) && !defined(__SANITIZE_ADDRESS__)
+    #define LC_HUGE_PAGE ((size_t)2 << 20)
+    static inline void *map_table(size_t size) {
+        if (size < LC_HUGE_PAGE / 2) return calloc(size, 1);
+        size = (size + LC_HUGE_PAGE - 1) & -LC_HUGE_PAGE;
+        char *raw = mmap(NULL, size + LC_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (raw == MAP_FAILED) return NULL;
+        size_t skipped = -(size_t)raw % LC_HUGE_PAGE;
+        if (skipped) munmap(raw, skipped);
+        munmap(raw + skipped + size, LC_HUGE_PAGE - skipped);
+        advise_huge_pages(raw + skipped, size);
+        return raw + skipped;
+    }
+    static inline void free_table(void *start, size_t size) {
+        if (size < LC_HUGE_PAGE / 2 || start == NULL) free(start);
+        else munmap(start, (size + LC_HUGE_PAGE - 1) & -LC_HUGE_PAGE);
+    }
+    #else
+    #define map_table(size) calloc(size, 1)
+    #define free_table(start, size) free(start)
+    #endif
     """
     void advise_huge_pages(void* start, size_t size) noexcept
+    void* map_table(size_t size) noexcept
+    void free_table(void* start, size_t size) noexcept
 
 
 cdef enum:
@@ -38,6 +63,14 @@ cdef inline void* allocate_zeros(size_t size) except NULL nogil:
     if data == NULL:
         out_of_memory(size)
     advise_huge_pages(data, size)
+    return data
+
+
+cdef inline void* allocate_table(size_t size) except NULL nogil:
+    """Zeros that are read at random. Give them back with `free_table`."""
+    cdef void* data = map_table(size)
+    if data == NULL:
+        out_of_memory(size)
     return data
 
 

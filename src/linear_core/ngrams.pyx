@@ -52,7 +52,7 @@ cdef class Analyzer:
         cdef Grammar* grammar = &analysis.grammar
         self.owners = [settings, tables]
         self.capsule = PyCapsule_New(analysis, "Analysis", NULL)
-        analysis.multiplier = int.from_bytes(os.urandom(8), "little") | 1
+        analysis.multiplier = int.from_bytes(os.urandom(4), "little") | 1
         set_rules(&analysis.rules, settings.lowercase, settings.strip_accents)
         if settings.stop_table is not None:
             analysis.marks.stop_words = string_table_of(settings.stop_table)

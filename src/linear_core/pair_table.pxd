@@ -2,9 +2,8 @@
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.stdlib cimport free
 
-from linear_core.buffers cimport allocate_zeros
+from linear_core.buffers cimport allocate_table, free_table
 from linear_core.hashes cimport hash_pair
 from linear_core.table_limits cimport check_room
 from linear_core.vector cimport prefetch, unlikely
@@ -70,7 +69,7 @@ cdef inline int reserve_pairs(PairTable* table, Py_ssize_t count) except -1 nogi
     check_room(count)
     while (<Py_ssize_t>1 << bits) < 2 * count:
         bits += 1
-    table.slots = <PairSlot*>allocate_zeros(sizeof(PairSlot) << bits)
+    table.slots = <PairSlot*>allocate_table(sizeof(PairSlot) << bits)
     table.shift = 32 - bits
     table.mask = (<uint32_t>1 << bits) - 1
     # Packing the entries first spares the second loop a branch that is taken half of the time.
@@ -80,7 +79,7 @@ cdef inline int reserve_pairs(PairTable* table, Py_ssize_t count) except -1 nogi
         count += old[i].number != 0
     for i in range(count):
         pair_slot(table, pair_hash(table, old[i].left, old[i].right), old[i].left, old[i].right)[0] = old[i]
-    free(old)
+    free_table(old, old_count * sizeof(PairSlot))
     return 0
 
 
@@ -103,5 +102,5 @@ cdef inline int32_t add_pair(PairTable* table, uint32_t hash, int32_t left, int3
 
 
 cdef inline void close_pairs(PairTable* table) noexcept nogil:
-    free(table.slots)
+    free_table(table.slots, (<size_t>table.mask + 1) * sizeof(PairSlot))
     table.slots = NULL

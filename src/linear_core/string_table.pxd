@@ -6,10 +6,9 @@ keys of many strings and call `prefetch_string` on each before looking any up.
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy
 
-from linear_core.buffers cimport Buffer, allocate_zeros, release, reserve
+from linear_core.buffers cimport Buffer, allocate_table, free_table, release, reserve
 from linear_core.hashes cimport hash_bytes, hash_pair, load_word, low_bytes
 from linear_core.table_limits cimport check_room
 from linear_core.vector cimport prefetch, unlikely
@@ -112,7 +111,7 @@ cdef inline int reserve_strings(StringTable* table, Py_ssize_t count) except -1 
     check_room(count)
     while (<Py_ssize_t>1 << bits) < 2 * count:
         bits += 1
-    table.slots = <StringSlot*>allocate_zeros(sizeof(StringSlot) << bits)
+    table.slots = <StringSlot*>allocate_table(sizeof(StringSlot) << bits)
     table.shift = 32 - bits
     table.mask = (<uint32_t>1 << bits) - 1
     for i in range(old_count):
@@ -121,7 +120,7 @@ cdef inline int reserve_strings(StringTable* table, Py_ssize_t count) except -1 
             while table.slots[position].number != 0:
                 position = (position + 1) & table.mask
             table.slots[position] = old[i]
-    free(old)
+    free_table(old, old_count * sizeof(StringSlot))
     return 0
 
 
@@ -159,7 +158,7 @@ cdef inline int open_strings(StringTable* table, uint64_t seed) except -1 nogil:
 
 
 cdef inline void close_strings(StringTable* table) noexcept nogil:
-    free(table.slots)
+    free_table(table.slots, (<size_t>table.mask + 1) * sizeof(StringSlot))
     table.slots = NULL
     release(&table.text)
     release(&table.offsets)

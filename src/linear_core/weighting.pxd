@@ -77,15 +77,18 @@ cdef inline Py_ssize_t weigh_terms(
 ) noexcept nogil:
     """Write the row and return its length. The outputs may overlap the inputs if they start no later."""
     cdef Py_ssize_t j, kept = 0
-    cdef int32_t column
     cdef uint32_t repeats
+    # A pass of its own lets the cache misses overlap.
     for j in range(count):
-        column, repeats = column_of(weighting, terms[j]), counts[j]
-        columns[kept] = column
+        columns[j] = column_of(weighting, terms[j])
+    for j in range(count):
+        if unlikely(columns[j] < 0):
+            continue
+        columns[kept], repeats = columns[j], counts[j]
         if unlikely(repeats >= SMALL_COUNTS):
             values[kept] = term_frequency(weighting.frequency, repeats)
         else:
             values[kept] = weighting.small_counts[repeats]
-        kept += column >= 0
+        kept += 1
     scale_row(columns, values, kept, weighting.scales, weighting.norm)
     return kept
