@@ -12,9 +12,10 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from linear_core.buffers cimport Buffer, release, reserve
-from linear_core.name_batch cimport Names, end_name, look_up_names, release_names
+from linear_core.lookups cimport close_token, look_up_all
 from linear_core.string_table cimport StringTable, string_table_of
 from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
+from linear_core.token_list cimport TokenList, clear_tokens, release_tokens
 
 
 cdef enum:
@@ -28,16 +29,18 @@ cdef class Collector:
     A name grows at the end of the text: `prefix` bytes of it, such as "outer:inner:", are already there.
     """
 
-    cdef Names names
+    cdef TokenList names
+    cdef Py_ssize_t size  # of the finished names
     cdef Buffer values, prefixes
     cdef char separator
     cdef bint keeps_zeros, all_ones
 
     def __cinit__(self, char separator, bint keeps_zeros):
         self.separator, self.keeps_zeros, self.all_ones = separator, keeps_zeros, True
+        clear_tokens(&self.names)
 
     def __dealloc__(self):
-        release_names(&self.names)
+        release_tokens(&self.names)
         release(&self.values)
         release(&self.prefixes)
 
@@ -52,20 +55,21 @@ cdef class Collector:
 
     cdef inline Py_ssize_t start_name(self, Py_ssize_t prefix) except -1:
         if prefix:
-            reserve(&self.names.text, self.names.size + prefix)
-            memcpy(self.names.text.data + self.names.size, self.prefixes.data, prefix)
-        return self.names.size + prefix
+            reserve(&self.names.text, self.size + prefix)
+            memcpy(self.names.text.data + self.size, self.prefixes.data, prefix)
+        return self.size + prefix
 
     cdef inline int finish_name(self, Py_ssize_t end, double value) except -1:
         if value != 1:
             if not fabs(value) <= 3.4e38:
-                name = decode_utf8(self.names.text.data + self.names.size, end - self.names.size)
+                name = decode_utf8(self.names.text.data + self.size, end - self.size)
                 raise ValueError(f"feature {name!r:.60} is {value}: give a finite number, or leave it out")
             if value == 0 and not self.keeps_zeros:
                 return 0
             self.all_ones = False
         (<float*>reserve(&self.values, (self.names.count + 1) * sizeof(float)))[self.names.count] = value
-        return end_name(&self.names, end)
+        self.size = end
+        return close_token(&self.names, end)
 
     cdef inline int add_item(self, object key, object value, Py_ssize_t prefix, int depth) except -1:
         cdef Py_ssize_t end = self.write(self.start_name(prefix), key)
@@ -74,8 +78,8 @@ cdef class Collector:
             return self.finish_name(self.write(end + 1, value), 1)
         if isinstance(value, (float, int)) or (hasattr(value, "__float__") and not np.ndim(value)):
             return self.finish_name(end, value)
-        prefix = end + 1 - self.names.size
-        memcpy(reserve(&self.prefixes, prefix), self.names.text.data + self.names.size, prefix)
+        prefix = end + 1 - self.size
+        memcpy(reserve(&self.prefixes, prefix), self.names.text.data + self.size, prefix)
         return self.add_group(value, prefix, depth + 1)
 
     cdef int add_group(self, object group, Py_ssize_t prefix, int depth) except -1:
@@ -115,7 +119,7 @@ cdef class Collector:
                 end, rest = end + 1, rest // 10
             reserve(&self.names.text, end)
             rest = i
-            for digit in range(end - 1, self.names.size + prefix - 1, -1):
+            for digit in range(end - 1, self.size + prefix - 1, -1):
                 self.names.text.data[digit], rest = c"0" + rest % 10, rest // 10
             self.finish_name(end, vector[i])
         return 0
@@ -130,7 +134,7 @@ cdef class Collector:
         cdef int32_t[::1] features = ids
         cdef float[::1] values = amounts
         with nogil:
-            look_up_names(&self.names, table, grow, &features[0])
+            look_up_all(&self.names, table, grow, &features[0])
             for row in range(1, starts.shape[0]):
                 for i in range(begin, starts[row]):
                     features[kept] = features[i]
