@@ -61,15 +61,15 @@ if TYPE_CHECKING:
     from linear_core.readers import read_conll as read_conll
     from linear_core.readers import read_svmlight as read_svmlight
     from linear_core.readers import read_texts as read_texts
-    from linear_core.tokens import tokenize as tokenize
+    from linear_core.taggers.base import Span as Span
+    from linear_core.taggers.crfsuite import load_crfsuite as load_crfsuite
     from linear_core.taggers.discriminative import CRFTagger as CRFTagger
     from linear_core.taggers.discriminative import MEMMTagger as MEMMTagger
     from linear_core.taggers.discriminative import PerceptronTagger as PerceptronTagger
+    from linear_core.taggers.given_features import GivenFeatures as GivenFeatures
     from linear_core.taggers.hmm import HMMTagger as HMMTagger
     from linear_core.taggers.token_features import TokenFeatures as TokenFeatures
-    from linear_core.taggers.given_features import GivenFeatures as GivenFeatures
-    from linear_core.taggers.base import Span as Span
-    from linear_core.taggers.crfsuite import load_crfsuite as load_crfsuite
+    from linear_core.tokens import tokenize as tokenize
 else:
     __all__ = sorted(_HOMES)
 

@@ -1,0 +1,26 @@
+from enum import IntEnum
+
+from linear_core.arrays import Floats, Offsets
+from linear_core.taggers.corpus import Corpus
+
+class Method(IntEnum):
+    CRF = 0
+    MEMM = 1
+    PERCEPTRON = 2
+
+class Learner:
+    clock: float
+    def __init__(
+        self,
+        method: Method,
+        corpus: Corpus,
+        weights: Floats,
+        curvature: Floats | None,
+        lag: Floats | None,
+        mask: Floats,
+        n_features: int,
+        learns_transitions: bool,
+        margin: float,
+        dropout: float,
+    ) -> None: ...
+    def learn(self, pieces: Offsets, rate: float, seed: int) -> None: ...

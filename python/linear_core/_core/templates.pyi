@@ -1,0 +1,39 @@
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core._core.tables import Strings
+from linear_core.arrays import Floats, Ids, Offsets
+from linear_core.taggers.plan import Plan
+
+_Rows = tuple[Offsets, Ids, Floats | None]
+
+class Kind(IntEnum):
+    FORM = 0
+    LOWER = 1
+    SHAPE = 2
+    PREFIX = 3
+    SUFFIX = 4
+    LENGTH = 5
+    NUMBER = 6
+    FEATURE = 7
+
+class Program:
+    def __init__(
+        self,
+        plan: Plan,
+        n_columns: int,
+        values: Strings,
+        states: Strings,
+        edges: Strings,
+        outside: Ids,
+        phrases: Strings,
+        whole_phrases: NDArray[np.uint8],
+    ) -> None: ...
+    def encode(
+        self, sentences: list[Any], first_number: int, grow: bool
+    ) -> tuple[Offsets, _Rows, _Rows | None]: ...
+
+def lower_case(words: list[str]) -> list[str]: ...

@@ -1,0 +1,78 @@
+"""Token accuracy, and precision, recall and F1 over spans."""
+
+import itertools
+import operator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from linear_core.arrays import Offsets
+from linear_core.schemes import Roles
+from linear_core.sentences import as_sentences, matching_offsets
+
+__all__ = ["SpanScores", "compare_spans", "span_scores", "token_accuracy"]
+
+
+@dataclass(frozen=True)
+class SpanScores:
+    """Figures over all spans together. `support` counts the gold spans; a ratio of nothing is 0."""
+
+    precision: float
+    recall: float
+    f1: float
+    support: int
+    by_label: Mapping[str, "SpanScores"] = field(default_factory=dict, repr=False)
+
+
+def token_accuracy(gold: Iterable[Iterable[Any]], predicted: Iterable[Iterable[Any]]) -> float:
+    """The share of tokens whose tags are equal."""
+    truth, answers, _ = _flat(gold, predicted)
+    if not truth:
+        raise ValueError("there are no tokens to score")
+    return sum(map(bool, map(operator.eq, truth, answers))) / len(truth)
+
+
+def span_scores(
+    gold: Iterable[Iterable[str]], predicted: Iterable[Iterable[str]], *, strict: bool = False
+) -> SpanScores:
+    """A span is right if its label and both its ends are.
+
+    By the CoNLL rule a stray `I-X` starts a span. With `strict`, only well-formed spans count: BILOU ones if
+    any tag marks an end, else BIO ones.
+    """
+    truth, answers, offsets = _flat(gold, predicted)
+    numbers = {tag: number for number, tag in enumerate(dict.fromkeys(truth + answers))}
+    roles = Roles(list(numbers))
+
+    def spans_in(tags: list[Any]) -> Iterable[tuple[Hashable, str]]:
+        ids = np.fromiter(map(numbers.__getitem__, tags), np.int32, len(tags))
+        spans = roles.spans(ids, offsets)
+        kept = roles.well_formed(ids, spans, "BILOU" if roles.marks_ends else "BIO") | (not strict)
+        rows = zip(*(column[kept].tolist() for column in spans), strict=True)
+        return (((start, end), roles.label_names[label]) for start, end, label in rows)
+
+    return compare_spans(spans_in(truth), spans_in(answers))
+
+
+def compare_spans(
+    gold: Iterable[tuple[Hashable, str]], predicted: Iterable[tuple[Hashable, str]]
+) -> SpanScores:
+    """The figures for spans given as (place, label), where equal places are the same stretch of text."""
+    truth, answers = set(gold), set(predicted)
+    counts = [Counter(label for _, label in spans) for spans in (truth & answers, answers, truth)]
+    labels = sorted(counts[1] | counts[2])
+    by_label = {label: SpanScores(*_figures(*(count[label] for count in counts))) for label in labels}
+    return SpanScores(*_figures(*(count.total() for count in counts)), by_label)
+
+
+def _figures(right: int, found: int, support: int) -> tuple[float, float, float, int]:
+    return right / max(found, 1), right / max(support, 1), 2 * right / max(found + support, 1), support
+
+
+def _flat(gold: Any, predicted: Any) -> tuple[list[Any], list[Any], Offsets]:
+    truth, answers = as_sentences(gold, "gold", "tags"), as_sentences(predicted, "predicted", "tags")
+    offsets = matching_offsets(truth, answers, "gold tags", "predicted tags")
+    return list(itertools.chain.from_iterable(truth)), list(itertools.chain.from_iterable(answers)), offsets

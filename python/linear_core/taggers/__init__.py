@@ -1,0 +1,1 @@
+"""Sequence taggers: four ways to learn the weights of one first-order chain."""

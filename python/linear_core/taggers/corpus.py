@@ -1,0 +1,111 @@
+"""Training sentences as arrays, over the features that fit the budget."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core._core import chain_weights
+from linear_core.arrays import Ids, Offsets
+from linear_core.sentences import as_sentences, matching_offsets
+from linear_core.taggers.rows import Encoded, FeatureIndex, FeatureRows, joined_rows
+from linear_core.taggers.tag_set import TagSet, number_tags
+from linear_core.threads import cut
+
+_TOKENS_IN_A_SLICE = 60_000
+# A step for each piece of a long sentence keeps steps small and memory flat.
+_LONGEST_PIECE = 256
+
+
+class Examples(NamedTuple):
+    """Checked sentences, and every token's tag as a number."""
+
+    sentences: list[Any]
+    offsets: Offsets
+    tag_set: TagSet
+    gold: Ids
+
+    @property
+    def n_columns(self) -> int:
+        token = next(sentence[0] for sentence in self.sentences if sentence)
+        return len(token) if isinstance(token, tuple | list) and token else 1
+
+
+class Corpus(NamedTuple):
+    """Piece i has tokens `offsets[i]` to `offsets[i + 1]`; `opens` is 1 at the offsets between sentences."""
+
+    offsets: Offsets
+    opens: NDArray[np.uint8]
+    gold: Ids
+    states: FeatureRows
+    edges: FeatureRows | None
+
+
+def checked_examples(sentences: Any, tags: Any, scheme: Any, earlier: TagSet | None, whole: bool) -> Examples:
+    """`whole` says that these are all the data, and not one batch of them."""
+    rows, gold = as_sentences(sentences), as_sentences(tags, "tags", "tags")
+    offsets = matching_offsets(rows, gold, "tokens", "tags")
+    if not offsets[-1]:
+        raise ValueError("sentences holds no tokens: give at least one tagged sentence")
+    examples = Examples(rows, offsets, *number_tags(gold, offsets, scheme, earlier))
+    if whole and len(examples.tag_set) == 1:
+        raise ValueError(f"every token has the tag {examples.tag_set.tags[0]!r}: a tagger needs two or more")
+    return examples
+
+
+def encoded_slices(examples: Examples, index: FeatureIndex) -> list[Encoded]:
+    """Grows `index`."""
+    runs = cut(examples.offsets, _TOKENS_IN_A_SLICE)
+    parts = [index.encode(examples.sentences[start:stop], start, grow=True) for start, stop in runs]
+    if sum(part.offsets[-1] for part in parts) != len(examples.gold):
+        raise ValueError("the sentences changed while they were being read")
+    return parts
+
+
+def build_corpus(
+    examples: Examples, index: FeatureIndex, max_features: int | None, max_rows: int
+) -> tuple[Corpus, FeatureIndex]:
+    """Grows `index`. The new index has its old features, in place, and then the most frequent new ones."""
+    old = len(index.states), len(index.edges)
+    parts = encoded_slices(examples, index)
+    states, edges = [part.states for part in parts], [part.edges for part in parts if part.edges]
+
+    counts = np.zeros(len(index.states) + len(index.edges), np.int64)
+    is_edge = np.arange(len(counts)) >= len(index.states)
+    is_old = np.concatenate([np.arange(len(index.states)) < old[0], np.arange(len(index.edges)) < old[1]])
+    for rows in states:
+        chain_weights.count_features(rows.features, counts)
+    for rows in edges:
+        chain_weights.count_features(rows.features, counts[len(index.states) :])
+    # Frequent features come first, so that their weights share the cache. Counts sort fastest as 16 bits.
+    rank = np.where(is_old, 0, 65535 - np.minimum(counts, 65534)).astype(np.uint16)
+    order = np.argsort(rank, kind="stable")[: np.count_nonzero(rank < 65535)].astype(np.int32)
+    if max_features is None:
+        used_rows = np.cumsum(np.where(is_edge[order], len(examples.tag_set) + 1, 1))
+        max_features = int(np.searchsorted(used_rows, max_rows, "right"))
+    order = order[: max(max_features, sum(old))]
+    kept_states, kept_edges = order[~is_edge[order]], order[is_edge[order]] - np.int32(len(index.states))
+
+    corpus = Corpus(
+        *_pieces(examples.offsets),
+        examples.gold,
+        _renumbered(states, kept_states, len(index.states)),
+        _renumbered(edges, kept_edges, len(index.edges)) if edges else None,
+    )
+    del parts, states, edges
+    return corpus, index.selected(kept_states, kept_edges)
+
+
+def _renumbered(parts: list[FeatureRows], kept: Ids, n_features: int) -> FeatureRows:
+    numbers = np.full(n_features, -1, np.int32)
+    numbers[kept] = np.arange(len(kept))
+    for rows in parts:
+        chain_weights.renumber(*rows, numbers)
+    return joined_rows([rows.first(rows.starts[-1]) for rows in parts])
+
+
+def _pieces(offsets: Offsets) -> tuple[Offsets, NDArray[np.uint8]]:
+    long = np.flatnonzero(np.diff(offsets) > _LONGEST_PIECE)
+    cuts = [np.arange(offsets[i], offsets[i + 1], _LONGEST_PIECE) for i in long]
+    edges = np.unique(np.concatenate([offsets, *cuts]))
+    return edges, np.isin(edges, offsets).view(np.uint8)

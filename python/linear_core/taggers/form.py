@@ -1,0 +1,102 @@
+"""The fitted form of every tagger: an index of features, a set of tags, and one array of weights."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from linear_core import memory
+from linear_core._core import chain_weights, lattice
+from linear_core.arrays import Floats, Ids, aligned_zeros, stored_array
+from linear_core.estimator import State
+from linear_core.options import flag
+from linear_core.taggers.given_features import GivenIndex
+from linear_core.taggers.rows import Encoded, FeatureIndex
+from linear_core.taggers.tag_set import TagSet
+from linear_core.taggers.token_index import TokenIndex
+
+LARGEST_WEIGHT = 1e20
+
+
+def row_count(index: FeatureIndex, n_tags: int) -> int:
+    return len(index.states) + n_tags + 2 + len(index.edges) * (n_tags + 1)
+
+
+def zero_weights(index: FeatureIndex, tag_set: TagSet) -> Floats:
+    shape = row_count(index, len(tag_set)), tag_set.stride
+    what = f"a tagger of {len(index.states) + len(index.edges):,} features and {len(tag_set):,} tags"
+    memory.require(4 * shape[0] * shape[1], what, "use fewer features")
+    return aligned_zeros(shape, np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class ChainForm:
+    """Read-only once a tagger has it.
+
+    A row of `weights` has a float for each tag, padded to whole vectors. The rows are: one for each state
+    feature; one for each previous tag; start; end; and for each edge feature, one for each previous tag and
+    one for the start. With `local`, each step is normalised over its next tags.
+    """
+
+    index: FeatureIndex
+    tag_set: TagSet
+    weights: Floats
+    local: bool = False
+
+    @functools.cached_property
+    def states(self) -> Floats:
+        return self.weights[: len(self.index.states)]
+
+    @property
+    def transitions(self) -> Floats:
+        """The rows of the previous tags, the start and the end."""
+        return self.weights[len(self.states) :][: len(self.tag_set) + 2]
+
+    @property
+    def edges(self) -> Floats:
+        """[feature, previous tag or start, tag]"""
+        n_tags = len(self.tag_set)
+        return self.weights[len(self.states) + n_tags + 2 :].reshape(-1, n_tags + 1, self.tag_set.stride)
+
+    @functools.cached_property
+    def _shared(self) -> "lattice.Transitions":
+        table = (self.transitions + self.tag_set.mask())[:, : len(self.tag_set)]
+        return lattice.Transitions(table[:-2], table[-2], table[-1], self.local)
+
+    def lattices(
+        self, encoded: Encoded, penalties: Floats | None = None, first_number: int = 0
+    ) -> "lattice.Sequences":
+        n_tokens, steps = len(encoded.states.starts) - 1, None
+        stride = self.weights.shape[1]
+        block = 0 if encoded.edges is None else (len(self.tag_set) + 1) * stride
+        memory.require(12 * n_tokens * (stride + block), "so long a sentence", "split it")
+        if encoded.edges is not None:
+            steps = chain_weights.score_rows(self.edges.reshape(-1, block), encoded.edges)
+            steps = steps.reshape(n_tokens, block // stride, stride)
+        emissions = chain_weights.score_rows(self.states, encoded.states)
+        return lattice.Sequences(self._shared, emissions, encoded.offsets, steps, penalties, first_number)
+
+    def rows_of(self, states: Ids, edges: Ids, tags: Ids | None = None) -> Ids:
+        """Where the weights of these features are, with the transitions from these tags (or all) between."""
+        n_tags = len(self.tag_set)
+        previous = np.append(np.arange(n_tags) if tags is None else tags, n_tags)
+        edge_rows = n_tags + 2 + edges[:, None] * (n_tags + 1) + previous
+        later = np.concatenate([previous, [n_tags + 1], edge_rows.ravel()])
+        return np.concatenate([states, len(self.states) + later]).astype(np.int32)
+
+    def state(self) -> State:
+        return {
+            "index": self.index.state(),
+            "tag_set": self.tag_set.state(),
+            "weights": self.weights,
+            "local": self.local,
+        }
+
+    @classmethod
+    def restored(cls, state: State) -> "ChainForm":
+        kinds: dict[str, type[GivenIndex | TokenIndex]] = {"given": GivenIndex, "templates": TokenIndex}
+        index = kinds[state["index"]["kind"]].restored(state["index"])
+        tag_set = TagSet.restored(state["tag_set"])
+        shape = row_count(index, len(tag_set)), tag_set.stride
+        weights = stored_array("weights", state["weights"], np.float32, shape, (-np.inf, LARGEST_WEIGHT))
+        return cls(index, tag_set, weights, flag("local", state["local"]))

@@ -1,0 +1,63 @@
+"""What a chain model has learned, and why a token got its tag."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from linear_core.arrays import Floats, Ids
+from linear_core.explanation import Explanation
+from linear_core.taggers.form import ChainForm
+
+
+def explain_tag(form: ChainForm, tokens: Any, path: Ids, position: int, tag: int) -> Explanation:
+    """The terms of the path's score that depend on one token's tag, with its neighbours' tags as they are."""
+    encoded, index, tags = form.index.encode([tokens]), form.index, form.tag_set.tags
+    terms = [(index.name(f), value * form.states[f, tag]) for f, value in encoded.states.of_token(position)]
+    bias = math.fsum(value for name, value in terms if name == "bias")
+    terms = [term for term in terms if term[0] != "bias"]
+
+    if position == 0:
+        steps = [("first token", position, len(tags), tag)]
+    else:
+        steps = [(f"tag[-1]={tags[path[position - 1]]}", position, path[position - 1], tag)]
+    # A locally normalised step does not look at the next tag.
+    if position + 1 < len(path) and not form.local:
+        steps.append((f"tag[1]={tags[path[position + 1]]}", position + 1, tag, path[position + 1]))
+    elif not form.local:
+        terms.append(("last token", form.transitions[-1, tag]))
+    for name, token, previous, following in steps:
+        terms.append((name, form.transitions[previous, following]))
+        for f, value in encoded.edges.of_token(token) if encoded.edges else ():
+            terms.append((f"{index.name(f, edge=True)}, {name}", value * form.edges[f, previous, following]))
+
+    contributions = sorted(((name, float(value)) for name, value in terms if value), key=lambda t: -abs(t[1]))
+    score = bias + math.fsum(value for _, value in contributions)
+    if index.n_columns is None:
+        return Explanation(tags[tag], score, bias, contributions)
+    words = [token if isinstance(token, str) else token[0] for token in tokens]
+    start = sum(map(len, words[:position])) + position
+    highlights = [(start, start + len(words[position]), score)] if math.isfinite(score) else []
+    return Explanation(tags[tag], score, bias, contributions, " ".join(words), highlights)
+
+
+def top_features(form: ChainForm, n: int) -> dict[Any, list[tuple[str, float]]]:
+    return {
+        tag: [(form.index.name(f), float(column[f])) for f in _largest(column, n)]
+        for tag, column in zip(form.tag_set.tags, form.states.T, strict=False)
+    }
+
+
+def top_transitions(form: ChainForm, n: int) -> list[tuple[Any, Any, float]]:
+    tags = form.tag_set.tags
+    table = (form.transitions + form.tag_set.mask())[: len(tags), : len(tags)]
+    pairs = (divmod(cell, len(tags)) for cell in _largest(table.ravel(), n))
+    return [(tags[previous], tags[tag], float(table[previous, tag])) for previous, tag in pairs]
+
+
+def _largest(weights: Floats, n: int) -> list[int]:
+    """Positions, largest first, leaving out forbidden ones."""
+    floor = np.partition(weights, -n)[-n] if 0 < n < len(weights) else -np.inf
+    candidates = np.flatnonzero((weights >= floor) & (weights > -np.inf))
+    return list(itertools.islice(candidates[np.argsort(-weights[candidates], kind="stable")].tolist(), n))

@@ -1,0 +1,57 @@
+"""Templates as the tables of numbers that the compiled `templates.Program` runs."""
+
+import numpy as np
+
+from linear_core._core import templates as compiled
+from linear_core.arrays import Ids
+from linear_core.taggers.template_syntax import Atom, Template
+
+_Slot = tuple[int, int, int]
+
+
+class Plan:
+    """The rows of each array are the struct of the same name in templates.pyx."""
+
+    def __init__(self, templates: list[Template], word_lists: list[str]) -> None:
+        atoms = [atom for template in templates for atom in template.values + template.numbers]
+        columns = sorted({0} | {atom.column for atom in atoms if isinstance(atom.column, int)})
+        self.least_columns = columns[-1] + 1
+        self.reach = max((abs(atom.offset) for atom in atoms), default=0)
+        self.families = list(dict.fromkeys(template.pieces for template in templates))
+        self._family_numbers = {pieces: number for number, pieces in enumerate(self.families)}
+
+        sources: list[int | str] = [*columns, *word_lists]
+        self._source_numbers = {source: number for number, source in enumerate(sources)}
+        self._slots: list[dict[_Slot, int]] = [{} for _ in sources]
+        self._atoms: list[tuple[int, int, int]] = []
+        if word_lists:
+            self._slot(0, (compiled.Kind.LOWER, 0, 0))
+        self.state_templates = _table([self._row(t) for t in templates if not t.is_edge], 4)
+        self.edge_templates = _table([self._row(t) for t in templates if t.is_edge], 4)
+
+        # A spare row, for templates without atoms to point at.
+        self.atoms = _table([*self._atoms, (0, 0, 0)], 3)
+        self.slots = _table([slot for slots in self._slots for slot in slots], 3)
+        widths = [len(slots) for slots in self._slots]
+        origins = [*columns, *range(-1, -1 - len(word_lists), -1)]
+        self.sources = _table(list(zip(origins, np.cumsum(widths) - widths, widths, strict=True)), 3)
+
+    def _slot(self, source: int, slot: _Slot) -> int:
+        return self._slots[source].setdefault(slot, len(self._slots[source]))
+
+    def _atom(self, atom: Atom) -> tuple[int, int, int]:
+        source = self._source_numbers[atom.column]
+        return source, self._slot(source, (compiled.Kind[atom.function.upper()], atom.size, 0)), atom.offset
+
+    def _row(self, template: Template) -> tuple[int, int, int, int]:
+        family, first = self._family_numbers[template.pieces], len(self._atoms)
+        self._atoms += map(self._atom, template.values + template.numbers)
+        if len(template.values) == 1 and not template.is_edge:
+            source, value, offset = self._atoms[first]
+            self._atoms[first] = source, self._slot(source, (compiled.Kind.FEATURE, family, value)), offset
+            family = -1
+        return family, first, len(template.values), len(template.numbers)
+
+
+def _table(rows: object, width: int) -> Ids:
+    return np.array(rows, np.int32).reshape(-1, width)

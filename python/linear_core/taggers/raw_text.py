@@ -1,0 +1,79 @@
+"""Between raw strings with (start, end, label) spans, and tokens with tags."""
+
+import bisect
+import itertools
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from linear_core.columns import as_strings
+from linear_core.errors import warn
+from linear_core.options import whole_number
+from linear_core.sentences import as_list, as_sentences
+from linear_core.tokens import token_spans
+
+_Mark = tuple[int, int, str]
+
+
+class Tokenized(NamedTuple):
+    """`places` holds each token's (start, end) in its text."""
+
+    texts: list[str]
+    sentences: list[list[str]]
+    places: list[list[tuple[int, int]]]
+
+
+def tokenized(texts: Any) -> Tokenized:
+    strings = as_strings(texts)
+    places = list(map(token_spans, strings))
+    sentences = [[text[start:end] for start, end in row] for text, row in zip(strings, places, strict=True)]
+    return Tokenized(strings, sentences, places)
+
+
+def aligned(tokens: Tokenized, spans: Any, consequence: str) -> list[list[tuple[_Mark, range]]]:
+    """Each text's spans in order, without spaces at their ends, and the tokens that each touches."""
+    rows = as_sentences(spans, "spans", "(start, end, label)")
+    if len(rows) != len(tokens.texts):
+        raise ValueError(
+            f"there are {len(tokens.texts):,} texts and {len(rows):,} lists of spans: give one each"
+        )
+    result, cuts = [], []
+    for number, (text, places, row) in enumerate(zip(tokens.texts, tokens.places, rows, strict=True)):
+        starts, ends = [start for start, _ in places], [end for _, end in places]
+        found: list[tuple[_Mark, range]] = []
+        for start, end, label in sorted({_checked(span, len(text), number) for span in row}):
+            shown = f"text {number}: the span {start, end, label} over {text[start:end]!r:.60}"
+            touched = range(bisect.bisect_right(ends, start), bisect.bisect_left(starts, end))
+            if not touched:
+                raise ValueError(f"{shown} holds no token: correct or remove it")
+            if found and touched.start < found[-1][1].stop:
+                raise ValueError(f"{shown} overlaps {found[-1][0]}: a token has one tag, so keep one of them")
+            if start > starts[touched[0]] or end < ends[touched[-1]]:
+                cuts.append(shown)
+            found.append(((max(start, starts[touched[0]]), min(end, ends[touched[-1]]), label), touched))
+        result.append(found)
+    if cuts:
+        warn(f"{len(cuts):,} span(s) cut a token and {consequence}; the first is in {cuts[0]}")
+    return result
+
+
+def span_tags(tokens: Tokenized, spans: Any) -> list[list[str]]:
+    """BIO tags for the tokens."""
+    rows = [["O"] * len(sentence) for sentence in tokens.sentences]
+    for tags, found in zip(rows, aligned(tokens, spans, "were widened to whole tokens"), strict=True):
+        for (_, _, label), touched in found:
+            tags[touched.start : touched.stop] = [
+                f"B-{label}",
+                *itertools.repeat(f"I-{label}", len(touched) - 1),
+            ]
+    return rows
+
+
+def _checked(span: Any, length: int, number: int) -> _Mark:
+    where = f"text {number}: the span {span!r:.80}"
+    if isinstance(span, Mapping):
+        span = [span[key] for key in ("start", "end", "label") if key in span]
+    parts = as_list(span, where, "start, end and label")
+    if len(parts) < 3 or not isinstance(parts[2], str) or not parts[2]:
+        raise ValueError(f"{where} must be (start, end, label), with a string as its label")
+    start = whole_number(f"{where}: its start", parts[0], 0, length)
+    return start, whole_number(f"{where}: its end", parts[1], start + 1, length), str(parts[2])

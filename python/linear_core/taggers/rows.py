@@ -1,0 +1,88 @@
+"""Sentences as rows of feature ids, and the interface of the indexes that make them."""
+
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from linear_core._core import tables
+from linear_core.arrays import Floats, Ids, Offsets
+from linear_core.estimator import State
+
+
+class FeatureRows(NamedTuple):
+    """Token i has `features[starts[i]:starts[i + 1]]`. `values` is None if all are 1."""
+
+    starts: Offsets
+    features: Ids
+    values: Floats | None
+
+    def first(self, count: int) -> "FeatureRows":
+        """Without the unused room after `count` entries."""
+        return FeatureRows(
+            self.starts, self.features[:count], None if self.values is None else self.values[:count]
+        )
+
+    def of_token(self, token: int) -> list[tuple[int, float]]:
+        run = slice(self.starts[token], self.starts[token + 1])
+        features = self.features[run].tolist()
+        values = [1.0] * len(features) if self.values is None else self.values[run].tolist()
+        return list(zip(features, values, strict=True))
+
+
+class Encoded(NamedTuple):
+    """Sentence i has tokens `offsets[i]` to `offsets[i + 1]`.
+
+    A state feature has a weight for each tag, and an edge feature one for each pair of previous tag and tag.
+    """
+
+    offsets: Offsets
+    states: FeatureRows
+    edges: FeatureRows | None = None
+
+
+class FeatureIndex(Protocol):
+    """The features that a tagger knows, numbered. An index grows only before a tagger adopts it."""
+
+    states: "tables.Strings"
+    edges: "tables.Strings"
+    n_columns: int | None
+    has_transitions: bool
+
+    def encode(self, sentences: list[Any], first_number: int = 0, grow: bool = False) -> Encoded: ...
+
+    def name(self, feature: int, edge: bool = False) -> str: ...
+
+    def add_names(self, names: list[str]) -> Ids:
+        """The ids of the state features of these names, new if need be."""
+
+    def selected(self, states: Ids, edges: Ids) -> Self:
+        """A new index of just these features, in this order."""
+
+    def state(self) -> State: ...
+
+
+def joined_rows(parts: list[FeatureRows]) -> FeatureRows:
+    if len(parts) == 1:
+        return parts[0]
+    values = None
+    if any(part.values is not None for part in parts):
+        values = np.concatenate(
+            [
+                np.ones(len(part.features), np.float32) if part.values is None else part.values
+                for part in parts
+            ]
+        )
+    starts = np.append(0, np.cumsum(np.concatenate([np.diff(part.starts) for part in parts])))
+    return FeatureRows(starts, np.concatenate([part.features for part in parts]), values)
+
+
+def chosen_strings(strings: "tables.Strings", ids: Ids) -> "tables.Strings":
+    chosen = tables.Strings()
+    chosen.add_from(strings, ids)
+    return chosen
+
+
+def copied(index: FeatureIndex) -> FeatureIndex:
+    return index.selected(
+        np.arange(len(index.states), dtype=np.int32), np.arange(len(index.edges), dtype=np.int32)
+    )

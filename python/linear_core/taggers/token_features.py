@@ -1,0 +1,78 @@
+"""Features made from tokens by templates, in compiled code."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from linear_core.atomic import FilePath
+from linear_core.estimator import Estimator
+from linear_core.taggers.token_index import TokenIndex
+
+_WORD_TEMPLATES = [
+    "bias",
+    "form[0]",
+    *(f"lower[{offset}]" for offset in range(-2, 3)),
+    *(f"shape[{offset}]" for offset in range(-1, 2)),
+    *(f"suffix{size}[0]" for size in range(1, 5)),
+    *(f"prefix{size}[0]" for size in range(1, 4)),
+    "suffix3[-1]",
+    "suffix3[1]",
+    "lower[-1]|lower[0]",
+    "lower[0]|lower[1]",
+]
+_COLUMN_TEMPLATES = [
+    *(f"form[{offset},#]" for offset in range(-2, 3)),
+    *(f"form[{offset},#]|form[{offset + 1},#]" for offset in range(-2, 2)),
+]
+
+
+class TokenFeatures(Estimator):
+    """Each token is a string, or a tuple of columns that starts with the word.
+
+    `templates` is a list such as `["bias", "suffix3[0]", "lower[-1]|lower[0]"]`, or the path of a file with
+    one a line; CRF++'s `U` and `B` lines work in both. `word_lists` maps names to words and phrases.
+    """
+
+    def __init__(
+        self,
+        templates: Sequence[str] | FilePath | None = None,
+        word_lists: Mapping[str, Collection[str]] | None = None,
+    ) -> None:
+        self.templates = templates
+        self.word_lists = word_lists
+
+    @staticmethod
+    def default_templates(n_columns: int = 1, word_lists: Collection[str] = ()) -> list[str]:
+        """What `templates=None` stands for, as a list to add to."""
+        extra = [
+            line.replace("#", str(column)) for column in range(1, n_columns) for line in _COLUMN_TEMPLATES
+        ]
+        listed = [f"list:{name}[{offset}]" for name in word_lists for offset in range(-1, 2)]
+        return [*_WORD_TEMPLATES, *extra, *listed]
+
+
+def new_token_index(features: TokenFeatures, n_columns: int | None) -> TokenIndex:
+    """An empty index. With `n_columns=None`, tokens have as many columns as the templates read."""
+    word_lists = _checked_lists({} if features.word_lists is None else features.word_lists)
+    if features.templates is None:
+        lines = features.default_templates(n_columns or 1, word_lists)
+    elif isinstance(features.templates, str | os.PathLike):
+        lines = Path(features.templates).read_text(encoding="utf-8-sig").split("\n")
+    else:
+        lines = list(features.templates)
+    return TokenIndex(lines, word_lists, n_columns)
+
+
+def _checked_lists(word_lists: object) -> dict[str, list[str]]:
+    if not isinstance(word_lists, Mapping):
+        raise TypeError(f"word_lists must be a dict from names to lists of words, not {word_lists!r:.60}")
+    for name, words in word_lists.items():
+        if not isinstance(name, str) or not name.strip() or {"[", "|"} & set(name):
+            raise ValueError(f"word_lists has the name {name!r:.60}: give a string without [ or |")
+        if (
+            isinstance(words, str)
+            or not isinstance(words, Collection)
+            or not all(isinstance(w, str) for w in words)
+        ):
+            raise TypeError(f"word_lists[{name!r}] must be a list or set of strings")
+    return {name: sorted(set(map(str, words))) for name, words in word_lists.items()}

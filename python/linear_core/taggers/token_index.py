@@ -1,0 +1,179 @@
+"""The features that templates have found.
+
+A feature's key is two bytes for its family, then four for the id of each of its values, seven bits to a byte
+and low bits first. Keys are exact, short enough to sit in a table's slot, and valid text.
+"""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core._core import tables
+from linear_core._core import templates as compiled
+from linear_core.arrays import Ids
+from linear_core.estimator import State
+from linear_core.limits import MAX_PHRASE_WORDS, MAX_TEMPLATES, MAX_TOKEN_COLUMNS
+from linear_core.options import whole_number
+from linear_core.taggers.plan import Plan
+from linear_core.taggers.rows import Encoded, FeatureRows, chosen_strings
+from linear_core.taggers.template_syntax import parse_templates
+
+_SHIFTS = np.array([0, 7, 14, 21], np.int32)
+_MOST_VALUES = 2**28 - 1  # the id after the last stands for an unknown value
+_Tables = tuple["tables.Strings", "tables.Strings", "tables.Strings"]
+
+
+class TokenIndex:
+    """A `FeatureIndex` over templates. `known` holds the tables of values, state keys and edge keys."""
+
+    def __init__(
+        self,
+        lines: list[str],
+        word_lists: dict[str, list[str]],
+        n_columns: int | None,
+        known: _Tables | None = None,
+    ) -> None:
+        if len(word_lists) > MAX_TEMPLATES:
+            raise ValueError(f"there are more than {MAX_TEMPLATES:,} word lists: use fewer")
+        templates, self.has_transitions = parse_templates(lines, word_lists)
+        plan = Plan(templates, list(word_lists))
+        width = plan.least_columns if n_columns is None else n_columns
+        if whole_number("the number of columns of a token", width, 1, MAX_TOKEN_COLUMNS) < plan.least_columns:
+            raise ValueError(
+                f"a template reads column {plan.least_columns - 1}, and the tokens have {width} column(s): "
+                "give each token as a tuple of columns"
+            )
+        self.n_columns: int | None = width
+        self._lines, self._word_lists, self._families = lines, word_lists, plan.families
+        self._values, self.states, self.edges = known or (
+            tables.Strings(),
+            tables.Strings(),
+            tables.Strings(),
+        )
+        # CRF++'s names for the places before and after a sentence.
+        outside = self._values.add(f"_B{i:+}" for i in range(-plan.reach, plan.reach + 1) if i)
+        self._program = compiled.Program(
+            plan, width, self._values, self.states, self.edges, outside, *self._phrases()
+        )
+
+    def encode(self, sentences: list[Any], first_number: int = 0, grow: bool = False) -> Encoded:
+        offsets, states, edges = self._program.encode(sentences, first_number, grow)
+        if grow and len(self._values) > _MOST_VALUES:
+            raise ValueError(f"the templates find more than {_MOST_VALUES:,} words and affixes: use fewer")
+        return Encoded(offsets, FeatureRows(*states), edges and FeatureRows(*edges))
+
+    def name(self, feature: int, edge: bool = False) -> str:
+        key = (self.edges if edge else self.states).name(feature).encode()
+        pieces = self._families[key[0] | key[1] << 7]
+        values = map(self._values.name, _value_ids(np.frombuffer(key[2:], np.uint8)).tolist())
+        return pieces[0] + "".join(value + piece for value, piece in zip(values, pieces[1:], strict=True))
+
+    def values_of_states(self) -> list[str]:
+        """The values in the keys of all state features, in order."""
+        return list(map(self._values.names().__getitem__, _Keys(self.states).values.tolist()))
+
+    def add_names(self, names: list[str]) -> Ids:
+        return self.states.add([self._key_of(name) for name in names])
+
+    def selected(self, states: Ids, edges: Ids) -> Self:
+        """Values that no feature uses any more go too, so that a dropped word leaves no trace."""
+        keys = [_Keys(self.states, states), _Keys(self.edges, edges)]
+        used = np.zeros(len(self._values), bool)
+        for part in keys:
+            used[part.values] = True
+        numbers = np.cumsum(used, dtype=np.int32) - 1
+        values = chosen_strings(self._values, np.flatnonzero(used).astype(np.int32))
+        known = values, keys[0].renumbered(numbers), keys[1].renumbered(numbers)
+        return type(self)(self._lines, self._word_lists, self.n_columns, known)
+
+    def state(self) -> State:
+        return {
+            "kind": "templates",
+            "templates": self._lines,
+            "word_lists": self._word_lists,
+            "n_columns": self.n_columns,
+            **{name: table.to_arrays() for name, table in self._tables().items()},
+        }
+
+    @classmethod
+    def restored(cls, state: State) -> Self:
+        values, states, edges = (
+            tables.Strings.from_arrays(*state[key]) for key in ("values", "states", "edges")
+        )
+        index = cls(
+            list(state["templates"]), dict(state["word_lists"]), state["n_columns"], (values, states, edges)
+        )
+        sizes = np.array([4 * len(pieces) - 2 for pieces in index._families])
+        for table in (states, edges):
+            keys = _Keys(table)
+            if (keys.sizes != sizes[keys.families]).any() or keys.values.max(initial=-1) >= len(values):
+                raise ValueError("a feature's key does not fit its template")
+        return index
+
+    def _tables(self) -> dict[str, "tables.Strings"]:
+        return {"values": self._values, "states": self.states, "edges": self.edges}
+
+    def _phrases(self) -> tuple["tables.Strings", NDArray[np.uint8]]:
+        """The keys of all beginnings of listed phrases, and which of them are whole phrases."""
+        whole: dict[str, bool] = {}
+        for number, (name, entries) in enumerate(self._word_lists.items()):
+            for entry in compiled.lower_case(entries):
+                words = entry.split()
+                if len(words) > MAX_PHRASE_WORDS:
+                    raise ValueError(f"word list {name!r} has an entry of more than {MAX_PHRASE_WORDS} words")
+                key = _key(number, self._values.add(words).tolist())
+                whole |= {key[:end]: False for end in range(6, len(key), 4) if key[:end] not in whole}
+                whole[key] = True
+        phrases = tables.Strings()
+        phrases.add(whole)
+        return phrases, np.array(list(whole.values()), np.uint8)
+
+    def _key_of(self, name: str) -> str:
+        for family, pieces in enumerate(self._families):
+            rest, values = name.removeprefix(pieces[0]).removesuffix(pieces[-1]), []
+            for piece in pieces[1:-1]:
+                cut = rest.find(piece, 1)
+                values.append(rest[:cut])
+                rest = rest[cut + len(piece) :]
+            values += [rest] * (len(pieces) > 1)
+            if pieces[0] + "".join(map(str.__add__, values, pieces[1:])) == name:
+                return _key(family, self._values.add(values).tolist())
+        raise ValueError(
+            f"no template makes the feature {name!r:.60}: write it as 'suffix3[0]=ing' is written"
+        )
+
+
+def _key(family: int, values: Iterable[int]) -> str:
+    digits = [
+        family & 127,
+        family >> 7,
+        *(value >> shift & 127 for value in values for shift in (0, 7, 14, 21)),
+    ]
+    return bytes(digits).decode()
+
+
+def _value_ids(digits: NDArray[np.uint8]) -> Ids:
+    code = digits.view("<i4")
+    ids: Ids = code & 0x7F | code >> 1 & 0x3F80 | code >> 2 & 0x1FC000 | code >> 3 & 0xFE00000
+    return ids
+
+
+class _Keys:
+    """Keys of a table, taken apart."""
+
+    def __init__(self, table: "tables.Strings", ids: Ids | None = None) -> None:
+        self._text, self.sizes = (table if ids is None else chosen_strings(table, ids)).to_arrays()
+        if (self.sizes % 4 != 2).any() or self._text.max(initial=0) > 127:
+            raise ValueError("a feature's key is malformed")
+        starts = np.cumsum(self.sizes, dtype=np.int64) - self.sizes
+        self.families = self._text[starts] | self._text[starts + 1].astype(np.int32) << 7
+        self._is_value = np.ones(len(self._text), bool)
+        self._is_value[starts] = self._is_value[starts + 1] = False
+        self.values = _value_ids(self._text[self._is_value])
+
+    def renumbered(self, numbers: Ids) -> "tables.Strings":
+        text = self._text.copy()
+        text[self._is_value] = (numbers[self.values][:, None] >> _SHIFTS & 127).ravel()
+        return tables.Strings.from_arrays(text, self.sizes)

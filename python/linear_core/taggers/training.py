@@ -1,0 +1,230 @@
+"""The passes of the online trainers over a corpus: their schedule, threads, penalties and early stopping."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linear_core import memory
+from linear_core._core import chain, chain_weights
+from linear_core.arrays import Floats, Offsets, aligned_zeros
+from linear_core.kernels.lattice import steps_in_a_slice
+from linear_core.progress import progress_bar
+from linear_core.taggers.corpus import Corpus
+from linear_core.taggers.form import ChainForm
+from linear_core.threads import cut, map_in_order
+
+_TOKEN_WORK = 1000  # scoring and updating a token's features, in cells of the lattice
+_PATIENCE = 3
+_LEAST_FOR_A_REPLICA = 20_000  # tokens
+_FLOATS_IN_A_SLICE = 1 << 21
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`margin` is taken off the gold tag's score, and each feature is hidden with probability `dropout`."""
+
+    method: "chain.Method"
+    rate: float
+    margin: float
+    dropout: float
+    epochs: int
+
+
+@dataclass(frozen=True)
+class Run:
+    """The checked options of one call. `judge` scores a model on development data."""
+
+    epochs: int
+    decays: bool
+    l1: float
+    l2: float
+    threads: int
+    seed: int
+    progress: bool
+    judge: Callable[[ChainForm], float] | None = None
+
+
+class Trace(NamedTuple):
+    """What training keeps beside the weights, so that it can go on where it stopped."""
+
+    tokens: int = 0  # seen so far, over all passes of partial_fit but once in fit
+    curvature: Floats | None = None  # AdaGrad's sum of squared gradients, for each row
+    latest: Floats | None = None  # the perceptron's own weights, of which the model is the average
+    clock: float = 0.0  # the number of steps in that average
+
+
+def train(
+    form: ChainForm, trace: Trace, corpus: Corpus, recipe: Recipe, run: Run
+) -> tuple[ChainForm, Trace, int]:
+    """Go on from `form` and `trace`, whose arrays are used up. Returns both anew, and the number of passes."""
+    scales = _Scales(form, corpus)
+    state = (_Averaging if recipe.method == chain.Method.PERCEPTRON else _Adaptive)(
+        form, trace, corpus, recipe, run
+    )
+    scales.into_training(state.arrays)
+    generator = np.random.default_rng([run.seed, trace.tokens])
+    best, best_score, best_epoch = None, -math.inf, 0
+    with progress_bar(run.progress, "training", run.epochs, "epochs") as advance:
+        for epoch in range(1, run.epochs + 1):
+            state.run_epoch(generator, 1 - (epoch - 1) / run.epochs if run.decays else 1)
+            advance(1)
+            if run.judge is None:
+                continue
+            candidate = replace(form, weights=scales.out_of_training(state.snapshot()))
+            if (score := run.judge(candidate)) >= best_score:
+                best, best_score, best_epoch = candidate, score, epoch
+            elif epoch - best_epoch >= _PATIENCE:
+                break
+    weights, trace = state.finish()
+    if trace.latest is not None:
+        scales.out_of_training(trace.latest)
+    form = best or replace(form, weights=scales.out_of_training(weights))
+    return form, trace._replace(tokens=trace.tokens + len(corpus.gold)), epoch
+
+
+class _Scales:
+    """Training sees each feature divided by its largest value above 1, so that one rate suits them all."""
+
+    def __init__(self, form: ChainForm, corpus: Corpus) -> None:
+        found = []
+        for rows, count in ((corpus.states, len(form.states)), (corpus.edges, len(form.edges))):
+            largest = np.ones(count, np.float32)
+            if rows is not None and rows.values is not None:
+                large = np.flatnonzero(np.abs(rows.values) > 1)
+                np.maximum.at(largest, rows.features[large], np.abs(rows.values[large]))
+                rows.values[:] /= largest[rows.features]
+            found.append(largest)
+        n_tags = len(form.tag_set)
+        factors = np.concatenate([found[0], np.ones(n_tags + 2, np.float32), found[1].repeat(n_tags + 1)])
+        self._rows = np.flatnonzero(factors > 1)
+        self._factors = factors[self._rows, None]
+
+    def into_training(self, arrays: list[Floats]) -> None:
+        for weights in arrays:
+            weights[self._rows] *= self._factors
+
+    def out_of_training(self, weights: Floats) -> Floats:
+        weights[self._rows] /= self._factors
+        return weights
+
+
+class _State:
+    def __init__(self, form: ChainForm, trace: Trace, corpus: Corpus, recipe: Recipe, run: Run) -> None:
+        self.form, self.trace, self.corpus, self.recipe, self.run = form, trace, corpus, recipe, run
+        self.lengths = np.diff(corpus.offsets)
+        edge_work = 0 if corpus.edges is None else 20 * len(form.tag_set) ** 2
+        self.slice_tokens = steps_in_a_slice(len(form.tag_set), _TOKEN_WORK + edge_work)
+
+    def learner(self, weights: Floats, curvature: Floats | None, lag: Floats | None) -> "chain.Learner":
+        form, recipe = self.form, self.recipe
+        return chain.Learner(
+            recipe.method,
+            self.corpus,
+            weights,
+            curvature,
+            lag,
+            form.tag_set.mask(),
+            len(form.states),
+            form.index.has_transitions,
+            recipe.margin,
+            recipe.dropout,
+        )
+
+    def slices(self, generator: np.random.Generator, size: float) -> list[tuple[Offsets, int]]:
+        """The pieces in a new order, in runs of about `size` tokens, each with a seed."""
+        order = generator.permutation(len(self.lengths))
+        runs = cut(np.append(0, np.cumsum(self.lengths[order])), size)
+        return [(order[start:stop], int(generator.integers(1 << 62))) for start, stop in runs]
+
+    def spare(self) -> Floats:
+        shape = self.form.weights.shape
+        memory.require(4 * math.prod(shape), "training this tagger", "lower max_features or n_jobs")
+        return aligned_zeros(shape, np.float32)
+
+    def row_runs(self) -> list[slice]:
+        step = _FLOATS_IN_A_SLICE // self.form.tag_set.stride
+        return [slice(start, start + step) for start in range(0, len(self.form.weights), step)]
+
+    def copy_of(self, weights: Floats) -> Floats:
+        copy = self.spare()
+        for rows in self.row_runs():
+            copy[rows] = weights[rows]
+        return copy
+
+
+class _Adaptive(_State):
+    """AdaGrad. Each thread trains its own replica on a fixed shard; replicas are merged in a fixed order."""
+
+    def __init__(self, form: ChainForm, trace: Trace, corpus: Corpus, recipe: Recipe, run: Run) -> None:
+        super().__init__(form, trace, corpus, recipe, run)
+        assert trace.curvature is not None
+        count = max(
+            min(run.threads, chain_weights.Limit.MOST_REPLICAS, len(corpus.gold) // _LEAST_FOR_A_REPLICA), 1
+        )
+        self.merged = trace.curvature
+        self.arrays = [form.weights, *(self.copy_of(form.weights) for _ in range(count - 1))]
+        self.curvatures = [self.merged.copy() for _ in range(count)]
+        self.learners = [self.learner(*pair, None) for pair in zip(self.arrays, self.curvatures, strict=True)]
+
+    def run_epoch(self, generator: np.random.Generator, pace: float) -> None:
+        rate, count, tokens = self.recipe.rate * pace, len(self.learners), len(self.corpus.gold)
+        rounds = math.ceil(tokens / count / self.slice_tokens)
+        slices = self.slices(generator, tokens / (count * rounds) + 1)
+        for first in range(0, len(slices), count):
+            work = zip(self.learners, slices[first : first + count], strict=False)
+            list(map_in_order(lambda job: job[0].learn(job[1][0], rate, job[1][1]), work, count))
+        # The penalty belongs to all the data, so a batch pays its share.
+        step = rate * tokens / (self.trace.tokens + tokens)
+        list(map_in_order(lambda rows: self._settle(rows, step), self.row_runs(), count))
+
+    def _settle(self, rows: slice, step: float) -> None:
+        replicas, curvatures = (
+            [array[rows] for array in self.arrays],
+            [array[rows] for array in self.curvatures],
+        )
+        if len(replicas) > 1:
+            chain_weights.merge(replicas, curvatures, self.merged[rows])
+        if self.run.l1 or self.run.l2:
+            for weights in replicas:
+                chain_weights.shrink(weights, curvatures[0], step * self.run.l2, step * self.run.l1)
+
+    def snapshot(self) -> Floats:
+        return self.copy_of(self.arrays[0])
+
+    def finish(self) -> tuple[Floats, Trace]:
+        return self.arrays[0], self.trace._replace(curvature=self.curvatures[0])
+
+
+class _Averaging(_State):
+    """The averaged perceptron. Its average is `latest - lag / clock`."""
+
+    def __init__(self, form: ChainForm, trace: Trace, corpus: Corpus, recipe: Recipe, run: Run) -> None:
+        super().__init__(form, trace, corpus, recipe, run)
+        if trace.latest is None:
+            self.latest, self.lag = form.weights, self.spare()
+        else:
+            self.latest, self.lag = trace.latest, form.weights
+            self.lag -= self.latest
+            self.lag *= -trace.clock
+        self.arrays = [self.latest, self.lag]
+        self.worker = self.learner(self.latest, None, self.lag)
+        self.worker.clock = trace.clock
+
+    def run_epoch(self, generator: np.random.Generator, pace: float) -> None:
+        for pieces, seed in self.slices(generator, self.slice_tokens):
+            self.worker.learn(pieces, self.recipe.rate, seed)
+
+    def snapshot(self) -> Floats:
+        return self._average(self.copy_of(self.lag))
+
+    def finish(self) -> tuple[Floats, Trace]:
+        return self._average(self.lag), self.trace._replace(latest=self.latest, clock=self.worker.clock)
+
+    def _average(self, lag: Floats) -> Floats:
+        for rows in self.row_runs():
+            lag[rows] *= -1 / self.worker.clock
+            lag[rows] += self.latest[rows]
+        return lag

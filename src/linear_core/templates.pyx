@@ -1,0 +1,409 @@
+"""Tokens to rows of feature ids, by templates.
+
+Each column's distinct words, its types, are found first. Whatever depends on one word alone is then worked out
+once a type and kept in that type's slots: the ids of its suffix or shape among the `values`, and the ids of
+features that read nothing else. A feature's key is its family's number and its values' ids, in 7-bit bytes.
+"""
+
+import math
+import numbers
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from linear_core.buffers cimport Buffer, release, reserve
+from linear_core.lookups cimport close_token, look_up_all
+from linear_core.spelling cimport add_bytes, add_normal_form, add_prefix, add_shape, add_suffix, character_count
+from linear_core.string_table cimport (
+    StringTable, close_strings, find_string, open_strings, string_at, string_key, string_size, string_table_of,
+)
+from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
+from linear_core.token_list cimport TokenList, clear_tokens, release_tokens, token_at, token_edges, token_size
+
+
+cpdef enum Kind:
+    FORM
+    LOWER
+    SHAPE
+    PREFIX
+    SUFFIX
+    LENGTH
+    NUMBER
+    FEATURE
+
+cdef enum:
+    BLOCK = 128  # tokens whose features are gathered together
+    FAMILY_BYTES = 2
+    VALUE_BYTES = 4
+
+
+# The rows of the int32 arrays that `taggers.plan.Plan` makes.
+ctypedef struct Source:
+    int32_t column  # of the token; or -1 - n for word list n, whose types are O, B and I
+    int32_t first_slot
+    int32_t n_slots
+
+ctypedef struct Slot:
+    int32_t kind
+    int32_t argument  # a length, or a FEATURE's family
+    int32_t value  # the slot that a FEATURE reads
+
+ctypedef struct Atom:
+    int32_t source
+    int32_t slot
+    int32_t offset
+
+ctypedef struct Template:
+    int32_t family  # -1 if its one atom is a FEATURE slot
+    int32_t first_atom
+    int32_t n_values
+    int32_t n_numbers  # the atoms after the values, whose product is the feature's value
+
+ctypedef struct Column:
+    int32_t* types  # of each place: the tokens, with `reach` more on both sides of each sentence
+    Buffer slots  # int32[types, n_slots]; the first 2 * reach types are the places outside a sentence
+    TokenList words
+
+
+cdef inline uint32_t seven_bit(int32_t number) noexcept nogil:
+    """-1, the id of an unknown value, gives that of the last value that a table can hold."""
+    cdef uint32_t n = number
+    return n & 0x7F | (n << 1) & 0x7F00 | (n << 2) & 0x7F0000 | (n << 3) & 0x7F000000
+
+
+cdef inline char* blank_keys(TokenList* keys, int32_t family, Py_ssize_t size, Py_ssize_t count) except NULL nogil:
+    """Make `keys` a list of `count` keys of this size, with only the family written."""
+    cdef char* text = <char*>reserve(&keys.text, count * size)
+    cdef Py_ssize_t* edges = <Py_ssize_t*>reserve(&keys.edges, (count + 1) * sizeof(Py_ssize_t))
+    cdef uint16_t head = seven_bit(family)
+    cdef Py_ssize_t i
+    for i in range(count):
+        memcpy(text + i * size, &head, FAMILY_BYTES)
+        edges[i + 1] = (i + 1) * size
+    keys.count = count
+    return text + FAMILY_BYTES
+
+
+cdef inline void put_value(char* target, int32_t value) noexcept nogil:
+    cdef uint32_t code = seven_bit(value)
+    memcpy(target, &code, VALUE_BYTES)
+
+
+@cython.final
+cdef class Program:
+    """A plan and its tables, in the form that `Run` reads. Read-only unless a run grows the tables."""
+
+    cdef object owners
+    cdef const int32_t[:, ::1] sources, slots, atoms, state_templates, edge_templates
+    cdef const int32_t[::1] outside
+    cdef const uint8_t[::1] whole_phrases
+    cdef Py_ssize_t n_columns, reach
+    cdef StringTable* values
+    cdef StringTable* states
+    cdef StringTable* edges
+    cdef StringTable* phrases
+
+    def __init__(self, plan, Py_ssize_t n_columns, values, states, edges, outside, phrases, whole_phrases):
+        self.owners = values, states, edges, phrases
+        self.sources, self.slots, self.atoms = plan.sources, plan.slots, plan.atoms
+        self.state_templates, self.edge_templates = plan.state_templates, plan.edge_templates
+        self.n_columns, self.reach, self.outside, self.whole_phrases = n_columns, plan.reach, outside, whole_phrases
+        self.values, self.phrases = string_table_of(values), string_table_of(phrases)
+        self.states, self.edges = string_table_of(states), string_table_of(edges)
+
+    def encode(self, list sentences not None, Py_ssize_t first_number, bint grow):
+        """Sentence offsets, then (starts, features, values) of the states, then of the edges or None."""
+        cdef Run run = Run(self, grow)
+        offsets = run.read(sentences, first_number)
+        with nogil:
+            run.find_types()
+        states = run.rows(self.state_templates, self.states)
+        return offsets, states, run.rows(self.edge_templates, self.edges) if len(self.edge_templates) else None
+
+
+def lower_case(list words not None):
+    """What `lower` gives for each of these strings."""
+    cdef Run run = Run.__new__(Run)
+    cdef TextView view
+    cdef Py_ssize_t i, size
+    clear_tokens(&run.lowers)
+    for word in words:
+        view_text(<str?>word, &view)
+        size = append_utf8(&run.ids, 0, &view)
+        add_normal_form(&run.lowers, run.ids.data, size, True, &run.scratch)
+    return [decode_utf8(token_at(&run.lowers, i), token_size(&run.lowers, i)) for i in range(len(words))]
+
+
+@cython.final
+cdef class Run:
+    """The scratch of one call."""
+
+    cdef Program program
+    cdef bint grow
+    cdef const Source* sources
+    cdef Column* columns
+    cdef Py_ssize_t n_sources, n_tokens, n_places, first_number
+    cdef const int64_t[::1] offsets
+    cdef Py_ssize_t* places  # of each token
+    cdef StringTable types
+    cdef TokenList forms, lowers, keys
+    cdef Buffer column_storage, place_storage, type_storage, ids, scratch
+
+    def __init__(self, Program program, bint grow):
+        cdef Py_ssize_t size = len(program.sources) * sizeof(Column)
+        self.program, self.grow, self.sources = program, grow, <const Source*>&program.sources[0, 0]
+        self.columns = <Column*>memset(reserve(&self.column_storage, size), 0, size)
+        self.n_sources = len(program.sources)
+        clear_tokens(&self.keys)
+
+    def __dealloc__(self):
+        cdef Py_ssize_t source
+        for source in range(self.n_sources):
+            release(&self.columns[source].slots)
+            release_tokens(&self.columns[source].words)
+        close_strings(&self.types)
+        release_tokens(&self.forms)
+        release_tokens(&self.lowers)
+        release_tokens(&self.keys)
+        release(&self.column_storage)
+        release(&self.place_storage)
+        release(&self.type_storage)
+        release(&self.ids)
+        release(&self.scratch)
+
+    cdef read(self, list sentences, Py_ssize_t first_number):
+        """Copy the words, so that the rest needs no GIL."""
+        cdef Py_ssize_t number, position, source
+        result = np.empty(len(sentences) + 1, np.int64)
+        cdef int64_t[::1] offsets = result
+        cdef tuple tokens
+        self.offsets, self.first_number, offsets[0] = offsets, first_number, 0
+        for source in range(self.n_sources):
+            clear_tokens(&self.columns[source].words)
+        for number in range(len(offsets) - 1):
+            tokens = tuple(sentences[number])
+            for position in range(len(tokens)):
+                try:
+                    self.read_token(tokens[position])
+                except (TypeError, ValueError) as error:
+                    raise type(error)(f"sentence {first_number + number}, token {position}: {error}") from None
+            offsets[number + 1] = self.n_tokens = self.n_tokens + len(tokens)
+        return result
+
+    cdef int read_token(self, object token) except -1:
+        cdef Py_ssize_t source, width = 1
+        cdef bint has_columns = not isinstance(token, str)
+        cdef TokenList* words
+        cdef TextView view
+        if has_columns:
+            if not isinstance(token, (tuple, list)):
+                raise TypeError(
+                    f"a token is a string or a tuple of columns, not {token!r:.60}; "
+                    "for features of your own, pass features=GivenFeatures()"
+                )
+            token = tuple(token)
+            width = len(token)
+        if width != self.program.n_columns:
+            raise ValueError(
+                f"{token!r:.60} has {width} column(s), and this tagger's tokens have {self.program.n_columns}: "
+                "give all the same columns, or pass features=GivenFeatures() for lists of features"
+            )
+        for source in range(self.n_sources):
+            if self.sources[source].column < 0:
+                break
+            word = (<tuple>token)[self.sources[source].column] if has_columns else token
+            if not isinstance(word, str):
+                if source == 0 or not isinstance(word, numbers.Real) or not math.isfinite(word):
+                    raise TypeError(f"column {self.sources[source].column} is {word!r:.60}: give a string")
+                word = str(word)
+            view_text(word, &view)
+            words = &self.columns[source].words
+            close_token(words, append_utf8(&words.text, token_edges(words)[words.count], &view))
+        return 0
+
+    cdef int find_types(self) except -1 nogil:
+        cdef Py_ssize_t source, number, t, i, reach = self.program.reach, count = self.offsets.shape[0] - 1
+        cdef int32_t* types
+        cdef int32_t* ids
+        self.n_places = self.n_tokens + 2 * reach * count
+        self.places = <Py_ssize_t*>reserve(&self.place_storage, self.n_tokens * sizeof(Py_ssize_t))
+        reserve(&self.type_storage, self.n_sources * self.n_places * sizeof(int32_t))
+        for source in range(self.n_sources):
+            ids = <int32_t*>reserve(&self.ids, self.n_tokens * sizeof(int32_t))
+            close_strings(&self.types)
+            memset(&self.types, 0, sizeof(StringTable))
+            open_strings(&self.types, self.program.values.seed)
+            if self.sources[source].column < 0:
+                self.mark_phrases(-1 - self.sources[source].column, &self.columns[source].words)
+            look_up_all(&self.columns[source].words, &self.types, True, ids)
+            types = self.columns[source].types = <int32_t*>self.type_storage.data + source * self.n_places
+            for number in range(count):
+                for i in range(reach):
+                    types[self.offsets[number] + 2 * reach * number + i] = i
+                    types[self.offsets[number + 1] + 2 * reach * number + reach + i] = reach + i
+                for t in range(self.offsets[number], self.offsets[number + 1]):
+                    self.places[t] = t + 2 * reach * number + reach
+                    types[self.places[t]] = ids[t] + 2 * reach
+            self.fill_slots(source)
+        return 0
+
+    cdef int mark_phrases(self, int32_t word_list, TokenList* marks) except -1 nogil:
+        """O, B or I for each token, by the longest phrase from the left. The words' first slot is LOWER."""
+        cdef Py_ssize_t number, t, end, size, listed = 0
+        cdef int32_t phrase
+        cdef Atom word = Atom(0, 0, 0)
+        cdef char* text = <char*>reserve(&marks.text, self.n_tokens)
+        blank_keys(&self.keys, word_list, FAMILY_BYTES, 1)
+        for number in range(self.offsets.shape[0] - 1):
+            for t in range(self.offsets[number], self.offsets[number + 1]):
+                close_token(marks, t + 1)
+                if t < listed:
+                    text[t] = c"I"
+                    continue
+                size = FAMILY_BYTES
+                for end in range(t + 1, self.offsets[number + 1] + 1):
+                    put_value(<char*>reserve(&self.keys.text, size + VALUE_BYTES) + size, self.at(&word, end - 1)[0])
+                    size += VALUE_BYTES
+                    phrase = find_string(
+                        self.program.phrases, string_key(self.program.phrases, self.keys.text.data, size),
+                        self.keys.text.data, size,
+                    )
+                    if phrase < 0:
+                        break
+                    if self.program.whole_phrases[phrase]:
+                        listed = end
+                text[t] = c"B" if t < listed else c"O"
+        return 0
+
+    cdef int fill_slots(self, Py_ssize_t source) except -1 nogil:
+        cdef Py_ssize_t i, s, width = self.sources[source].n_slots, outside = 2 * self.program.reach
+        cdef Py_ssize_t count = outside + self.types.size
+        cdef int32_t* cells = <int32_t*>reserve(&self.columns[source].slots, count * width * sizeof(int32_t))
+        cdef int32_t* ids = <int32_t*>reserve(&self.ids, count * sizeof(int32_t))
+        cdef const Slot* slot
+        cdef char* key
+        clear_tokens(&self.forms)
+        clear_tokens(&self.lowers)
+        for i in range(self.types.size):
+            add_normal_form(&self.forms, string_at(&self.types, i), string_size(&self.types, i), False, &self.scratch)
+            add_normal_form(&self.lowers, token_at(&self.forms, i), token_size(&self.forms, i), True, &self.scratch)
+        for s in range(width):
+            slot = <const Slot*>&self.program.slots[self.sources[source].first_slot + s, 0]
+            if slot.kind == FEATURE:
+                key = blank_keys(&self.keys, slot.argument, FAMILY_BYTES + VALUE_BYTES, count)
+                for i in range(count):
+                    put_value(key + i * (FAMILY_BYTES + VALUE_BYTES), cells[i * width + slot.value])
+                look_up_all(&self.keys, self.program.states, self.grow, ids)
+            elif slot.kind == LENGTH or slot.kind == NUMBER:
+                memset(ids, 0, outside * sizeof(int32_t))
+                for i in range(self.types.size):
+                    self.put_number(source, slot, i, ids + outside + i)
+            else:
+                for i in range(outside):
+                    ids[i] = self.program.outside[i]
+                look_up_all(self.spelled(slot), self.program.values, self.grow, ids + outside)
+            for i in range(count):
+                cells[i * width + s] = ids[i]
+        return 0
+
+    cdef const TokenList* spelled(self, const Slot* slot) except NULL nogil:
+        cdef Py_ssize_t i
+        if slot.kind == FORM or slot.kind == LOWER:
+            return &self.forms if slot.kind == FORM else &self.lowers
+        clear_tokens(&self.keys)
+        for i in range(self.forms.count):
+            if slot.kind == SHAPE:
+                add_shape(&self.keys, token_at(&self.forms, i), token_size(&self.forms, i), slot.argument)
+            elif slot.kind == PREFIX:
+                add_prefix(&self.keys, token_at(&self.lowers, i), token_size(&self.lowers, i), slot.argument)
+            else:
+                add_suffix(&self.keys, token_at(&self.lowers, i), token_size(&self.lowers, i), slot.argument)
+        return &self.keys
+
+    cdef int put_number(self, Py_ssize_t source, const Slot* slot, Py_ssize_t i, int32_t* cell) except -1 nogil:
+        cdef float number = character_count(token_at(&self.forms, i), token_size(&self.forms, i))
+        if slot.kind == NUMBER:
+            with gil:
+                number = self.parsed(source, i)
+        memcpy(cell, &number, sizeof(float))
+        return 0
+
+    cdef float parsed(self, Py_ssize_t source, Py_ssize_t i) except? -1:
+        cdef Py_ssize_t number, t = 0
+        word = decode_utf8(token_at(&self.forms, i), token_size(&self.forms, i))
+        try:
+            if abs(float(word)) <= 3.4e38:
+                return float(word)
+        except ValueError:
+            pass
+        while self.columns[source].types[self.places[t]] != i + 2 * self.program.reach:
+            t += 1
+        number = np.searchsorted(self.offsets, t, "right") - 1
+        raise ValueError(
+            f"sentence {self.first_number + number}, token {t - self.offsets[number]}: column "
+            f"{self.sources[source].column} is {word!r:.60}, and a template reads it: give a finite number"
+        )
+
+    cdef inline const int32_t* at(self, const Atom* atom, Py_ssize_t t) noexcept nogil:
+        cdef const Column* column = self.columns + atom.source
+        cdef Py_ssize_t row = column.types[self.places[t] + atom.offset]
+        return <int32_t*>column.slots.data + row * self.sources[atom.source].n_slots + atom.slot
+
+    cdef int apply(
+        self, const Template* template, StringTable* table, Py_ssize_t first, Py_ssize_t count, int32_t* ids
+    ) except -1 nogil:
+        """One template's feature for each of some tokens, or -1."""
+        cdef const Atom* atoms = <const Atom*>&self.program.atoms[template.first_atom, 0]
+        cdef Atom atom = atoms[0]
+        cdef Py_ssize_t t, a, size = FAMILY_BYTES + template.n_values * VALUE_BYTES
+        if template.family < 0:
+            for t in range(count):
+                ids[t] = self.at(&atom, first + t)[0]
+            return 0
+        cdef char* keys = blank_keys(&self.keys, template.family, size, count)
+        for a in range(template.n_values):
+            atom = atoms[a]
+            for t in range(count):
+                put_value(keys + t * size + a * VALUE_BYTES, self.at(&atom, first + t)[0])
+        return look_up_all(&self.keys, table, self.grow, ids)
+
+    cdef float amount(self, const Template* template, Py_ssize_t t) noexcept nogil:
+        cdef const Atom* atoms = <const Atom*>&self.program.atoms[template.first_atom, 0] + template.n_values
+        cdef double product = 1
+        cdef float factor
+        cdef Py_ssize_t a
+        for a in range(template.n_numbers):
+            memcpy(&factor, self.at(atoms + a, t), sizeof(float))
+            product = max(min(product * factor, 3.4e38), -3.4e38)
+        return product
+
+    cdef tuple rows(self, const int32_t[:, ::1] plan, StringTable* table):
+        cdef Py_ssize_t first, count, t, k, width = len(plan), kept = 0
+        cdef const Template* templates = <const Template*>&plan[0, 0] if width else NULL
+        cdef bint real_valued = False
+        for k in range(width):
+            real_valued |= templates[k].n_numbers > 0
+        row_starts, row_ids = np.empty(self.n_tokens + 1, np.int64), np.empty(self.n_tokens * width, np.int32)
+        amounts = np.empty(self.n_tokens * width, np.float32) if real_valued else None
+        cdef int64_t[::1] starts = row_starts
+        cdef int32_t[::1] features = row_ids
+        cdef float[::1] values = amounts
+        cdef int32_t* ids = <int32_t*>reserve(&self.ids, width * BLOCK * sizeof(int32_t))
+        cdef int32_t feature
+        starts[0] = 0
+        with nogil:
+            for first from 0 <= first < self.n_tokens by BLOCK:
+                count = min(self.n_tokens - first, <Py_ssize_t>BLOCK)
+                for k in range(width):
+                    self.apply(templates + k, table, first, count, ids + k * BLOCK)
+                for t in range(count):
+                    for k in range(width):
+                        features[kept] = feature = ids[k * BLOCK + t]
+                        if real_valued:
+                            values[kept] = self.amount(templates + k, first + t)
+                        kept += feature >= 0
+                    starts[first + t + 1] = kept
+        return row_starts, row_ids[:kept], amounts[:kept] if real_valued else None
