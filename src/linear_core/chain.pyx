@@ -3,7 +3,6 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -49,7 +48,9 @@ cdef class Learner:
     cdef const float* mask
     cdef Py_ssize_t n_features, n_tags, stride, block, pending
     cdef bint has_edges, learns_transitions
-    cdef float rate, margin, dropout
+    cdef const uint8_t[::1] dropout  # for each state feature, how often in 256 it is hidden
+    cdef const float[:, ::1] costs  # [gold, tag]: what training adds to a score, to ask for a margin
+    cdef float rate
     cdef uint64_t noise
     cdef public double clock
     # The transitions as of the last flush, with the mask; their exponentials or transpose; their gradient.
@@ -66,7 +67,7 @@ cdef class Learner:
     def __init__(
         self, Method method, corpus, float[:, ::1] weights not None, float[::1] curvature,
         float[:, ::1] lag, const float[:, ::1] mask not None, Py_ssize_t n_features, bint learns_transitions,
-        float margin, float dropout,
+        costs, dropout,
     ):
         self.n_tags, self.stride = mask.shape[0] - 2, mask.shape[1]
         self.block = (self.n_tags + 1) * self.stride
@@ -83,7 +84,7 @@ cdef class Learner:
             self.curvature = &curvature[0]
         self.table, self.derived, self.gradient = &tables[0, 0, 0], &tables[1, 0, 0], &tables[2, 0, 0]
         self.n_features, self.learns_transitions = n_features, learns_transitions
-        self.margin, self.dropout = margin, dropout
+        self.costs, self.dropout = costs, dropout
         self.lattice.n_tags, self.lattice.stride = self.n_tags, self.stride
 
     def __dealloc__(self):
@@ -138,13 +139,14 @@ cdef class Learner:
         return 0
 
     cdef int keep_features(self) except -1 nogil:
-        """Drop each feature of each token with probability `dropout`."""
+        """Hide some of the features of each token."""
         cdef const int64_t* starts = self.states.starts + self.first
         cdef Py_ssize_t t, j, length = self.lattice.length, size = starts[length] - starts[0], count = 0
         cdef int64_t* kept_starts = <int64_t*>reserve(&self.kept_starts, (length + 1) * sizeof(int64_t))
         cdef int32_t* features = <int32_t*>reserve(&self.kept_features, size * sizeof(int32_t))
         cdef float* values = NULL
-        cdef uint64_t noise = self.noise, threshold = <uint64_t>(self.dropout * 4294967296.0)
+        cdef uint64_t noise = self.noise
+        cdef const uint8_t* dropout = &self.dropout[0]
         if self.states.values != NULL:
             values = <float*>reserve(&self.kept_values, size * sizeof(float))
         for t in range(length):
@@ -154,24 +156,20 @@ cdef class Learner:
                 if values != NULL:
                     values[count] = self.states.values[j]
                 noise += 0x9E3779B97F4A7C15ULL
-                count += ((noise ^ noise >> 32) * 0xBF58476D1CE4E5B9ULL) >> 32 >= threshold
+                count += ((noise ^ noise >> 32) * 0xBF58476D1CE4E5B9ULL) >> 56 >= dropout[features[count]]
         kept_starts[length] = count
         self.noise = noise
         self.kept = Rows(kept_starts, features, values)
         return 0
 
     cdef void score_tokens(self) noexcept nogil:
-        cdef Py_ssize_t t, j, k, length = self.lattice.length, stride = self.stride
+        cdef Py_ssize_t t, j, length = self.lattice.length, stride = self.stride
         cdef float* scores = self.lattice.emissions
-        memset(scores, 0, length * stride * sizeof(float))
         for t in range(length):
             for j in range(self.kept.starts[t + 1], self.kept.starts[min(t + 2, length)]):
                 prefetch_row(self.weights + self.kept.features[j] * stride, min(stride, 32))
+            scale_row(&self.costs[self.gold[self.first + t], 0], 1, stride, scores)
             add_row_scores(&self.kept, t, self.weights, stride, scores)
-            scale_row(scores, 1 / (1 - self.dropout), stride, scores)
-            for k in range(self.n_tags, stride):
-                scores[k] = -INFINITY
-            scores[self.gold[self.first + t]] -= self.margin
             scores += stride
 
     cdef void derive(self, const float* table, float* derived) noexcept nogil:

@@ -1,5 +1,8 @@
 from enum import IntEnum
 
+import numpy as np
+from numpy.typing import NDArray
+
 from linear_core.arrays import Floats, Offsets
 from linear_core.taggers.corpus import Corpus
 
@@ -20,7 +23,7 @@ class Learner:
         mask: Floats,
         n_features: int,
         learns_transitions: bool,
-        margin: float,
-        dropout: float,
+        costs: Floats,
+        dropout: NDArray[np.uint8],
     ) -> None: ...
     def learn(self, pieces: Offsets, rate: float, seed: int) -> None: ...

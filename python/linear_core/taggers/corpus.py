@@ -37,6 +37,7 @@ class Corpus(NamedTuple):
     offsets: Offsets
     opens: NDArray[np.uint8]
     gold: Ids
+    counts: Offsets  # of each state feature
     states: FeatureRows
     edges: FeatureRows | None
 
@@ -89,6 +90,7 @@ def build_corpus(
     corpus = Corpus(
         *_pieces(examples.offsets),
         examples.gold,
+        counts[kept_states],
         _renumbered(states, kept_states, len(index.states)),
         _renumbered(edges, kept_edges, len(index.edges)) if edges else None,
     )

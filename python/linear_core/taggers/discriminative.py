@@ -23,6 +23,7 @@ from linear_core.threads import thread_count
 
 Features = TokenFeatures | GivenFeatures | None
 _WEIGHT_BUDGET = 512 << 20  # bytes, when max_features is None
+_EPOCHS = 7
 _ENOUGH_TOKENS = 100_000  # below this, more passes make up for fewer steps
 _MOST_EPOCHS = 50
 _KNOWN_CURVATURE = 10  # of weights that came from elsewhere, so that further training starts gently
@@ -80,9 +81,7 @@ class DiscriminativeTagger(Tagger):
     ) -> Self:
         """Learn from lists of tokens and lists of tags. With `dev`, keep the pass that tags it best."""
         examples = checked_examples(sentences, tags, self.scheme, None, whole=True)
-        epochs = min(
-            round(self._recipe.epochs * max(_ENOUGH_TOKENS / len(examples.gold), 1) ** 0.5), _MOST_EPOCHS
-        )
+        epochs = min(round(_EPOCHS * max(_ENOUGH_TOKENS / len(examples.gold), 1) ** 0.5), _MOST_EPOCHS)
         run = replace(self._run(epochs), decays=True, judge=None if dev is None else self._judge(dev))
         form, trace, passes = self._learn(examples, None, run)
         # Later batches start a new average, which so many earlier steps would otherwise drown.
@@ -181,7 +180,7 @@ class _LikelihoodTagger(DiscriminativeTagger):
         self,
         features: Features = None,
         *,
-        l2: float = 0.0,
+        l2: float = 0.1,
         l1: float = 0.0,
         max_epochs: int | None = None,
         max_features: int | None = None,
@@ -201,19 +200,19 @@ class _LikelihoodTagger(DiscriminativeTagger):
 class CRFTagger(_LikelihoodTagger):
     """A linear-chain conditional random field: P(tags | tokens) ∝ exp(score), normalised over sequences."""
 
-    _recipe = Recipe(chain.Method.CRF, rate=0.3, margin=0.0, dropout=0.2, epochs=10)
+    _recipe = Recipe(chain.Method.CRF, rate=0.3, margin=0.0)
 
 
 class MEMMTagger(_LikelihoodTagger):
     """A maximum-entropy Markov model: each tag is a softmax, given the previous tag and the sentence."""
 
-    _recipe = Recipe(chain.Method.MEMM, rate=0.3, margin=0.0, dropout=0.2, epochs=10)
+    _recipe = Recipe(chain.Method.MEMM, rate=0.3, margin=0.0)
 
 
 class PerceptronTagger(DiscriminativeTagger):
     """An averaged structured perceptron. Its probabilities read its scores as a CRF's."""
 
-    _recipe = Recipe(chain.Method.PERCEPTRON, rate=0.1, margin=2.0, dropout=0.2, epochs=10)
+    _recipe = Recipe(chain.Method.PERCEPTRON, rate=0.06, margin=2.0)
 
 
 def _all(count: int) -> Ids:

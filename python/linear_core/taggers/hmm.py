@@ -29,7 +29,7 @@ class HMMTagger(Tagger):
     _counts: Counts | None = None
 
     def __init__(
-        self, *, smoothing: float = 0.5, scheme: str | None = "auto", n_jobs: int | None = 1
+        self, *, smoothing: float = 1.0, scheme: str | None = "auto", n_jobs: int | None = 1
     ) -> None:
         self.smoothing = smoothing
         self.scheme = scheme

@@ -18,7 +18,7 @@ from linear_core.taggers.token_index import TokenIndex
 # (templates, exponent). The chains overlap in what they know, so each counts for less than in naive Bayes.
 _CHAINS = [
     (["shape[0]", *(f"shape[0]|suffix{size}[0]" for size in range(1, 5))], 1.0),
-    ([*(f"prefix{size}[0]" for size in range(1, 5)), "lower[0]"], 0.5),
+    ([*(f"prefix{size}[0]" for size in range(1, 5)), "lower[0]"], 0.6),
 ]
 _PARENT_WORDS = 3.0  # how many words' worth of evidence a clue takes from the clue before it
 

@@ -13,16 +13,19 @@ _WORD_TEMPLATES = [
     "form[0]",
     *(f"lower[{offset}]" for offset in range(-2, 3)),
     *(f"shape[{offset}]" for offset in range(-1, 2)),
-    *(f"suffix{size}[0]" for size in range(1, 5)),
-    *(f"prefix{size}[0]" for size in range(1, 4)),
+    "shape4[0]",
+    *(f"suffix{size}[0]" for size in range(1, 6)),
+    *(f"prefix{size}[0]" for size in range(1, 5)),
     "suffix3[-1]",
     "suffix3[1]",
     "lower[-1]|lower[0]",
     "lower[0]|lower[1]",
+    "shape[-1]|shape[0]|shape[1]",
 ]
 _COLUMN_TEMPLATES = [
     *(f"form[{offset},#]" for offset in range(-2, 3)),
     *(f"form[{offset},#]|form[{offset + 1},#]" for offset in range(-2, 2)),
+    *(f"lower[0]|form[{offset},#]" for offset in range(-1, 2)),
 ]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linear_core import memory
 from linear_core._core import chain, chain_weights
@@ -14,23 +15,24 @@ from linear_core.kernels.lattice import steps_in_a_slice
 from linear_core.progress import progress_bar
 from linear_core.taggers.corpus import Corpus
 from linear_core.taggers.form import ChainForm
+from linear_core.taggers.tag_set import TagSet
 from linear_core.threads import cut, map_in_order
 
 _TOKEN_WORK = 1000  # scoring and updating a token's features, in cells of the lattice
 _PATIENCE = 3
+_MISSED_SPAN_COST = 1.0
+_UNSEEN_COUNT = 2.0
 _LEAST_FOR_A_REPLICA = 20_000  # tokens
 _FLOATS_IN_A_SLICE = 1 << 21
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`margin` is taken off the gold tag's score, and each feature is hidden with probability `dropout`."""
+    """`margin` is by how much training asks the gold tag to beat the others."""
 
     method: "chain.Method"
     rate: float
     margin: float
-    dropout: float
-    epochs: int
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,27 @@ def train(
     return form, trace._replace(tokens=trace.tokens + len(corpus.gold)), epoch
 
 
+def _costs(tag_set: TagSet, recipe: Recipe) -> Floats:
+    """[gold, tag]. Missing a span costs extra, or the common O would win every doubtful case."""
+    n_tags = len(tag_set)
+    costs = np.full((n_tags, tag_set.stride), -np.inf, np.float32)
+    costs[:, :n_tags] = recipe.margin
+    if tag_set.scheme is not None and "O" in tag_set.numbers:
+        costs[:, tag_set.numbers["O"]] += _MISSED_SPAN_COST
+    np.fill_diagonal(costs, 0)
+    return costs
+
+
+def _dropout(counts: Offsets, epochs: int) -> NDArray[np.uint8]:
+    """Hide rare features often, as new text will, so that the common ones learn to manage without them.
+
+    In a single pass a feature has no weight when first met, and hiding it would only lose the example.
+    """
+    strength = min(_UNSEEN_COUNT, (epochs - 1) / 3)
+    hidden = strength / (strength + np.arange(1, 1025))
+    return (256 * hidden).astype(np.uint8).take(np.append(counts, 1) - 1, mode="clip")
+
+
 class _Scales:
     """Training sees each feature divided by its largest value above 1, so that one rate suits them all."""
 
@@ -129,8 +152,8 @@ class _State:
             form.tag_set.mask(),
             len(form.states),
             form.index.has_transitions,
-            recipe.margin,
-            recipe.dropout,
+            _costs(form.tag_set, recipe),
+            _dropout(self.corpus.counts, self.run.epochs),
         )
 
     def slices(self, generator: np.random.Generator, size: float) -> list[tuple[Offsets, int]]:
