@@ -12,11 +12,11 @@ from libc.math cimport fabsf, log
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from linear_core.dual_steps cimport dual_value, margin_step, softmax_step
-from linear_core.losses cimport LOGISTIC, SOFTMAX, log_softmax, margin_loss
+from linear_core.losses cimport SOFTMAX, lanes_with_loss, log_softmax, margin_loss, nonzero_lanes
 from linear_core.rows cimport Matrix, Row, matrix_of, row_at, row_work, score_row, update_row
-from linear_core.shuffle cimport fill_permutation
+from linear_core.shuffle cimport fill_permutation, mix
 from linear_core.targets cimport Targets, class_of, fill_signed_costs, targets_of
-from linear_core.vector cimport LANES, prefetch
+from linear_core.vector cimport LANES, lowest_bit, prefetch, vec_load
 
 import numpy as np
 
@@ -95,7 +95,7 @@ cdef class Descent:
         cdef uint8_t[::1] naps = np.zeros(n_rows * self.n_groups * sizeof(Nap), np.uint8)
         self.groups, self.naps = <Group*>&groups[0], <Nap*>&naps[0]
         self.owners = problem, groups, naps
-        self.scratch = np.zeros((5, self.stride), np.float32)
+        self.scratch = np.zeros((5, max(self.stride, <Py_ssize_t>LANES)), np.float32)
         self.entropies = np.zeros(n_rows, np.float32)
         self.order = np.zeros(n_rows, np.int32)
         self.awake = np.zeros(n_rows, np.uint8)
@@ -141,7 +141,8 @@ cdef class Descent:
             return
         for i in range(n_rows):
             self.awake[i] = self.targets.costs[i] > 0 and self.count_down(self.naps + i * self.n_groups)
-        fill_permutation(&self.order[0], n_rows, self.seed + (<uint64_t>self.round << 40) + self.passes_in_round)
+        cdef uint64_t moment = (<uint64_t>self.round << 40) + self.passes_in_round
+        fill_permutation(&self.order[0], n_rows, mix(self.seed) ^ moment)
         self.passes_in_round += 1
         for i in range(n_rows):
             self.order[self.n_visits] = self.order[i]
@@ -185,7 +186,8 @@ cdef class Descent:
         if ratio < group.last_ratio:
             expected *= ratio / group.last_ratio
         group.last_ratio = ratio
-        return expected <= group.caution * (min(self.tol, POLISH_GAP) if group.work < POLISH_WORK else self.tol)
+        cdef double aim = min(self.tol, POLISH_GAP) if group.work < POLISH_WORK and self.certify else self.tol
+        return expected <= group.caution * aim
 
     cdef bint must_give_up(self, Group* group) noexcept nogil:
         """Whether passes have run out, or the rate since the last review promises too long a wait."""
@@ -239,7 +241,7 @@ cdef class Descent:
         prefetch(&self.duals[i, 0])
         prefetch(&self.duals[i, self.stride - 1])
 
-    cdef bint step_apart(self, Py_ssize_t i, Py_ssize_t count, const float* scores, float* steps) noexcept nogil:
+    cdef bint step_apart(self, Py_ssize_t i, Py_ssize_t count, float* scores, float* steps) noexcept nogil:
         """Measure, and when descending improve, row i's dual for each output alone."""
         cdef float* costs = &self.scratch[2, 0]
         cdef float* duals = &self.duals[i, 0]
@@ -248,6 +250,7 @@ cdef class Descent:
         cdef bint changed = False, moved
         cdef Group* group
         cdef Nap* nap
+        cdef int lanes
         cdef Py_ssize_t g, k
         fill_signed_costs(&self.targets, i, self.first, self.n_outputs, costs)
         for k in range(self.stride):
@@ -257,10 +260,14 @@ cdef class Descent:
             if group.phase != self.phase or (self.phase == DESCEND and nap.remaining):
                 continue
             moved = False
-            for k in range(g * LANES, min((g + 1) * LANES, self.n_outputs)):
+            lanes = lanes_with_loss(self.loss, costs + g * LANES, scores + g * LANES)
+            lanes |= <int>(duals[0] != 0) if self.stride == 1 else nonzero_lanes(vec_load(duals + g * LANES))
+            while lanes:
+                k = g * LANES + lowest_bit(lanes)
+                lanes &= lanes - 1
                 sign = 1 if costs[k] > 0 else -1
                 cost, margin, alpha = fabsf(costs[k]), sign * scores[k], sign * duals[k]
-                if (alpha == 0 and margin >= 1 and self.loss != LOGISTIC) or cost == 0:
+                if cost == 0:
                     continue
                 loss = cost * <double>margin_loss(self.loss, margin, &descent)
                 gap = loss - dual_value(self.loss, alpha, cost) + <double>alpha * margin

@@ -1,50 +1,105 @@
-"""The loss and its gradient over a run of rows, in one pass that also checks them."""
+"""The loss and its gradient over a run of rows, in one pass that also checks them.
 
-from libc.math cimport isfinite
+The caller's weights are read where they lie, without padding. A row's last vector runs over into the next
+feature's, which is harmless except at the end of the table.
+"""
+
 from libc.stdint cimport int32_t
 
-from linear_core.losses cimport SOFTMAX, log_softmax, margin_loss
-from linear_core.rows cimport Matrix, Row, matrix_of, row_after, row_at, row_in_bounds, score_row, update_row
+from linear_core.losses cimport HINGE, SOFTMAX, log_softmax, margin_loss
+from linear_core.rows cimport (
+    Matrix, Row, all_finite, columns_needed, matrix_of, row_after, row_at, score_row, update_row,
+)
+from linear_core.vector cimport (
+    LANES, vec, vec_add, vec_if_less, vec_load, vec_max, vec_mul, vec_splat, vec_store, vec_sub, vec_sum,
+)
+from linear_core.weights cimport BLOCK, ROWS_AHEAD, add_scores, add_to_wide_rows, prefetch_row
 
 import numpy as np
 
 
+cdef inline void score_near_end(
+    const float* weights, Py_ssize_t width, Py_ssize_t n_features, Row row, float* scores
+) noexcept nogil:
+    """Whole vectors for the runs of features that have room after them, and single floats for the rest."""
+    cdef Py_ssize_t j, k, start = 0
+    for j in range(row.count):
+        if (n_features - 1 - row.features[j]) * width < LANES:
+            add_scores(weights, width, row.features + start, row.values + start, j - start, scores)
+            for k in range(width):
+                scores[k] += row.values[j] * weights[row.features[j] * width + k]
+            start = j + 1
+    add_scores(weights, width, row.features + start, row.values + start, row.count - start, scores)
+
+
+cdef inline float hinge_slopes(
+    int loss, const float* signs, Py_ssize_t stride, const float* scores, float* slopes
+) noexcept nogil:
+    """`margin_loss` for either hinge, a vector at a time. Padding has the sign 0."""
+    cdef vec zero = vec_splat(0), total = zero, sign, slack
+    cdef Py_ssize_t k
+    for k from 0 <= k < stride by LANES:
+        sign = vec_load(signs + k)
+        slack = vec_max(vec_sub(vec_mul(sign, sign), vec_mul(sign, vec_load(scores + k))), zero)
+        if loss == HINGE:
+            vec_store(slopes + k, vec_if_less(zero, slack, vec_sub(zero, sign), zero))
+            total = vec_add(total, slack)
+        else:
+            vec_store(slopes + k, vec_mul(vec_mul(vec_splat(-2), sign), slack))
+            total = vec_add(total, vec_mul(slack, slack))
+    return vec_sum(total)
+
+
 def accumulate(
-    rows, const int32_t[::1] classes, Py_ssize_t start, Py_ssize_t stop, int loss, Py_ssize_t n_outputs,
-    const float[:, ::1] weights, float[:, ::1] gradient,
+    rows, const int32_t[::1] classes, Py_ssize_t start, Py_ssize_t stop, int loss,
+    const float[:, ::1] weights, float[::1] gradient,
 ):
-    """gradient += Σ ∇loss. Return Σ loss, or None if a row is out of bounds or a score is not finite."""
+    """gradient += Σ ∇loss. Return Σ loss, or None if a row is out of bounds or a score is not finite.
+
+    `gradient` is laid out like `weights`, with LANES floats to spare.
+    """
     cdef Matrix matrix = matrix_of(rows)
-    cdef Py_ssize_t i, k, stride = gradient.shape[1]
+    cdef Py_ssize_t i, j, k, needed, width = weights.shape[1], stride = (width + LANES - 1) // LANES * LANES
     cdef float[:, ::1] scratch = np.zeros((2, stride), np.float32)
     cdef float* scores = &scratch[0, 0]
     cdef float* slopes = &scratch[1, 0]
-    cdef float sign, descent
+    cdef float[::1] signs = np.where(np.arange(stride) < width, -1, 0).astype(np.float32)
+    cdef float sign
     cdef double total = 0
-    cdef bint sound = True, changed
+    cdef bint sound = True
     cdef Row row
     with nogil:
         for i in range(start, stop):
-            if not row_in_bounds(&matrix, i):
+            needed = columns_needed(&matrix, i)
+            if needed > matrix.n_columns:
                 sound = False
                 break
             row = row_at(&matrix, i)
+            for j in range(min(row.count, <Py_ssize_t>ROWS_AHEAD) if width > 1 else 0):
+                prefetch_row(&gradient[row.features[j] * width], min(width, <Py_ssize_t>BLOCK * LANES))
             for k in range(stride):
                 scores[k] = 0
-            score_row(&weights[0, 0], stride, row, row_after(&matrix, row), scores)
-            for k in range(n_outputs):
-                sound &= isfinite(scores[k]) != 0
-            changed = loss == SOFTMAX
+            if width > 1 and (matrix.n_columns - needed) * width < stride - width:
+                score_near_end(&weights[0, 0], width, matrix.n_columns, row, scores)
+            else:
+                score_row(&weights[0, 0], width, row, row_after(&matrix, row), scores)
+            sound &= all_finite(scores, width)
+            for k in range(width, stride):
+                scores[k] = 0
+            if width == 1:
+                sign = 2 * classes[i] - 1
+                total += margin_loss(loss, sign * scores[0], slopes)
+                slopes[0] *= -sign
+                if slopes[0] != 0:
+                    update_row(&gradient[0], 1, row, slopes)
+                continue
             if loss == SOFTMAX:
-                log_softmax(scores, n_outputs, stride, slopes)
+                log_softmax(scores, width, stride, slopes)
                 slopes[classes[i]] -= 1
                 total -= scores[classes[i]]
             else:
-                for k in range(n_outputs):
-                    sign = 1 if classes[i] == k + (n_outputs == 1) else -1
-                    total += margin_loss(loss, sign * scores[k], &descent)
-                    slopes[k] = -sign * descent
-                    changed |= descent != 0
-            if changed:
-                update_row(&gradient[0, 0], stride, row, slopes)
+                signs[classes[i]] = 1
+                total += hinge_slopes(loss, &signs[0], stride, scores, slopes)
+                signs[classes[i]] = -1
+            add_to_wide_rows(&gradient[0], width, row.features, row.values, row.count, slopes, ROWS_AHEAD)
     return total if sound else None

@@ -3,9 +3,10 @@
 from libc.math cimport expf, fabsf, log1pf, logf
 
 from linear_core.vector cimport (
-    LANES, vec, vec_add, vec_exp, vec_largest, vec_load, vec_max, vec_mul, vec_splat, vec_store, vec_sub,
-    vec_sum,
+    LANES, vec, vec_add, vec_equal_bits, vec_exp, vec_if_less, vec_largest, vec_load, vec_max, vec_mul,
+    vec_splat, vec_store, vec_sub, vec_sum,
 )
+from linear_core.weights cimport ALL_LANES
 
 
 # The numbering of `models.problem.Loss`. The last two compare the outputs; the others take each alone.
@@ -33,6 +34,19 @@ cdef inline float margin_loss(int loss, float margin, float* descent) noexcept n
     tail = expf(-fabsf(margin))
     descent[0] = (tail if margin > 0 else <float>1) / (1 + tail)
     return log1pf(tail) + max(-margin, <float>0)
+
+
+cdef inline int nonzero_lanes(vec values) noexcept nogil:
+    return ALL_LANES ^ vec_equal_bits(values, vec_splat(0))
+
+
+cdef inline int lanes_with_loss(int loss, const float* signed_costs, const float* scores) noexcept nogil:
+    """A bit for each of LANES outputs that has a cost and is not on the flat part of its loss."""
+    cdef vec zero = vec_splat(0), costs = vec_load(signed_costs), margins = vec_load(scores)
+    if loss == LOGISTIC:
+        return nonzero_lanes(costs)
+    margins = vec_if_less(zero, costs, margins, vec_sub(zero, margins))
+    return nonzero_lanes(vec_if_less(margins, vec_splat(1), costs, zero))
 
 
 cdef inline void scale_lanes(float* values, Py_ssize_t stride, float factor) noexcept nogil:

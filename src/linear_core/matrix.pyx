@@ -1,14 +1,13 @@
 """Whole-matrix loops: inspection, scoring and class totals. Each takes a range of rows."""
 
-from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from linear_core.rows cimport (
-    Matrix, Row, dense_dot, matrix_of, prefetch_entries, row_after, row_at, row_in_bounds, score_row,
+    Matrix, Row, all_finite, dense_dot, matrix_of, prefetch_entries, row_after, row_at, row_in_bounds,
+    score_row,
 )
 from linear_core.targets cimport Targets, targets_of
-from linear_core.vector cimport prefetch
-from linear_core.weights cimport ROWS_AHEAD
+from linear_core.vector cimport LANES, prefetch
 
 import numpy as np
 
@@ -105,15 +104,30 @@ def score(
             score_row(&weights[0, 0], stride, row, row_after(&matrix, row), &sums[0])
             for k in range(scores.shape[1]):
                 scores[i, k] = sums[k]
-                sound &= isfinite(sums[k]) != 0
+            sound &= all_finite(&sums[0], stride)
     return sound
+
+
+cdef inline void add_to_total(double* total, Row row, Row upcoming, double cost) noexcept nogil:
+    # Reading a batch before writing it lets the cache misses overlap. No column comes twice in a row.
+    cdef double sums[LANES]
+    cdef Py_ssize_t j, k
+    for j from 0 <= j <= row.count - LANES by LANES:
+        prefetch(upcoming.values + j)
+        prefetch(upcoming.features + j)
+        for k in range(LANES):
+            sums[k] = total[row.features[j + k]] + cost * row.values[j + k]
+        for k in range(LANES):
+            total[row.features[j + k]] = sums[k]
+    for j in range(row.count - row.count % LANES, row.count):
+        total[row.features[j]] += cost * row.values[j]
 
 
 def add_class_totals(rows, targets, Py_ssize_t start, Py_ssize_t stop, double[:, ::1] totals):
     """totals[k] += Σ costᵢ · xᵢ over the rows where output k is positive."""
     cdef Matrix matrix = matrix_of(rows)
     cdef Targets known = targets_of(targets)
-    cdef Py_ssize_t i, j
+    cdef Py_ssize_t i
     cdef int64_t entry
     cdef double* total
     cdef double cost
@@ -123,7 +137,4 @@ def add_class_totals(rows, targets, Py_ssize_t start, Py_ssize_t stop, double[:,
             row, cost = row_at(&matrix, i), known.costs[i]
             for entry in range(known.starts[i], known.starts[i + 1]):
                 total = &totals[known.positives[entry], 0]
-                for j in range(row.count):
-                    if j + 2 * ROWS_AHEAD < row.count:
-                        prefetch(total + row.features[j + 2 * ROWS_AHEAD])
-                    total[row.features[j]] += cost * row.values[j]
+                add_to_total(total, row, row_after(&matrix, row), cost)

@@ -8,6 +8,7 @@ from linear_core.weights cimport CACHE_LINE_FLOATS, add_scores, add_to_rows
 
 cdef enum:
     ROW_OVERHEAD = 16  # what visiting a row costs, in non-zeros
+    STREAM_LEAD = 1024  # non-zeros by which prefetching runs ahead of a sequential walk
     CHUNK = 64  # non-zeros scored between two bursts of prefetching
 
 
@@ -52,25 +53,28 @@ cdef inline Row row_at(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
     return Row(matrix.values + start, matrix.features + start, matrix.starts[i + 1] - start, False)
 
 
-cdef inline bint row_in_bounds(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
-    """Whether row i's pointers lie within the arrays and its indices within the columns."""
+cdef inline Py_ssize_t columns_needed(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
+    """Row i's largest index + 1: more than `n_columns` if an index or a row pointer is out of bounds."""
     if matrix.starts == NULL:
-        return True
+        return matrix.n_columns
     cdef int64_t j, start = matrix.starts[i], stop = matrix.starts[i + 1]
     cdef uint32_t largest = 0
     if not 0 <= start <= stop <= matrix.size:
-        return False
+        return matrix.n_columns + 1
     for j in range(start, stop):
         largest = max(largest, <uint32_t>matrix.features[j])
-    return start == stop or largest < matrix.n_columns
+    return <Py_ssize_t>largest + 1
+
+
+cdef inline bint row_in_bounds(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
+    return columns_needed(matrix, i) <= matrix.n_columns
 
 
 cdef inline Row row_after(const Matrix* matrix, Row row) noexcept nogil:
     """As much of the stream as `row` holds, a little further on: for prefetching in a sequential walk."""
-    cdef Py_ssize_t lead = max(row.count, 8 * CHUNK)
-    if row.dense or row.values - matrix.values + lead + row.count > matrix.size:
+    if row.values - matrix.values + STREAM_LEAD + row.count > matrix.size:
         return Row(row.values, row.features, 0, row.dense)
-    return Row(row.values + lead, row.features + lead, row.count, False)
+    return Row(row.values + STREAM_LEAD, row.features + (0 if row.dense else STREAM_LEAD), row.count, row.dense)
 
 
 cdef inline void prefetch_entries(Row row, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -100,7 +104,7 @@ cdef inline void score_row(
     """scores += row · W, while `upcoming` is fetched from memory."""
     cdef Py_ssize_t j = 0, count
     if stride > 1:
-        prefetch_entries(upcoming, 0, 2 * CHUNK)
+        prefetch_entries(upcoming, 0, STREAM_LEAD)
         add_scores(weights, stride, row.features, row.values, row.count, scores)
         return
     while j < row.count:
@@ -112,6 +116,15 @@ cdef inline void score_row(
             add_scores(weights, 1, row.features + j, row.values + j, count, scores)
         j += CHUNK
     prefetch_entries(upcoming, j, j + 2 * CHUNK)
+
+
+cdef inline bint all_finite(const float* scores, Py_ssize_t count) noexcept nogil:
+    cdef const uint32_t* bits = <const uint32_t*>scores
+    cdef uint32_t largest = 0
+    cdef Py_ssize_t k
+    for k in range(count):
+        largest = max(largest, bits[k] << 1)
+    return largest < 0xFF000000U
 
 
 cdef inline void update_row(float* weights, Py_ssize_t stride, Row row, const float* steps) noexcept nogil:

@@ -8,12 +8,12 @@ from libc.math cimport fabsf
 from libc.stdint cimport int32_t, uint64_t
 
 from linear_core.losses cimport (
-    HINGE, LOGISTIC, PERCEPTRON, RIVAL, SOFTMAX, SQUARED_HINGE, log_softmax, margin_loss,
+    HINGE, LOGISTIC, PERCEPTRON, RIVAL, SOFTMAX, SQUARED_HINGE, lanes_with_loss, log_softmax, margin_loss,
 )
 from linear_core.rows cimport Matrix, Row, matrix_of, row_at, score_row, update_row
 from linear_core.shuffle cimport fill_permutation
 from linear_core.targets cimport Targets, class_of, fill_signed_costs, targets_of
-from linear_core.vector cimport prefetch
+from linear_core.vector cimport LANES, lowest_bit, prefetch
 
 import numpy as np
 
@@ -58,7 +58,7 @@ cdef class Stepper:
         self.weights, self.bias, self.stride = form.weights, form.bias, len(form.bias)
         self.lags = None if lags is None else lags.weights
         self.bias_lags = None if lags is None else lags.bias
-        self.scratch = np.zeros((3, self.stride), np.float32)
+        self.scratch = np.zeros((3, max(self.stride, <Py_ssize_t>LANES)), np.float32)
         self.l2, self.bias_rate, self.guarded = l2, bias_rate * problem.fit_intercept, guarded
         self.scale = 1
 
@@ -141,21 +141,24 @@ cdef class Stepper:
         cdef float* costs = &self.scratch[2, 0]
         cdef float sign, margin, descent, size
         cdef double total = 0
-        cdef Py_ssize_t k
+        cdef Py_ssize_t first, k
+        cdef int lanes
         fill_signed_costs(&self.targets, i, 0, self.targets.n_outputs, costs)
-        for k in range(self.targets.n_outputs):
-            sign = 1 if costs[k] > 0 else -1
-            margin, size = sign * scores[k], rate * fabsf(costs[k])
-            if margin >= 1 and self.loss != LOGISTIC:
-                continue
-            total += fabsf(costs[k]) * <double>margin_loss(self.loss, margin, &descent)
-            if self.loss == HINGE and size * norm > 1 - margin:
-                size = (1 - margin) / norm
-            elif self.loss == SQUARED_HINGE:
-                size /= 1 + 2 * size * norm
-            elif self.loss == LOGISTIC:
-                size /= 1 + size * norm * min(descent, <float>0.25)
-            steps[k] = sign * size * descent
+        for first from 0 <= first < self.stride by LANES:
+            lanes = lanes_with_loss(self.loss, costs + first, scores + first)
+            while lanes:
+                k = first + lowest_bit(lanes)
+                lanes &= lanes - 1
+                sign = 1 if costs[k] > 0 else -1
+                margin, size = sign * scores[k], rate * fabsf(costs[k])
+                total += fabsf(costs[k]) * <double>margin_loss(self.loss, margin, &descent)
+                if self.loss == HINGE and size * norm > 1 - margin:
+                    size = (1 - margin) / norm
+                elif self.loss == SQUARED_HINGE:
+                    size /= 1 + 2 * size * norm
+                elif self.loss == LOGISTIC:
+                    size /= 1 + size * norm * min(descent, <float>0.25)
+                steps[k] = sign * size * descent
         return total
 
     cdef inline double softmax_steps(

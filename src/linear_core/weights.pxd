@@ -1,46 +1,52 @@
 """The one scorer and the one update, over float32 W[feature, stride].
 
 `stride` is 1 or a multiple of LANES, and `scores` and `steps` hold `stride` floats. NULL `values` are all 1.
+Any other stride works if every array has room for its last vector to run over, and `steps` is 0 there.
 """
 
 from libc.stdint cimport int32_t
 
-from linear_core.vector cimport LANES, prefetch, vec, vec_fma, vec_load, vec_splat, vec_store
+from linear_core.vector cimport (
+    LANES, vec, vec_add, vec_equal_bits, vec_fma, vec_load, vec_splat, vec_store, vec_sum,
+)
+
+
+cdef extern from "gather.h" nogil:
+    vec vec_gather(const float* table, const int32_t* indices) noexcept
+    void prefetch_row(const float* row, Py_ssize_t width) noexcept
 
 
 cdef enum:
-    ROWS_AHEAD = 12
+    ROWS_AHEAD = 32
     BLOCK = 4  # vectors kept in registers during one walk over the features
     CACHE_LINE_FLOATS = 16
+    ALL_LANES = 0xFF
 
 
 cdef inline float value_at(const float* values, Py_ssize_t j) noexcept nogil:
     return values[j] if values != NULL else <float>1
 
 
-cdef inline void prefetch_row(const float* row, Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t k
-    for k from 0 <= k < width by CACHE_LINE_FLOATS:
-        prefetch(row + k)
-    prefetch(row + width - 1)
-
-
 cdef inline float sparse_dot(
     const float* weights, const int32_t* features, const float* values, Py_ssize_t count
 ) noexcept nogil:
-    """w · x for stride 1. Four sums hide the latency of addition."""
-    cdef float a = 0, b = 0, c = 0, d = 0
+    """w · x for stride 1. Several sums hide the latency of addition."""
+    cdef vec even = vec_splat(0), odd = vec_splat(0)
+    cdef float a = 0, b = 0
     cdef Py_ssize_t j = 0
-    while j + 4 <= count:
+    if values != NULL and count >= 2 * LANES:
+        while j + 2 * LANES <= count:
+            even = vec_fma(vec_gather(weights, features + j), vec_load(values + j), even)
+            odd = vec_fma(vec_gather(weights, features + j + LANES), vec_load(values + j + LANES), odd)
+            j += 2 * LANES
+        a = vec_sum(vec_add(even, odd))
+    while j + 2 <= count:
         a += weights[features[j]] * value_at(values, j)
         b += weights[features[j + 1]] * value_at(values, j + 1)
-        c += weights[features[j + 2]] * value_at(values, j + 2)
-        d += weights[features[j + 3]] * value_at(values, j + 3)
-        j += 4
-    while j < count:
+        j += 2
+    if j < count:
         a += weights[features[j]] * value_at(values, j)
-        j += 1
-    return (a + b) + (c + d)
+    return a + b
 
 
 cdef inline void add_block_scores(
@@ -74,15 +80,55 @@ cdef inline void add_scores(
     if stride == 1:
         scores[0] += sparse_dot(weights, features, values, count)
         return
-    while stride - k >= BLOCK * LANES:
+    while stride - k > (BLOCK - 1) * LANES:
         add_block_scores(weights + k, stride, features, values, count, scores + k, BLOCK)
         k += BLOCK * LANES
-    if stride - k == 3 * LANES:
+    if stride - k > 2 * LANES:
         add_block_scores(weights + k, stride, features, values, count, scores + k, 3)
-    elif stride - k == 2 * LANES:
+    elif stride - k > LANES:
         add_block_scores(weights + k, stride, features, values, count, scores + k, 2)
-    elif stride - k == LANES:
+    elif stride - k > 0:
         add_block_scores(weights + k, stride, features, values, count, scores + k, 1)
+
+
+cdef inline void add_block_to_rows(
+    float* weights, Py_ssize_t stride, const int32_t* features, const float* values, Py_ssize_t count,
+    const float* steps, int vectors, Py_ssize_t ahead,
+) noexcept nogil:
+    cdef vec held[BLOCK]
+    cdef vec value
+    cdef float* row
+    cdef Py_ssize_t j, v
+    for v in range(vectors):
+        held[v] = vec_load(steps + v * LANES)
+    for j in range(count):
+        if ahead and j + ahead < count:
+            prefetch_row(weights + features[j + ahead] * stride, vectors * LANES)
+        row = weights + features[j] * stride
+        value = vec_splat(value_at(values, j))
+        for v in range(vectors):
+            vec_store(row + v * LANES, vec_fma(held[v], value, vec_load(row + v * LANES)))
+
+
+cdef inline void add_to_wide_rows(
+    float* weights, Py_ssize_t stride, const int32_t* features, const float* values, Py_ssize_t count,
+    const float* steps, Py_ssize_t ahead,
+) noexcept nogil:
+    """`add_to_rows` for a stride above 1. `ahead` is ROWS_AHEAD, or 0 for rows that are in the cache."""
+    cdef Py_ssize_t k = 0
+    while k < stride:
+        if vec_equal_bits(vec_load(steps + k), vec_splat(0)) == ALL_LANES:
+            k += LANES  # most steps of a hinge are 0
+            continue
+        if stride - k > (BLOCK - 1) * LANES:
+            add_block_to_rows(weights + k, stride, features, values, count, steps + k, BLOCK, ahead)
+        elif stride - k > 2 * LANES:
+            add_block_to_rows(weights + k, stride, features, values, count, steps + k, 3, ahead)
+        elif stride - k > LANES:
+            add_block_to_rows(weights + k, stride, features, values, count, steps + k, 2, ahead)
+        else:
+            add_block_to_rows(weights + k, stride, features, values, count, steps + k, 1, ahead)
+        k += BLOCK * LANES
 
 
 cdef inline void add_to_rows(
@@ -91,15 +137,12 @@ cdef inline void add_to_rows(
 ) noexcept nogil:
     """W[features[j]] += values[j] · steps"""
     cdef float step = steps[0]
-    cdef float* row
-    cdef vec value
     cdef Py_ssize_t j, k
-    if stride == 1:
-        for j in range(count):
-            weights[features[j]] += step * value_at(values, j)
+    if stride > 1:
+        add_to_wide_rows(weights, stride, features, values, count, steps, 0)
         return
-    for j in range(count):
-        row = weights + features[j] * stride
-        value = vec_splat(value_at(values, j))
-        for k from 0 <= k < stride by LANES:
-            vec_store(row + k, vec_fma(vec_load(steps + k), value, vec_load(row + k)))
+    for j from 0 <= j <= count - LANES by LANES:
+        for k in range(LANES):  # unrolled by the compiler
+            weights[features[j + k]] += step * value_at(values, j + k)
+    for j in range(count - count % LANES, count):
+        weights[features[j]] += step * value_at(values, j)

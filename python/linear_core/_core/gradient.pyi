@@ -7,7 +7,6 @@ def accumulate(
     start: int,
     stop: int,
     loss: int,
-    n_outputs: int,
     weights: Floats,
     gradient: Floats,
 ) -> float | None: ...

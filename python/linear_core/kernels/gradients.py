@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from linear_core import memory
 from linear_core._core import gradient as loops
 from linear_core._core import stochastic
-from linear_core.arrays import Floats, Ids
+from linear_core.arrays import LANES, Floats, Ids, aligned_zeros
 from linear_core.labels import Labels
 from linear_core.matrices import Rows, as_float32, as_rows, checked_rows
 from linear_core.models.form import LinearForm
@@ -58,6 +59,7 @@ def sgd_epoch(
         raise TypeError("w is changed in place, so it must be a writable float32 NumPy array")
     rows = checked_rows(X)
     table = _table(w, rows)
+    _require_finite(table)
     n_classes = max(table.shape[1], 2)
     labels = Labels(np.arange(n_classes), _class_numbers(y, rows, n_classes), np.arange(rows.n_rows + 1))
     order = np.arange(rows.n_rows, dtype=np.int32) if order is None else _numbers("order", order, rows.n_rows)
@@ -69,7 +71,7 @@ def sgd_epoch(
     stepper = stochastic.Stepper(Problem(rows, targets, kinds[table.shape[1] > 1], False), form, l2)
     total = run_rows(stepper, rows, order, len(form.bias), lambda _: rate)
     stepper.settle()
-    if not (np.isfinite(total) and _finite(form.weights)):
+    if not (np.isfinite(total) and np.isfinite(form.weights).all()):
         raise ValueError("the weights overflowed float32: lower learning_rate, or scale X down")
     w[...] = form.weights[:, : form.n_outputs].reshape(w.shape)
     return total
@@ -80,32 +82,29 @@ def _gradient(X: Any, y: Any, w: Any, loss: str) -> tuple[float, Floats]:
     table = _table(w, rows)
     n_outputs, total = table.shape[1], 0.0
     classes = _class_numbers(y, rows, max(n_outputs, 2))
-    gradient = LinearForm.zeros(*table.shape).weights
-    weights = table if n_outputs == gradient.shape[1] else LinearForm.of(table, np.zeros(n_outputs)).weights
-    for start, stop in rows.slices(gradient.shape[1]):
-        part = loops.accumulate(
-            rows, classes, start, stop, _LOSSES[loss][n_outputs > 1], n_outputs, weights, gradient
-        )
+    memory.require(w.nbytes, "the gradient", "use fewer features or classes")
+    gradient = aligned_zeros((w.size + LANES,), np.float32)
+    for start, stop in rows.slices(n_outputs):
+        part = loops.accumulate(rows, classes, start, stop, _LOSSES[loss][n_outputs > 1], table, gradient)
         if part is None:
             checked_rows(rows)
+            _require_finite(table)
             raise ValueError("X @ w overflows float32: scale X or w down")
         total += part
-    return total, gradient[:, 0] if w.ndim == 1 else gradient[:, :n_outputs]
+    return total, gradient[: w.size].reshape(w.shape)
 
 
 def _table(w: Floats, rows: Rows) -> Floats:
     if w.ndim not in (1, 2) or len(w) != rows.n_columns or not w.size:
         n = rows.n_columns
         raise ValueError(f"w has shape {w.shape}, and X {n:,} columns: give ({n},) or ({n}, classes)")
-    table = w.reshape(len(w), -1)
-    if not _finite(table):
+    return w.reshape(len(w), -1)
+
+
+def _require_finite(table: Floats) -> None:
+    if not np.isfinite(table).all():
         row = np.isfinite(table).all(axis=1).argmin()
         raise ValueError(f"w has NaN, inf or a value beyond float32 in row {row}: give finite weights")
-    return table
-
-
-def _finite(values: Floats) -> bool:
-    return bool(np.isfinite(values).all())
 
 
 def _class_numbers(y: Any, rows: Rows, n_classes: int) -> Ids:
