@@ -9,7 +9,7 @@ _ACTIVE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _ACTIVE_IN_BLOCK = re.compile(f"[{_ACTIVE}]")
 _ACTIVE_IN_LINE = re.compile(f"[\t\n{_ACTIVE}]")
 
-_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
+_FORMULA = re.compile(r'[\t\r]|[\s"]*[-=+@]')
 _PLAIN_NUMBER = re.compile(r"\s*[-+]?(?:[0-9]+(?:[.,][0-9]+)*\.?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?%?\s*")
 
 

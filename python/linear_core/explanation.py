@@ -128,9 +128,13 @@ def _ansi(piece: str, share: float) -> str:
     return f"\x1b[38;5;16;48;5;{shade}m{text}\x1b[0m"
 
 
+def shade(share: float) -> str:
+    """The CSS colour of a share from -1 (against) to 1 (for)."""
+    return f"rgba({_FOR_RGB if share > 0 else _AGAINST_RGB},{0.08 + 0.52 * abs(share):.2f})"
+
+
 def _marked(piece: str, weight: float, share: float) -> str:
     text = html_text(piece)
     if abs(share) < _FAINTEST:
         return text
-    colour = f"rgba({_FOR_RGB if share > 0 else _AGAINST_RGB},{0.08 + 0.52 * abs(share):.2f})"
-    return f'<span style="background:{colour}" title="{weight:+.3f}">{text}</span>'
+    return f'<span style="background:{shade(share)}" title="{weight:+.3f}">{text}</span>'

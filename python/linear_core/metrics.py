@@ -253,8 +253,8 @@ def _indicators(
         table = np.column_stack([1 - table if are_probabilities else -table, table])
     if table.shape != (len(keys), len(names)) or not keys:
         raise ValueError(
-            f"expected a row for each of {len(keys)} items and a column for each of {len(names)} classes, not "
-            f"the shape {table.shape}; pass classes=model.classes_"
+            f"expected a row for each of {len(keys)} items and a column for each of {len(names)} classes, "
+            f"not the shape {table.shape}; pass classes=model.classes_"
         )
     valid = (table >= 0) & (table <= 1) if are_probabilities else ~np.isnan(table)
     if not valid.all():

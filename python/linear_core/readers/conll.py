@@ -1,11 +1,10 @@
 """A token a line and a blank line between sentences: CoNLL columns and CoNLL-U."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
-from operator import itemgetter
-from typing import Any
+from itertools import chain, compress, pairwise, repeat
+from typing import Any, NamedTuple
 
 from linear_core.readers.columns import usual_width
 from linear_core.readers.options import Column, ReadOptions, option
@@ -18,20 +17,14 @@ _NAMED_COMMENT = re.compile(r"# [\w. -]+ = ")
 _DOCUMENT_START = "-DOCSTART-"
 
 
-@dataclass
-class Sentence:
-    """`lines` is all that the file has up to the next sentence; `token_lines` says which are tokens."""
+class Sentence(NamedTuple):
+    """`lines` is all that the file has up to the next sentence. `token_lines` has the tokens' line numbers."""
 
     first_line: int
-    lines: list[str] = field(default_factory=list)
-    token_lines: list[int] = field(default_factory=list)
-    tokens: list[Any] = field(default_factory=list)
-    tags: list[str] = field(default_factory=list)
-
-    @property
-    def place(self) -> int:
-        """The line of the first token."""
-        return self.first_line + self.token_lines[0]
+    lines: list[str]
+    token_lines: list[int]
+    tokens: list[Any]
+    tags: list[str]
 
 
 def _split_at_tabs(line: str) -> list[str]:
@@ -96,31 +89,26 @@ class ConllReader:
                 "found no column of tags beside the tokens; write a token and its tag a line, or choose "
                 f"with {option('tag_column', 'token_columns')}",
             )
-        self._token = itemgetter(*columns)
+        self._token_columns = columns
 
     def batches(self) -> Iterator[list[Sentence]]:
         """One pass. A sentence has no tokens if it stands for comments or spare blank lines."""
-        sentence = Sentence(1)
-        for numbers, lines in self.source.numbered_lines():
-            finished = []
-            for number, line in zip(numbers, lines, strict=True):
-                sentence.lines.append(line)
-                if not line.strip(" \t"):
-                    finished.append(sentence)
-                    sentence = Sentence(number + 1)
-                elif cells := self._cells(number, line, sentence):
-                    sentence.token_lines.append(number - sentence.first_line)
-                    sentence.tokens.append(self._token(cells))
-                    if self._labelled:
-                        sentence.tags.append(cells[self._tag])
-            yield finished
-        if sentence.lines:
-            yield [sentence]
+        first = 1
+        waiting: list[str] = []
+        for _, lines in self.source.numbered_lines():
+            end = next((end for end in range(len(lines), 0, -1) if not lines[end - 1].strip(" \t")), 0)
+            if end:
+                yield self._sentences(first, waiting + lines[:end])
+                first, waiting = first + len(waiting) + end, []
+            waiting += lines[end:]
+        if waiting:
+            yield self._sentences(first, waiting)
 
     def with_tags(self, sentence: Sentence, tags: Sequence[str]) -> list[str]:
         """The sentence's lines with `tags` in CoNLL-U's tag column, or in a new last column."""
         lines = list(sentence.lines)
-        for index, tag in zip(sentence.token_lines, tags, strict=True):
+        for number, tag in zip(sentence.token_lines, tags, strict=True):
+            index = number - sentence.first_line
             if self._universal:
                 cells = lines[index].split("\t")
                 cells[self._tag] = tag
@@ -129,30 +117,74 @@ class ConllReader:
                 lines[index] = lines[index].rstrip("\t ") + self._separator + tag
         return lines
 
-    def _cells(self, number: int, line: str, sentence: Sentence) -> list[str] | None:
-        """The columns of a token, or None for any other line."""
-        cells = self._split(line)
-        if line.startswith(_DOCUMENT_START) or (line[0] == "#" and self._is_comment(line, cells, sentence)):
-            return None
-        if len(cells) != self._width:
-            raise self.source.error(
-                number,
-                f"{len(cells)} columns where the file has {self._width}; give every token the same "
-                f"columns, with {'a tab' if self._separator != ' ' else 'spaces'} between them",
-            )
-        if self._universal and not cells[0].isdecimal():
-            if not _CONLLU_ID.fullmatch(cells[0]):
-                raise self.source.error(number, f"{cells[0]!r} is no CoNLL-U word number; try --format conll")
-            return None  # a range or an empty node
-        return cells
+    def _sentences(self, first: int, lines: list[str]) -> list[Sentence]:
+        """Whole columns are handled at once, since a Python step for each token would take most of the time."""
+        is_token, ends = self._classify(lines)
+        numbers = list(compress(range(first, first + len(lines)), is_token))
+        cells = self._cells(numbers, list(compress(lines, is_token)))
+        wanted = [*self._token_columns, self._tag]
+        *columns, tags = (cells[index :: self._width] for index in wanted)
+        if self._universal:
+            is_word = self._are_words(numbers, cells[:: self._width])
+            numbers, tags, *columns = (list(compress(c, is_word)) for c in (numbers, tags, *columns))
+        tokens = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+        edges = [(end, bisect_left(numbers, first + end)) for end in (0, *ends)]
+        return [
+            Sentence(first + start, lines[start:end], numbers[a:b], tokens[a:b], tags[a:b])
+            for (start, a), (end, b) in pairwise(edges)
+        ]
 
-    def _is_comment(self, line: str, cells: list[str], sentence: Sentence) -> bool:
+    def _classify(self, lines: list[str]) -> tuple[list[bool], list[int]]:
+        """Which lines have a token's columns, and the index after each sentence."""
+        is_token, ends = [True] * len(lines), []
+        head = 0  # the first line that follows only comments in its sentence
+        for index in [index for index, line in enumerate(lines) if line[:1] in "#- \t"]:
+            line = lines[index]
+            if not line.strip(" \t"):
+                ends.append(index + 1)
+            elif not (line.startswith(_DOCUMENT_START) or self._is_comment(line, index == head)):
+                continue
+            is_token[index], head = False, index + 1
+        return is_token, ends if ends[-1:] == [len(lines)] else [*ends, len(lines)]
+
+    def _is_comment(self, line: str, at_head: bool) -> bool:
         """Outside CoNLL-U a token may start with "#", so a comment must also be unlike a token's line."""
-        if self._universal or sentence.tokens:
-            return self._universal
+        if line[0] != "#" or self._universal or not at_head:
+            return line[0] == "#" and self._universal
+        cells = self._split(line)
         if len(cells) == self._width:
             return "\t" not in line and _NAMED_COMMENT.match(line) is not None
         return line.startswith(("# ", "#\t")) or " " in cells[0]
+
+    def _cells(self, numbers: list[int], lines: list[str]) -> list[str]:
+        """All cells, one line after another."""
+        separator = self._separator
+        text = separator.join(lines)
+        edged = separator + text + separator
+        is_untidy = any(
+            part in edged for part in ((" \t", "\t ", "\t\t") if separator == "\t" else ("\t", "  "))
+        )
+        if not is_untidy and set(map(str.count, lines, repeat(separator))) == {self._width - 1}:
+            return text.split(separator)
+        rows = list(map(self._split, lines))
+        for number, row in zip(numbers, rows, strict=True):
+            if len(row) != self._width:
+                raise self.source.error(
+                    number,
+                    f"{len(row)} columns where the file has {self._width}; give every token the same "
+                    f"columns, with {'spaces' if separator == ' ' else 'a tab'} between them",
+                )
+        return list(chain.from_iterable(rows))
+
+    def _are_words(self, numbers: list[int], ids: list[str]) -> list[bool]:
+        """False for CoNLL-U's ranges and empty nodes."""
+        for name in dict.fromkeys(ids):
+            if not _CONLLU_ID.fullmatch(name):
+                problem = (
+                    f"{name!r} is no CoNLL-U word number; for plain columns give {option('format')} conll"
+                )
+                raise self.source.error(numbers[ids.index(name)], problem)
+        return list(map(str.isdecimal, ids))
 
     def _index(self, column: Column, name: str) -> int:
         key = str(column).lower()

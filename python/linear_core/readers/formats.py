@@ -54,7 +54,7 @@ def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> s
     if named == "jsonl" or (records and named is None):
         is_spans = has_spans(records, options.label_column) if tagged is None else tagged
         return "spans" if is_spans and options.labelled else "jsonl"
-    lines = source.head_lines()[:2000]
+    lines = source.head_lines()
     if looks_like_conllu(lines):
         return "conllu"
     if named == "conll":

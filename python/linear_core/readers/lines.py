@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import repeat
 
 from linear_core.readers.batch import Batch, Reader
 from linear_core.readers.options import ReadOptions, option
@@ -39,8 +40,21 @@ class FastTextReader(Reader):
     def batches(self) -> Iterator[Batch]:
         labelled = self.options.labelled
         for numbers, lines in self.source.numbered_lines():
+            if batch := self._one_label_first(numbers, lines):
+                yield batch
+                continue
             parts = list(map(_LABEL_WORD.split, lines))
             texts = ["".join(part[::2]).strip() for part in parts]
             labels = [part[1] if len(part) == 3 else part[1::2] or None for part in parts if labelled]
             batch = Batch(numbers, texts, labels, lines)
             yield batch.where([bool(line.strip()) for line in lines]) if labelled else batch
+
+    def _one_label_first(self, numbers: range, lines: list[str]) -> Batch | None:
+        """The usual form, which needs no pattern matching for each line."""
+        words, _, texts = zip(*map(str.partition, lines, repeat(" ")), strict=True)
+        matches = {word: _LABEL_WORD.fullmatch(word) for word in set(words)}
+        names = {word: match[1] for word, match in matches.items() if match}
+        if len(names) < len(matches) or LABEL_PREFIX in "".join(texts):
+            return None
+        labels = list(map(names.__getitem__, words)) if self.options.labelled else []
+        return Batch(numbers, list(map(str.strip, texts)), labels, lines)

@@ -19,6 +19,7 @@ from linear_core.readers.options import option
 
 STDIN = "-"
 _BLOCK_BYTES = 1 << 18
+_HEAD_LINES = 500
 _GZIP_MAGIC = b"\x1f\x8b"
 
 Place = int | str  # a line or row number, or the name of a file inside a folder
@@ -63,8 +64,8 @@ class Source:
         return next(self._only_pass or self._decode(), "")
 
     def head_lines(self) -> list[str]:
-        """The lines of `head`, without their ends."""
-        return split_lines(self.head)
+        """The first lines of `head`, without their ends."""
+        return with_line_feeds(self.head).split("\n", _HEAD_LINES)[:-1]
 
     def blocks(self) -> Iterator[str]:
         """One pass over the text. Every block but the last ends with a line end, left as it is."""
@@ -86,11 +87,11 @@ class Source:
 
     def error(self, place: Place | None, problem: str) -> ValueError:
         """An error that names the file and the place in it."""
-        return ValueError(f"{self._where(place)}: {problem}")
+        return ValueError(f"{self.where(place)}: {problem}")
 
     def warn(self, place: Place | None, problem: str) -> None:
         """Warn like `error`, and only once however many passes are made."""
-        message = f"{self._where(place)}: {problem}"
+        message = f"{self.where(place)}: {problem}"
         if message not in self._warned:
             self._warned.add(message)
             warn(message, DataWarning)
@@ -105,7 +106,8 @@ class Source:
         except Exception as error:
             raise self.error(None, f"not a readable {kind} file ({error}); save it again") from error
 
-    def _where(self, place: Place | None) -> str:
+    def where(self, place: Place | None) -> str:
+        """The file and the place in it, as messages name them."""
         if place is None:
             return self.name
         return f"{self.name}, {self.unit} {place}" if isinstance(place, int) else f"{self.name}, {place}"

@@ -1,0 +1,7 @@
+"""`python -m linear_core` is the command."""
+
+import sys
+
+from linear_core.command import main
+
+sys.exit(main())

@@ -1,0 +1,200 @@
+"""The command's options and help. Nothing heavy is imported here, so that `--help` is quick."""
+
+import argparse
+from typing import Any, NoReturn
+
+from linear_core import __version__
+from linear_core.escaping import printable
+
+CLASSIFIERS = {
+    "svm": "LinearSVM",
+    "logistic": "LogisticRegression",
+    "nbsvm": "NBSVM",
+    "multinomial-nb": "MultinomialNB",
+    "bernoulli-nb": "BernoulliNB",
+    "perceptron": "Perceptron",
+}
+TAGGERS = {"crf": "CRFTagger", "memm": "MEMMTagger", "hmm": "HMMTagger", "perceptron": "PerceptronTagger"}
+_FORMATS = "csv, tsv, jsonl, fasttext, lines, folder, parquet, excel, svmlight, conll, conllu or spans"
+_EITHER = argparse.BooleanOptionalAction
+
+_EXAMPLES = {
+    "train": [
+        "train tickets.csv -o tickets.lcm",
+        "train export.xlsx -o tickets.lcm --text-column subject --text-column body --label-column team",
+        "train reviews.jsonl.gz -o reviews.lcm --model nbsvm --words 1-3",
+        "train treebank.conllu -o pos.lcm",
+    ],
+    "predict": [
+        "predict tickets.lcm new.csv -o labelled.csv",
+        "predict tickets.lcm --top 3 < lines.txt",
+        "predict quality.lcm corpus.jsonl.gz --keep good --threshold 0.9 --rows-only",
+    ],
+    "eval": ["eval tickets.lcm test.csv --report report.html", "eval pos.lcm test.conllu --json"],
+    "cv": ["cv tickets.csv", "cv tickets.csv --folds 10 --suspects 100 --json"],
+    "explain": ['explain tickets.lcm "I was charged twice"', "explain tickets.lcm --file new.csv --json"],
+    "info": ["info tickets.lcm --top 20"],
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"linear-core: error: {printable(message)}; see '{self.prog} --help'\n")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
+
+
+def _positive(text: str) -> int:
+    if not _count(text):
+        raise argparse.ArgumentTypeError("give at least 1")
+    return int(text)
+
+
+def _lengths(text: str) -> tuple[int, int] | str:
+    if text == "none":
+        return text
+    low, _, high = text.partition("-")
+    return _positive(low), _positive(high or low)
+
+
+def _number(text: str) -> float:
+    """A count, or with a decimal point a share."""
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number") from None
+
+
+def _probability(text: str) -> float:
+    if not 0 <= _number(text) <= 1:
+        raise argparse.ArgumentTypeError("give a probability from 0 to 1")
+    return float(text)
+
+
+def _delimiter(text: str) -> str:
+    return "\t" if text in ("tab", r"\t") else text
+
+
+def _examples(lines: list[str]) -> str:
+    return "examples:\n" + "\n".join(f"  linear-core {line}" for line in lines)
+
+
+def _add_reading(parser: argparse.ArgumentParser, *, labelled: bool = True) -> None:
+    add = parser.add_argument_group("reading", "A column is a name, or a number from 1.").add_argument
+    add("--format", help=f"{_FORMATS} (default: told from the file)")
+    add("--encoding", default="utf-8-sig", metavar="NAME", help="such as cp1252 or utf-16 (default: UTF-8)")
+    add("--text-column", action="append", metavar="COLUMN", help="repeat it to join several")
+    if labelled:
+        add("--label-column", metavar="COLUMN")
+        add("--skip-unlabelled", action="store_true", help="leave out rows that have no label")
+    add("--label-separator", metavar="TEXT", help="what stands between a row's several labels")
+    add("--delimiter", type=_delimiter, metavar="CHARACTER", help="what stands between cells, or 'tab'")
+    add("--quoted", action=_EITHER, help="whether double quotes enclose cells")
+    add("--header", action=_EITHER, help="whether the table has a header")
+    add("--sheet", metavar="NAME", help="of an Excel workbook (default: the first)")
+    add("--tag-column", metavar="COLUMN", help="of CoNLL (default: the last) or CoNLL-U (default: upos)")
+    add("--token-columns", type=lambda text: text.split(","), metavar="A,B", help="what a tagger sees")
+
+
+def _add_training(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("model", "With none of these, a tuned classifier or a CRF.").add_argument
+    names = list(CLASSIFIERS | TAGGERS)
+    add("--model", choices=names, metavar="NAME", help=", ".join(names))
+    add("--task", choices=["classify", "tag"], help="(default: follows from the file and the model)")
+    add("--class-weight", action="append", metavar="WEIGHT", help="'balanced', or LABEL=NUMBER repeated")
+    add("-C", type=float, metavar="NUMBER", help="weight of the loss against the penalty")
+    add("--alpha", type=float, metavar="NUMBER", help="smoothing of naive Bayes and NBSVM")
+    add("--l1", type=float, metavar="NUMBER", help="a tagger's L1 penalty")
+    add("--l2", type=float, metavar="NUMBER", help="a tagger's L2 penalty")
+    add("--max-epochs", type=_positive, metavar="N")
+    add("--calibrate", action=_EITHER, help="fit probabilities on held-out scores (default: yes)")
+    add("--set", action="append", metavar="NAME=VALUE", help="any other option of the model's class")
+    add("--seed", type=_count, default=0, metavar="N")
+    add = parser.add_argument_group("features", "With none of these, they suit the data.").add_argument
+    add("--words", type=_lengths, metavar="MIN-MAX", help="lengths of word n-grams, or 'none'")
+    add("--chars", type=_lengths, metavar="MIN-MAX", help="lengths of character n-grams")
+    add("--weighting", choices=["count", "presence", "tfidf"])
+    add("--min-df", type=_number, metavar="N", help="drop features of fewer texts")
+    add("--max-df", type=_number, metavar="N", help="drop features of more texts")
+    add("--max-features", type=_positive, metavar="N")
+    add("--hash-bits", type=_positive, metavar="N", help="hash into 2^N columns")
+    add("--lowercase", action=_EITHER)
+    add("--strip-accents", action="store_true", default=None)
+    add("--negation", action="store_true", default=None, help="mark the words after a negator")
+    add("--templates", metavar="FILE", help="a tagger's features, as a CRF++ template file")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    common: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter}
+    parser = _Parser(
+        prog="linear-core",
+        description="Train, run and understand linear text classifiers and sequence taggers.",
+        epilog=_examples([lines[0] for lines in _EXAMPLES.values()]),
+        **common,
+    )
+    parser.add_argument("--version", action="version", version=f"linear-core {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, usage: str, *, jobs: bool = True) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            usage=f"%(prog)s {usage} [options]",
+            epilog=_examples(_EXAMPLES[name]),
+            **common,
+        )
+        if usage.startswith("MODEL"):
+            sub.add_argument("model_file", metavar="MODEL", help="a file that train wrote")
+        if "DATA" in usage:
+            sub.add_argument("data", metavar="DATA", help="a labelled file or folder; - is standard input")
+        sub.add_argument("--json", action="store_true", help="write JSON")
+        if jobs:
+            sub.add_argument("-j", "--jobs", type=int, default=1, metavar="N", help="threads; -1 is all")
+        return sub
+
+    sub = command("train", "learn from labelled data and save a model", "DATA -o MODEL")
+    sub.add_argument("-o", "--output", required=True, metavar="MODEL", help="replaced if it exists")
+    sub.add_argument("--test", metavar="FILE", help="score on this file instead of on held-out rows")
+    sub.add_argument("--no-score", action="store_true", help="skip the held-out score and its extra fit")
+    _add_reading(sub)
+    _add_training(sub)
+
+    sub = command("predict", "add the model's answer to each row", "MODEL [FILE]")
+    add = sub.add_argument
+    add("data", nargs="?", default="-", metavar="FILE", help="(default: standard input)")
+    add("-o", "--output", default="-", metavar="FILE", help=".csv, .tsv or .jsonl converts; .gz compresses")
+    add("-k", "--top", type=_positive, metavar="K", help="give the K likeliest labels")
+    add("--keep", action="append", metavar="LABEL", help="write only rows of this label; may be repeated")
+    add("--threshold", type=_probability, metavar="P", help="least probability to keep a row, or to answer")
+    add("--rows-only", action="store_true", help="with --keep, add nothing to the rows")
+    add("--no-escape", action="store_true", help="leave cells that a spreadsheet would run as formulas")
+    _add_reading(sub, labelled=False)
+
+    sub = command("eval", "measure a model on labelled data", "MODEL DATA")
+    sub.add_argument("--report", metavar="FILE", help="also write a self-contained HTML page")
+    _add_reading(sub)
+
+    sub = command("cv", "cross-validate, and list rows that may be mislabelled", "DATA")
+    sub.add_argument("--folds", type=_positive, default=5, metavar="N", help="(default: 5)")
+    sub.add_argument("--suspects", type=_count, metavar="N", help="how many (default: 20, in JSON 100)")
+    _add_reading(sub)
+    _add_training(sub)
+
+    sub = command("explain", "show why a text gets its answer", "MODEL [TEXT ...]", jobs=False)
+    add = sub.add_argument
+    add("texts", nargs="*", metavar="TEXT")
+    add("--file", dest="data", metavar="FILE", help="explain its rows (default: standard input)")
+    add("--label", help="explain this label or tag instead of the answer")
+    add("--token", type=_positive, metavar="N", help="of a tagger, explain only the Nth token")
+    add("--top", type=_count, default=10, metavar="N", help="features to list (default: 10)")
+    add("--color", choices=["auto", "always", "never"], default="auto")
+    _add_reading(sub, labelled=False)
+
+    sub = command("info", "describe a model and its strongest features", "MODEL", jobs=False)
+    sub.add_argument("--top", type=_count, default=10, metavar="N", help="features a class (default: 10)")
+    return parser

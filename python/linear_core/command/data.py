@@ -1,0 +1,160 @@
+"""The files that a command reads: a model, and data of whichever kind suits it."""
+
+import dataclasses
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from linear_core.answers import is_tagger, matrix_model
+from linear_core.errors import warn
+from linear_core.loading import load
+from linear_core.readers.batch import Batch, Reader
+from linear_core.readers.conll import ConllReader
+from linear_core.readers.formats import with_format
+from linear_core.readers.options import TAGGED_FORMATS, ReadOptions
+from linear_core.readers.source import Place, Source
+from linear_core.readers.svmlight import matrix_blocks, read_matrix
+from linear_core.readers.texts import TextFile
+
+Kind = Literal["texts", "matrix", "sentences"]
+_WANTED = {"texts": "texts", "matrix": "svmlight rows", "sentences": "CoNLL, CoNLL-U or character spans"}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`token_places` has the line of each token of a CoNLL file."""
+
+    kind: Kind
+    source: Source
+    places: Sequence[Place]
+    inputs: Any
+    labels: list[Any]
+    token_places: list[list[int]] | None = None
+
+    def place(self, row: int, token: int | None = None) -> Place:
+        return self.places[row] if token is None or not self.token_places else self.token_places[row][token]
+
+    def text(self, row: int, token: int | None = None) -> str:
+        """The row as people read it. A `token` is bracketed among its neighbours."""
+        if self.kind != "sentences":
+            return str(self.inputs[row]) if self.kind == "texts" else ""
+        words = [item if isinstance(item, str) else item[0] for item in self.inputs[row]]
+        if token is not None:
+            words = [*words[max(token - 5, 0) : token], f"[{words[token]}]", *words[token + 1 : token + 6]]
+        return " ".join(words)
+
+
+def load_model(args: Namespace) -> Any:
+    model = load(args.model_file)
+    if not hasattr(model, "predict"):
+        raise ValueError(f"{args.model_file} holds a {type(model).__name__}; give a classifier or a tagger")
+    return model
+
+
+def kind_of(model: Any) -> Kind:
+    if is_tagger(model):
+        return "sentences"
+    return "matrix" if matrix_model(model) is model else "texts"
+
+
+def open_data(args: Namespace, path: str, kind: Kind | None, *, labelled: bool) -> tuple[Source, ReadOptions]:
+    """The file and how to read it. `kind` is what the model needs, if that is known."""
+    names = [field.name for field in dataclasses.fields(ReadOptions)]
+    options = ReadOptions(labelled=labelled, **{name: getattr(args, name) for name in names if name in args})
+    if kind == "matrix" and options.format is None:
+        options = dataclasses.replace(options, format="svmlight")
+    source = Source(path, options.encoding, prompt=not labelled)
+    options = with_format(source, options, tagged=None if kind is None else kind == "sentences")
+    found = _kind_in(options)
+    # A tagger also tags raw texts, and a classifier ignores the spans beside a text.
+    is_usable = not labelled and (found == "texts" or options.format == "spans") and kind != "matrix"
+    if kind not in (None, found) and not is_usable:
+        raise source.error(
+            None, f"this is {options.format} data, and the model needs {_WANTED[kind or found]}; see --format"
+        )
+    return source, options
+
+
+def read_dataset(args: Namespace, path: str, kind: Kind | None = None, model: Any = None) -> Dataset:
+    """All of a labelled file. With a `model`, columns and labels are made to match it."""
+    source, options = open_data(args, path, kind if model is None else kind_of(model), labelled=True)
+    found = _kind_in(options)
+    if options.format in ("conll", "conllu"):
+        reader = ConllReader(source, options, getattr(model, "n_columns_", None))
+        sentences = [sentence for batch in reader.batches() for sentence in batch if sentence.tokens]
+        if not sentences:
+            raise source.error(None, "no sentences; check that this is the right file")
+        lines = [s.token_lines for s in sentences]
+        tokens, tags = [s.tokens for s in sentences], [s.tags for s in sentences]
+        data = Dataset(found, source, [row[0] for row in lines], tokens, tags, lines)
+    elif found == "matrix":
+        data = Dataset(found, source, *read_matrix(source, options, model and model.n_features_in_))
+    else:
+        places, texts, labels = TextFile(source, options).read()
+        if found == "sentences":
+            texts, labels = _tagged(source, places, texts, labels)
+        data = Dataset(found, source, places, texts, labels)
+    return data if model is None else dataclasses.replace(data, labels=_as_the_models(data, model))
+
+
+def unlabelled_rows(
+    model: Any, source: Source, options: ReadOptions
+) -> tuple[Reader | None, Iterator[tuple[Batch, Any]]]:
+    """The reader, unless the file is a matrix, and each block's rows with their input for the model."""
+    if options.format == "svmlight":
+        blocks = matrix_blocks(source, options, model.n_features_in_)
+        return None, ((Batch(numbers, lines, [], lines), matrix) for numbers, matrix, _, lines in blocks)
+    file = TextFile(source, options)
+    return file.reader, ((batch, batch.texts) for batch in file.batches())
+
+
+def classes_of(model: Any) -> list[Any]:
+    return list(model.classes_) if is_tagger(model) else model.classes_.tolist()
+
+
+def class_named(name: str, classes: Sequence[Any], option: str) -> Any:
+    """The class that the user typed."""
+    by_name = {str(label): label for label in classes}
+    if name not in by_name:
+        listed = ", ".join(list(by_name)[:30]) + (", ..." if len(by_name) > 30 else "")
+        raise ValueError(f"{option}: there is no label {name!r}; choose from {listed}")
+    return by_name[name]
+
+
+def _kind_in(options: ReadOptions) -> Kind:
+    if options.format in TAGGED_FORMATS:
+        return "sentences"
+    return "matrix" if options.format == "svmlight" else "texts"
+
+
+def _tagged(
+    source: Source, places: Sequence[Place], texts: list[str], spans: list[Any]
+) -> tuple[list[Any], list[Any]]:
+    """Character spans as tokens and BIO tags."""
+    from linear_core.taggers.raw_text import span_tags, tokenized
+
+    tokens = tokenized(texts)
+    return tokens.sentences, span_tags(tokens, spans, lambda row: source.where(places[row]))
+
+
+def _as_the_models(data: Dataset, model: Any) -> list[Any]:
+    """A CSV file's "1" is the 1 of a model that was trained on JSON, and the other way round."""
+    known = {str(label): label for label in classes_of(model)}
+    has_lists = isinstance(data.labels[0], list)
+    rows = data.labels if has_lists else [[label] for label in data.labels]
+    names = {str(label) for row in rows for label in row}
+    is_multilabel = data.kind != "sentences" and matrix_model(model).multilabel_
+    if data.kind != "sentences" and not is_multilabel and any(len(row) != 1 for row in rows):
+        raise data.source.error(None, "rows have several labels, and the model gives one; train it again")
+    unknown = sorted(names - known.keys())
+    if unknown:
+        problem = (
+            f"the model has never seen {len(unknown)} of these {len(names)} labels, such as {unknown[0]!r}"
+        )
+        if len(unknown) == len(names):
+            raise data.source.error(None, f"{problem}; check --label-column or --tag-column")
+        hint = "; if a cell holds several, give --label-separator" if is_multilabel and not has_lists else ""
+        warn(f"{data.source.name}: {problem}. They count as mistakes{hint}")
+    rows = [[known.get(str(label), str(label)) for label in row] for row in rows]
+    return rows if is_multilabel or data.kind == "sentences" else [row[0] for row in rows]

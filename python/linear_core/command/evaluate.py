@@ -1,0 +1,33 @@
+"""`linear-core eval`: a saved model's figures on labelled data, and the report."""
+
+import os
+from argparse import Namespace
+
+from linear_core.command.data import load_model, read_dataset
+from linear_core.command.figures import details, headline, measure
+from linear_core.command.output import check_output, open_output
+from linear_core.command.terminal import show, show_json, tell
+from linear_core.reports import html_report
+
+
+def run(args: Namespace) -> None:
+    if args.report:
+        check_output(args.report, args.data, args.model_file)
+    model = load_model(args).set_params(n_jobs=args.jobs)
+    data = read_dataset(args, args.data, model=model)
+    if args.report:
+        title = (
+            f"{os.path.basename(args.model_file)} on {os.path.basename(os.path.normpath(data.source.name))}"
+        )
+        places = [f"{data.source.unit} {place}" if isinstance(place, int) else place for place in data.places]
+        page = html_report(model, data.inputs, data.labels, title=title, places=places)
+        with open_output(args.report) as write:
+            write(page)
+        if args.report == "-":
+            return
+        tell(f"wrote {args.report}")
+    figures = measure(model, data)
+    if args.json:
+        show_json(figures)
+    else:
+        show(headline(figures), *details(figures))

@@ -1,0 +1,52 @@
+"""`linear-core explain`: the terms of each answer's score."""
+
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from linear_core.command.data import class_named, classes_of, kind_of, load_model, open_data, unlabelled_rows
+from linear_core.command.terminal import show, show_json, wants_color
+from linear_core.explanation import Explanation
+from linear_core.readers.conll import ConllReader
+from linear_core.reports.weights import explain_row
+
+
+def run(args: Namespace) -> None:
+    model = load_model(args)
+    kind = kind_of(model)
+    label = None if args.label is None else class_named(args.label, classes_of(model), "--label")
+    if args.texts and (args.data or kind == "matrix"):
+        raise ValueError("give either texts or --file; a model of svmlight data needs --file")
+    if args.token and kind != "sentences":
+        raise ValueError("--token is for taggers; leave it out for a classifier")
+    color = wants_color(args.color)
+    for item in args.texts or _items(args, model):
+        for position, explanation in _explanations(args, model, item, label):
+            if args.json:
+                show_json(explanation.to_dict() | position)
+            else:
+                heading = "".join(f"{name} {number}: " for name, number in position.items())
+                show(f"{heading}{explanation.to_terminal(args.top, color=color)}\n")
+
+
+def _items(args: Namespace, model: Any) -> Iterable[Any]:
+    """Texts, sentences or rows of a matrix."""
+    source, options = open_data(args, args.data or "-", kind_of(model), labelled=False)
+    if options.format in ("conll", "conllu"):
+        return (s.tokens for batch in ConllReader(source, options, model.n_columns_).batches() for s in batch)
+    return (item for _, inputs in unlabelled_rows(model, source, options)[1] for item in inputs)
+
+
+def _explanations(
+    args: Namespace, model: Any, item: Any, label: Any
+) -> Iterator[tuple[dict[str, int], Explanation]]:
+    kind = kind_of(model)
+    if kind != "sentences":
+        yield {}, model.explain(item, label) if kind == "texts" else explain_row(model, item, label)
+        return
+    tokens = [item[span.start : span.end] for span in model.tag_text(item)] if isinstance(item, str) else item
+    if args.texts and (args.token or 0) > len(tokens):
+        raise ValueError(f"--token {args.token}: the text has only {len(tokens)} tokens")
+    for position in range(len(tokens)):
+        if args.token in (None, position + 1):
+            yield {"token": position + 1}, model.explain(tokens, position, label)

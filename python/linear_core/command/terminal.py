@@ -1,0 +1,68 @@
+"""Results on standard output, and messages on standard error."""
+
+import json
+import os
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from linear_core.escaping import printable
+
+_PYTHON_HINT = re.compile(r" \(in Python: [^)]*\)|\. In Python, .*")
+
+
+def tell(message: str) -> None:
+    """One line on standard error."""
+    print(printable(_PYTHON_HINT.sub("", message)), file=sys.stderr)
+
+
+def show(*blocks: str) -> None:
+    """Write text that is already safe to print, with a blank line between blocks."""
+    text = "\n\n".join(block for block in blocks if block) + "\n"
+    encoding = sys.stdout.encoding or "utf-8"
+    sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+    sys.stdout.flush()
+
+
+def show_json(value: object) -> None:
+    show(json.dumps(value))
+
+
+def wants_color(choice: str) -> bool:
+    if choice != "auto":
+        return choice == "always"
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def table(rows: Iterable[Sequence[object]], align: str) -> str:
+    """Columns padded by `align`, a "<" or ">" for each. Floats get four decimals."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        room = " " * (width - _width(cell))
+        return cell + room if side == "<" else room + cell
+
+    return "\n".join("  ".join(map(padded, row, widths, align)).rstrip() for row in cells)
+
+
+def shortened(text: str, length: int = 80) -> str:
+    text = " ".join(text[: 4 * length].split())
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    if isinstance(value, list):
+        return printable("|".join(map(str, value))) or "(none)"
+    return "(none)" if value is None else printable(str(value))
+
+
+def _width(cell: str) -> int:
+    """Terminal columns: two for a wide character, none for a combining one."""
+    return sum(
+        2 if unicodedata.east_asian_width(c) in "WF" else unicodedata.category(c) not in ("Mn", "Me", "Cf")
+        for c in cell
+    )

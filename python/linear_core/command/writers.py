@@ -1,0 +1,130 @@
+"""The input's rows written back with further fields, as lines, a table or JSON Lines."""
+
+import csv
+import json
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, repeat
+from types import SimpleNamespace
+from typing import Any
+
+from linear_core.escaping import spreadsheet_text
+from linear_core.readers.batch import Batch
+from linear_core.readers.columns import plain_name
+
+Fields = dict[str, Sequence[str]]  # for each new field, its value in each row, already spelled out
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _free_name(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name = "predicted_" + name
+    return name
+
+
+def _woven(*columns: Iterable[str]) -> str:
+    """Each row's pieces, one row after another."""
+    return "".join(chain.from_iterable(zip(*columns, strict=False)))
+
+
+class Writer:
+    """`columns` names the cells of the input's rows, and is None where rows are lines or JSON objects."""
+
+    takes_json = False
+
+    def __init__(self, columns: list[str] | None) -> None:
+        self.columns = columns
+
+    def format(self, batch: Batch, fields: Fields) -> str:
+        raise NotImplementedError
+
+
+class LineWriter(Writer):
+    """The fields come first, since the line may itself hold tabs."""
+
+    def format(self, batch: Batch, fields: Fields) -> str:
+        before = [piece for values in fields.values() for piece in (values, repeat("\t"))]
+        return _woven(*before, batch.rows, repeat("\n"))
+
+
+class JsonWriter(Writer):
+    """The fields are spliced into each object's own text, which is never encoded again."""
+
+    takes_json = True
+
+    def __init__(self, columns: list[str] | None) -> None:
+        super().__init__(columns)
+        self._taken: set[str] = set()  # keys of the input, seen so far, that a field's name could clash with
+
+    def format(self, batch: Batch, fields: Fields) -> str:
+        objects, keys = batch.rows, set().union(*batch.records)
+        if not batch.records:
+            names = self._distinct_names()
+            rows = batch.rows if self.columns else zip(batch.rows)
+            objects, keys = [to_json(dict(zip(names, row, strict=True))) for row in rows], set(names)
+        self._taken |= {key for key in keys if key.endswith(tuple(fields))}
+        pieces: list[Iterable[str]] = [[text[:-1] for text in objects]]
+        for name, values in fields.items():
+            pieces += [repeat(f', "{_free_name(name, self._taken)}": '), values]
+        return _woven(*pieces, repeat("}\n"))
+
+    def _distinct_names(self) -> list[str]:
+        names = self.columns or ["text"]
+        return [
+            name if name and names.index(name) == index else f"column {index + 1}"
+            for index, name in enumerate(names)
+        ]
+
+
+class TableWriter(Writer):
+    """CSV or TSV. Without `quoted`, quotes stay the text that they were in the input."""
+
+    def __init__(
+        self, columns: list[str] | None, delimiter: str, *, quoted: bool, header: bool, escape: bool
+    ) -> None:
+        super().__init__(columns)
+        self._delimiter, self._quoted, self._header_due, self._escape = delimiter, quoted, header, escape
+        self._keys: list[str] = []
+
+    def format(self, batch: Batch, fields: Fields) -> str:
+        rows = self._cells(batch)
+        if fields:
+            rows = [
+                [*row, *added] for row, added in zip(rows, zip(*fields.values(), strict=True), strict=True)
+            ]
+        if self._header_due:
+            names = self.columns or self._keys or ["text"]
+            taken = set(map(plain_name, names))
+            rows = [[*names, *(_free_name(name, taken) for name in fields)], *rows]
+            self._header_due = False
+        if self._escape:
+            rows = [list(map(spreadsheet_text, row)) for row in rows]
+        lines: list[str] = []
+        # The writer quotes only those line ends that are in its terminator, so that has both.
+        writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=self._delimiter)
+        for row in rows:
+            if self._quoted or self._delimiter in "".join(row):
+                writer.writerow(row)
+            else:
+                lines.append(self._delimiter.join(row) + "\r\n")
+        return "".join([line[:-2] + "\n" for line in lines])
+
+    def _cells(self, batch: Batch) -> Sequence[Sequence[str]]:
+        rows: Sequence[Sequence[Any]] = batch.rows if self.columns else list(zip(batch.rows))
+        if batch.records:
+            keys = dict.fromkeys(chain.from_iterable(batch.records))
+            self._keys = self._keys or list(keys)
+            if late := keys.keys() - set(self._keys):
+                raise ValueError(f"the key {min(late)!r} comes too late for the header; write JSON Lines")
+            rows = [list(map(record.get, self._keys)) for record in batch.records]
+        if set(map(type, chain.from_iterable(rows))) <= {str}:
+            return rows
+        return [list(map(_as_cell, row)) for row in rows]
+
+
+def _as_cell(value: object) -> str:
+    if isinstance(value, list | dict):
+        return to_json(value)
+    return "" if value is None else str(value)
