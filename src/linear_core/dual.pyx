@@ -6,6 +6,10 @@ the same weights whichever other groups share its panel. Softmax couples all out
 A round is passes over the rows until every group expects to be done, then one pass that changes nothing
 and measures the duality gap exactly. Groups that fall short go on to another round. Without `certify`,
 that pass only scores the rows of cost 0, and the expectation is trusted.
+
+The bias is Σᵢ αᵢ at the optimum. But it is in every row, so following that sum step by step would make it
+the largest noise, and double the passes on rows of unit length. It therefore takes only the share `coupling`
+of each step, and is drawn to the sum after each pass: the proximal point method (Rockafellar 1976).
 """
 
 from libc.math cimport fabsf, log
@@ -34,6 +38,8 @@ cdef enum:
     FIRST_REVIEW = 8  # passes before the rate of convergence is first judged
 
 cdef double POLISH_GAP = 1e-9
+cdef double FIRST_COUPLING = 0.07  # of the mean squared length of a row
+cdef double COUPLING_GROWTH = 1.3  # a pass, up to 1, so that the bias arrives however flat the loss is
 
 
 ctypedef struct Group:
@@ -43,6 +49,7 @@ ctypedef struct Group:
     double objective
     double gap
     double last_ratio  # gap / objective in the previous pass
+    float coupling
     double caution  # shrinks whenever a certificate shows that the estimate was too hopeful
     double work
     Py_ssize_t reviewed_passes
@@ -64,6 +71,7 @@ cdef class Descent:
     cdef const float[::1] norms
     cdef float[:, ::1] weights, duals, scores, scratch
     cdef float[::1] bias, entropies
+    cdef double[::1] dual_sums
     cdef int32_t[::1] order
     cdef uint8_t[::1] awake
     cdef Group* groups
@@ -71,8 +79,7 @@ cdef class Descent:
     cdef Py_ssize_t first, n_outputs, stride, n_groups, group_width
     cdef Py_ssize_t position, n_visits, max_passes, round, passes_in_round
     cdef int loss, phase
-    cdef bint certify
-    cdef float intercept
+    cdef bint certify, intercept
     cdef double tol, patience
     cdef uint64_t seed
 
@@ -96,12 +103,16 @@ cdef class Descent:
         self.groups, self.naps = <Group*>&groups[0], <Nap*>&naps[0]
         self.owners = problem, groups, naps
         self.scratch = np.zeros((5, max(self.stride, <Py_ssize_t>LANES)), np.float32)
+        self.dual_sums = np.zeros(self.stride)
         self.entropies = np.zeros(n_rows, np.float32)
         self.order = np.zeros(n_rows, np.int32)
         self.awake = np.zeros(n_rows, np.uint8)
+        mean_norm = problem.rows.squared_norms.mean(dtype=np.float64)
+        coupling = min(max(FIRST_COUPLING * mean_norm, 30.0 / n_rows), 1)
         for g in range(self.n_groups):
             self.groups[g].phase = DESCEND
             self.groups[g].caution = 1
+            self.groups[g].coupling = self.intercept * coupling
         self.begin(REBUILD if duals.any() else DESCEND)
 
     def advance(self, Py_ssize_t work):
@@ -166,10 +177,15 @@ cdef class Descent:
             group = self.groups + g
             if group.phase == self.phase == DESCEND:
                 group.passes += 1
+                self.count_bias(g)
                 if self.expects_to_be_done(group) or self.must_give_up(group):
                     group.phase = CERTIFY
+                else:
+                    self.draw_bias(g)
             elif group.phase == self.phase == CERTIFY:
                 group.caution *= 0.7
+                if self.certify:
+                    self.count_bias(g)
                 if not self.certify or group.gap <= self.tol * (group.objective - group.gap):
                     group.phase = FINISHED
                 else:
@@ -179,6 +195,21 @@ cdef class Descent:
             self.round += 1
             self.passes_in_round = 0
         self.begin(phase)
+
+    cdef void count_bias(self, Py_ssize_t g) noexcept nogil:
+        """The rows' terms take the bias for the sum of the duals: correct for the difference."""
+        cdef double excess
+        cdef Py_ssize_t k
+        for k in range(g * self.group_width, min((g + 1) * self.group_width, self.n_outputs)):
+            excess = self.intercept * (self.bias[k] - self.dual_sums[k])
+            self.groups[g].objective += 0.5 * self.bias[k] * excess
+            self.groups[g].gap += 0.5 * excess * excess
+
+    cdef void draw_bias(self, Py_ssize_t g) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(g * self.group_width, min((g + 1) * self.group_width, self.n_outputs)):
+            self.bias[k] += self.groups[g].coupling * (self.dual_sums[k] - self.bias[k])
+        self.groups[g].coupling = min(COUPLING_GROWTH * self.groups[g].coupling, 1)
 
     cdef bint expects_to_be_done(self, Group* group) noexcept nogil:
         # Each row's gap was taken just before its step, so the sum lags the truth by about a pass.
@@ -201,7 +232,7 @@ cdef class Descent:
         return group.stalled or group.passes >= self.max_passes
 
     cdef Py_ssize_t visit(self) noexcept nogil:
-        cdef Py_ssize_t k, i = self.order[self.position], last = self.n_visits - 1
+        cdef Py_ssize_t g, k, i = self.order[self.position], last = self.n_visits - 1
         cdef Py_ssize_t upcoming = self.order[min(self.position + 1, last)]
         cdef Row row = row_at(&self.matrix, i)
         cdef float* scores = &self.scratch[0, 0]
@@ -227,8 +258,10 @@ cdef class Descent:
                     changed = self.step_apart(i, row.count, scores, steps)
         if changed:
             update_row(&self.weights[0, 0], self.stride, row, steps)
-            for k in range(self.stride):
-                self.bias[k] += self.intercept * steps[k]
+            for g in range(self.n_groups):
+                for k in range(g * self.group_width, min((g + 1) * self.group_width, self.stride)):
+                    self.bias[k] += self.groups[g].coupling * steps[k]
+                    self.dual_sums[k] += steps[k]
         return row_work(row, self.stride)
 
     cdef inline void prefetch_state(self, Py_ssize_t i) noexcept nogil:
@@ -245,7 +278,7 @@ cdef class Descent:
         """Measure, and when descending improve, row i's dual for each output alone."""
         cdef float* costs = &self.scratch[2, 0]
         cdef float* duals = &self.duals[i, 0]
-        cdef float norm = self.norms[i] + self.intercept, sign, cost, margin, alpha, descent
+        cdef float norm, sign, cost, margin, alpha, descent
         cdef double loss, gap
         cdef bint changed = False, moved
         cdef Group* group
@@ -259,7 +292,7 @@ cdef class Descent:
             group, nap = self.groups + g, self.naps + i * self.n_groups + g
             if group.phase != self.phase or (self.phase == DESCEND and nap.remaining):
                 continue
-            moved = False
+            moved, norm = False, self.norms[i] + group.coupling
             lanes = lanes_with_loss(self.loss, costs + g * LANES, scores + g * LANES)
             lanes |= <int>(duals[0] != 0) if self.stride == 1 else nonzero_lanes(vec_load(duals + g * LANES))
             while lanes:
@@ -305,9 +338,8 @@ cdef class Descent:
         for k in range(self.stride):
             before[k] = -duals[k] * inverse
         before[gold] += 1
-        self.entropies[i] = softmax_step(
-            before, scores, after, &self.scratch[4, 0], self.stride, cost * (self.norms[i] + self.intercept)
-        )
+        cdef float stiffness = cost * (self.norms[i] + self.groups.coupling)
+        self.entropies[i] = softmax_step(before, scores, after, &self.scratch[4, 0], self.stride, stiffness)
         after[gold] -= 1
         for k in range(self.stride):
             steps[k] = -cost * after[k] - duals[k]

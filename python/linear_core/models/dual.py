@@ -4,7 +4,7 @@ Hsieh et al. 2008; Yu, Huang & Lin 2011. Outputs are trained in panels, which th
 does not depend on how the panels are cut.
 """
 
-import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,7 @@ from linear_core.arrays import LANES, Floats, stride_for
 from linear_core.matrices import SLICE_WORK
 from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
-from linear_core.models.relay import Advance, run_all, unwatched
+from linear_core.models.relay import Advance, take_turns, unwatched
 from linear_core.threads import thread_count
 
 _PANEL_LANES = 32
@@ -45,37 +45,36 @@ def solve_dual(
     """Descend from zero, or from the `duals` of a related problem, which are not changed."""
     rows, n_outputs = problem.rows, problem.targets.n_outputs
     stride, threads = stride_for(n_outputs), thread_count(n_jobs)
-    panels = [(0, stride)] if problem.loss == Loss.SOFTMAX else _panels(stride, threads)
-    spare = 0 if len(panels) == 1 else min(threads * panels[0][1], stride)
+    width = stride
+    if threads > 1 and stride > LANES and problem.loss != Loss.SOFTMAX:
+        width = min(LANES * max(stride // LANES // threads, 1), _PANEL_LANES)
+    at_once = 2 * threads - 1
+    spare = 0 if width == stride else min(at_once * width, stride)
     what = f"training {rows.n_columns:,} features and {n_outputs:,} outputs on {rows.n_rows:,} rows"
     memory.require(4 * (rows.n_columns + 2 * rows.n_rows) * (stride + spare), what, FEWER_FEATURES)
     form = LinearForm.zeros(rows.n_columns, n_outputs)
     alphas = np.zeros((rows.n_rows, stride), np.float32) if duals is None else _feasible(problem, duals)
     scores = None if problem.targets.costs.all() else np.zeros((rows.n_rows, n_outputs), np.float32)
 
-    def train(lanes: slice, advance: Advance) -> list[Outcome]:
-        panel = form if len(panels) == 1 else LinearForm.zeros(rows.n_columns, lanes.stop - lanes.start)
+    outcomes: list[Outcome] = []
+
+    def train(lanes: slice) -> Iterator[None]:
+        panel = form if width == stride else LinearForm.zeros(rows.n_columns, lanes.stop - lanes.start)
         own = np.ascontiguousarray(alphas[:, lanes])
         descent = loops.Descent(problem, lanes.start, panel.weights, panel.bias, own, scores, stopping)
         while descent.advance(SLICE_WORK):
-            advance(1)
+            yield
+        outcomes.extend([Outcome(*outcome) for outcome in descent.outcomes()])
         if panel is not form:
-            form.weights[:, lanes], form.bias[lanes], alphas[:, lanes] = panel.weights, panel.bias, own
-        return [Outcome(*outcome) for outcome in descent.outcomes()]
+            yield from form.copy_lanes(lanes, panel)
+            alphas[:, lanes] = own
 
-    outcomes = list(itertools.chain(*run_all(train, [slice(*panel) for panel in panels], threads, advance)))
+    panels = [slice(first, min(first + width, stride)) for first in range(0, stride, width)]
+    take_turns([train(lanes) for lanes in panels], at_once, threads, advance)
+    outcomes.sort(key=lambda outcome: outcome.first)
     objective = sum(outcome.objective for outcome in outcomes)
     converged = all(outcome.reached(stopping.tol) for outcome in outcomes)
     return Solution(form, objective, converged, max(o.passes for o in outcomes), alphas, scores), outcomes
-
-
-def _panels(stride: int, threads: int) -> list[tuple[int, int]]:
-    vectors = stride // LANES
-    count = min(threads * -(-stride // (threads * _PANEL_LANES)), vectors)
-    if count <= 1:
-        return [(0, stride)]
-    edges = [LANES * -(-vectors * i // count) for i in range(count + 1)]
-    return list(itertools.pairwise(edges))
 
 
 def _feasible(problem: Problem, duals: Floats) -> Floats:

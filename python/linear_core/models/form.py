@@ -95,6 +95,14 @@ class LinearForm:
             return self
         return LinearForm.of(self.weights[:, : self.n_outputs], self.bias[: self.n_outputs])
 
+    def copy_lanes(self, lanes: slice, panel: "LinearForm") -> Iterator[None]:
+        """Take these outputs from a narrower form, yielding between slices."""
+        for start in range(0, self.n_features, 4 * _PART):
+            features = slice(start, start + 4 * _PART)
+            self.weights[features, lanes] = panel.weights[features]
+            yield
+        self.bias[lanes] = panel.bias
+
     def parts(self) -> Iterator[Floats]:
         """Flat views that cover the weights and the bias, each small enough for the cache."""
         flat = self.weights.reshape(-1)

@@ -1,10 +1,13 @@
 """Long jobs on threads. A job calls `advance` between its slices, and that is where it can be abandoned."""
 
+import itertools
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 Advance = Callable[[int], object]
+_TURN = 5  # slices: each turn starts with a cold cache
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -39,3 +42,24 @@ def run_all(
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def take_turns(jobs: Sequence[Iterator[None]], at_once: int, threads: int, advance: Advance) -> None:
+    """Run generators to their ends, `at_once` of them in turns, so that all threads finish together."""
+    started, waiting = deque(jobs[:at_once]), deque(jobs[at_once:])
+
+    def work(_: int, advance: Advance) -> None:
+        while (job := _first(started)) is not None:
+            slices = len([advance(1) for _ in itertools.islice(job, _TURN)])
+            following = job if slices == _TURN else _first(waiting)
+            if following is not None:
+                started.append(following)
+
+    run_all(work, range(min(threads, len(jobs))), threads, advance)
+
+
+def _first(queue: deque[_Item]) -> _Item | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None
