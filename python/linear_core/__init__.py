@@ -12,6 +12,7 @@ _HOMES = {
     "load": "loading",
     "tokenize": "tokens",
     "TextVectorizer": "features.text",
+    "FeatureUnion": "features.union",
     "LexiconVectorizer": "features.lexicon",
     "DictVectorizer": "features.dicts",
     "EncoderVectorizer": "features.encoder",
@@ -23,6 +24,7 @@ _HOMES = {
     "Perceptron": "models.perceptron",
     "TextClassifier": "text.classifier",
     "Explanation": "explanation",
+    "cross_validate": "cross_validation",
     "DataWarning": "readers",
     "open_texts": "readers",
     "read_conll": "readers",
@@ -43,12 +45,18 @@ _SUBMODULES = ("kernels", "limits", "metrics", "reports", "span_metrics")
 if TYPE_CHECKING:
     from linear_core import kernels as kernels
     from linear_core import limits as limits
+    from linear_core import metrics as metrics
+    from linear_core import reports as reports
+    from linear_core.cross_validation import cross_validate as cross_validate
     from linear_core.errors import ConvergenceWarning as ConvergenceWarning
     from linear_core.errors import NotFittedError as NotFittedError
     from linear_core.explanation import Explanation as Explanation
     from linear_core.features.dicts import DictVectorizer as DictVectorizer
     from linear_core.features.encoder import EncoderVectorizer as EncoderVectorizer
     from linear_core.features.lexicon import LexiconVectorizer as LexiconVectorizer
+    from linear_core.features.text import TextVectorizer as TextVectorizer
+    from linear_core.features.union import FeatureUnion as FeatureUnion
+    from linear_core.text.classifier import TextClassifier as TextClassifier
     from linear_core.loading import load as load
     from linear_core.models.naive_bayes import BernoulliNB as BernoulliNB
     from linear_core.models.naive_bayes import MultinomialNB as MultinomialNB
