@@ -25,7 +25,14 @@ UNSPACED_SCRIPTS = [
     *["Javanese", "Balinese", "Buginese", "Batak", "Kawi"],
 ]
 # Diacritics and optional vowel points. The vowel signs of Indic scripts are not accents.
-ACCENT_RANGES = [(0x300, 0x36F), (0x591, 0x5C7), (0x64B, 0x65F), (0x670, 0x670), (0x1AB0, 0x1AFF), (0x1DC0, 0x1DFF)]
+ACCENT_RANGES = [
+    (0x300, 0x36F),
+    (0x591, 0x5C7),
+    (0x64B, 0x65F),
+    (0x670, 0x670),
+    (0x1AB0, 0x1AFF),
+    (0x1DC0, 0x1DFF),
+]
 CAPITAL_DOTTED_I = "\u0130"
 
 
@@ -116,7 +123,9 @@ def header(members):
     block_of = [blocks.setdefault(block, len(blocks)) for block in itertools.batched(numbers, BLOCK)]
     parts = {ord(c): canonical_parts(c) for c in characters if canonical_parts(c)}
     decompositions = [(code, *pair, 0)[:3] for code, pair in parts.items()]
-    compositions = sorted((*pair, code) for code, pair in parts.items() if chr(code) not in members["NFC_QC=N"])
+    compositions = sorted(
+        (*pair, code) for code, pair in parts.items() if chr(code) not in members["NFC_QC=N"]
+    )
     slow = {ord(c) for c in characters if len(c.casefold()) > 1 or c == "\u0345"}
     foldings = [(code, *map(ord, chr(code).casefold()), 0, 0)[:4] for code in sorted(slow - parts.keys())]
     return "".join(

@@ -56,7 +56,6 @@ if TYPE_CHECKING:
     from linear_core.features.lexicon import LexiconVectorizer as LexiconVectorizer
     from linear_core.features.text import TextVectorizer as TextVectorizer
     from linear_core.features.union import FeatureUnion as FeatureUnion
-    from linear_core.text.classifier import TextClassifier as TextClassifier
     from linear_core.loading import load as load
     from linear_core.models.naive_bayes import BernoulliNB as BernoulliNB
     from linear_core.models.naive_bayes import MultinomialNB as MultinomialNB
@@ -77,6 +76,7 @@ if TYPE_CHECKING:
     from linear_core.taggers.given_features import GivenFeatures as GivenFeatures
     from linear_core.taggers.hmm import HMMTagger as HMMTagger
     from linear_core.taggers.token_features import TokenFeatures as TokenFeatures
+    from linear_core.text.classifier import TextClassifier as TextClassifier
     from linear_core.tokens import tokenize as tokenize
 else:
     __all__ = sorted(_HOMES)

@@ -53,7 +53,9 @@ def as_items(texts: Any) -> Sequence[Any]:
     if isinstance(texts, str | bytes | bytearray):
         raise TypeError("texts must be a list of strings, not one string: wrap it as [text]")
     if len(getattr(texts, "shape", (0,))) != 1 or hasattr(texts, "column_names"):
-        raise TypeError(f"texts must be one column, not a whole {type(texts).__name__}: select the text column")
+        raise TypeError(
+            f"texts must be one column, not a whole {type(texts).__name__}: select the text column"
+        )
     if isinstance(texts, Mapping | Set) or not isinstance(texts, Iterable):
         raise TypeError(f"texts must be a list or another ordered column, not {type(texts).__name__}")
     if (column := _arrow_column(texts)) is not None:

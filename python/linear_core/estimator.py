@@ -106,6 +106,11 @@ class Estimator:
     def _unfitted_copy(self) -> Self:
         return type(self)(**{name: unfitted_copy(value) for name, value in self.get_params(False).items()})
 
+    def _shallow_copy(self) -> Self:
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
+
     def _state(self) -> State:
         raise NotImplementedError
 

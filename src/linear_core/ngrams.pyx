@@ -221,7 +221,7 @@ cdef class Rows:
 
 def rescale_rows(
     const float[::1] values not None, const int32_t[::1] columns not None, const int64_t[::1] offsets not None,
-    const float[::1] scales not None, float[::1] result not None,
+    const float[::1] scales not None, float[::1] result not None, float[::1] squared_norms not None,
 ):
     """Multiply the columns of our own matrix by `scales`, and give each row length 1 again."""
     cdef Py_ssize_t row
@@ -229,7 +229,7 @@ def rescale_rows(
     with nogil:
         for row in range(len(offsets) - 1):
             start, size = offsets[row], offsets[row + 1] - offsets[row]
+            squared_norms[row] = 0
             if size > 0:
-                if &result[0] != &values[0]:
-                    memcpy(&result[start], &values[start], size * sizeof(float))
-                scale_row(&columns[start], &result[start], size, &scales[0], L2_NORM)
+                memcpy(&result[start], &values[start], size * sizeof(float))
+                squared_norms[row] = scale_row(&columns[start], &result[start], size, &scales[0], L2_NORM)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
@@ -92,6 +93,7 @@ cdef class Scorer:
         cdef DocumentList single
         cdef float* sums = <float*>self.sums.data
         cdef Py_ssize_t k, best = 0
+        cdef float top = -INFINITY, doubt = 0
         if not isinstance(text, str):
             return -1
         view_text(text, &view)
@@ -99,9 +101,10 @@ cdef class Scorer:
             return -1
         single.texts = &view
         self.score(&single, 0, &self.work, sums)
-        if self.outputs == 1:
-            return <int>(sums[0] > 0)
-        for k in range(1, self.outputs):
-            if sums[k] > sums[best]:
-                best = k
-        return best
+        for k in range(self.outputs):
+            doubt += sums[k] * 0  # NaN if a sum overflowed
+            if sums[k] > top:
+                best, top = k, sums[k]
+        if doubt != 0:
+            return -1
+        return best if self.outputs > 1 else <int>(top > 0)

@@ -48,9 +48,10 @@ cdef inline int32_t column_of(const Weighting* weighting, int32_t term) noexcept
     return term - 1 if weighting.columns == NULL else weighting.columns[term_index(weighting.bases, term)]
 
 
-cdef inline void scale_row(
+cdef inline bint scale_row(
     const int32_t* columns, float* values, Py_ssize_t count, const float* scales, int norm
 ) noexcept nogil:
+    """Return whether the row now has norm 1."""
     cdef Py_ssize_t j
     cdef double total = 0
     cdef float inverse
@@ -69,6 +70,7 @@ cdef inline void scale_row(
         inverse = 1 / (sqrt(total) if norm == L2_NORM else total)
         for j in range(count):
             values[j] *= inverse
+    return total > 0
 
 
 cdef inline Py_ssize_t weigh_terms(

@@ -25,4 +25,5 @@ def rescale_rows(
     offsets: NDArray[np.int64],
     scales: NDArray[np.float32],
     result: NDArray[np.float32],
+    squared_norms: NDArray[np.float32],
 ) -> None: ...

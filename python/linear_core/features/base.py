@@ -1,11 +1,12 @@
 """What every featurizer offers."""
 
+import functools
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Floats, Ids, Offsets
+from linear_core.arrays import Floats, Ids
 from linear_core.estimator import Estimator
 
 if TYPE_CHECKING:
@@ -40,6 +41,13 @@ class Featurizer(Estimator):
         """The name of each column."""
         raise NotImplementedError
 
+    def _names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
+        return list(self.get_feature_names_out()[columns])
+
+    def _grown(self, X: Any, y: Any) -> Self:
+        """A copy after `partial_fit`, which only ever replaces attributes and so leaves this one as it is."""
+        return self._shallow_copy().partial_fit(X, y)
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
 
@@ -51,9 +59,26 @@ class Featurizer(Estimator):
         )
 
 
-def as_matrix(values: Floats, columns: Ids, offsets: Offsets, width: int) -> "Matrix":
-    """A SciPy matrix over these arrays, which are not copied."""
+def as_matrix(values: Floats, columns: Ids, offsets: NDArray[np.integer[Any]], width: int) -> "Matrix":
+    """A SciPy matrix over these arrays, which are neither copied nor checked."""
+    if len(columns) >= 2**31:
+        return type(_empty_matrix())((values, columns, offsets), shape=(len(offsets) - 1, width))
+    # SciPy's constructor takes longer than featurizing a sentence.
+    matrix: Matrix = object.__new__(type(_empty_matrix()))
+    arrays = {"data": values, "indices": columns, "indptr": offsets.astype(np.int32)}
+    vars(matrix).update(vars(_empty_matrix()), _shape=(len(offsets) - 1, width), **arrays)
+    return matrix
+
+
+def side_by_side_matrices(matrices: list["Matrix"]) -> "Matrix":
+    from scipy.sparse import hstack
+
+    joined: Matrix = matrices[0] if len(matrices) == 1 else hstack(matrices, "csr")
+    return joined
+
+
+@functools.cache
+def _empty_matrix() -> "Matrix":
     from scipy.sparse import csr_matrix
 
-    indptr = offsets.astype(np.int32) if len(columns) < 2**31 else offsets
-    return csr_matrix((values, columns, indptr), shape=(len(offsets) - 1, width))
+    return csr_matrix((0, 0), dtype=np.float32)

@@ -90,14 +90,14 @@ def transform(vocabulary: Vocabulary, job: Job) -> Arrays:
 
 
 def learn(
-    settings: TextSettings, known: Vocabulary | None, job: Job, with_rows: bool, min_df: float | None = None
+    settings: TextSettings, known: Vocabulary | None, job: Job, with_rows: bool
 ) -> tuple[Vocabulary, Arrays | None]:
-    """`known`, if any, extended by the job's documents; and their rows. `min_df` overrides the settings'."""
+    """`known`, if any, extended by the job's documents; and their rows."""
     _require_memory(settings, job.batch, 1)
     shards = [_LearningShard(job.batch, start, stop, settings) for start, stop in job.ranges()]
     job.run([shard.count_documents() for shard in shards])
     n_documents = len(job.batch) + (known.n_documents if known else 0)
-    chooser = _Chooser(settings, n_documents, settings.min_df if min_df is None else min_df)
+    chooser = _Chooser(settings, n_documents)
     places: list[Ids | None] = [None] * len(shards)
     if settings.hash_bits:
         vocabulary = chooser.hashed(known, sum(shard.frequencies[1:-2].astype(np.int64) for shard in shards))
@@ -119,7 +119,9 @@ def learn(
     return compact[0], _joined([shard.rows.take() for shard in shards]) if with_rows else None
 
 
-def _merge(known: Vocabulary | None, shards: list[_LearningShard]) -> tuple[Terms, Ids, Ids, list[Ids | None]]:
+def _merge(
+    known: Vocabulary | None, shards: list[_LearningShard]
+) -> tuple[Terms, Ids, Ids, list[Ids | None]]:
     """All terms, their columns so far, their counts in the shards, and each shard's places among them."""
     if known is None and len(shards) == 1:
         terms = shards[0].terms
@@ -143,10 +145,11 @@ def _merge(known: Vocabulary | None, shards: list[_LearningShard]) -> tuple[Term
 class _Chooser:
     """Applies `min_df`, `max_df` and `max_features`."""
 
-    def __init__(self, settings: TextSettings, n_documents: int, min_df: float) -> None:
+    def __init__(self, settings: TextSettings, n_documents: int) -> None:
         self.settings, self.n_documents = settings, n_documents
         self.least, self.most = (
-            limit if isinstance(limit, int) else round(limit * n_documents, 6) for limit in (min_df, settings.max_df)
+            limit if isinstance(limit, int) else round(limit * n_documents, 6)
+            for limit in (settings.min_df, settings.max_df)
         )
 
     def exact(self, known: Vocabulary | None, terms: Terms, columns: Ids, counts: Ids) -> Vocabulary:
@@ -158,14 +161,19 @@ class _Chooser:
         if self.most < self.n_documents:
             columns[(counts > self.most) & (columns == NO_COLUMN)] = TOO_COMMON
         (new,) = np.nonzero((counts >= max(self.least, 1)) & (columns == NO_COLUMN))
-        if self.settings.max_features is None:
+        room = (
+            len(new) + 1 if self.settings.max_features is None else self.settings.max_features - len(before)
+        )
+        if len(new) < room:
             new = new[np.argsort(~np.minimum(counts[new], 255).astype(np.uint8), kind="stable")]
         else:
-            new = _most_frequent(new, counts, self.settings.max_features - len(before), terms.fingerprints)
+            new = _most_frequent(new, counts, room, terms.fingerprints)
         columns[new] = np.arange(len(before), len(before) + len(new), dtype=np.int32)
         factors = None if known is None else known.factors
-        if factors is not None:
-            factors = np.pad(factors, (0, len(new)), constant_values=factors.mean())
+        if known is not None and factors is not None:
+            kinds = known.kinds()
+            means = (np.bincount(kinds, factors, 3) + factors.mean()) / (np.bincount(kinds, minlength=3) + 1)
+            factors = np.concatenate([factors, means[terms.kinds(new)]], dtype=np.float32)
         frequencies = np.concatenate([before, counts[new]])
         return Vocabulary(self.settings, terms, columns, frequencies, self.n_documents, factors)
 
@@ -177,7 +185,9 @@ class _Chooser:
         if self.least > 1 or self.most < self.n_documents or self.settings.max_features:
             (kept,) = np.nonzero((counts >= (self.least if self.least > 1 else 0)) & (counts <= self.most))
             if self.settings.max_features:
-                kept = _most_frequent(kept, counts, self.settings.max_features, lambda: np.arange(len(counts)))
+                kept = _most_frequent(
+                    kept, counts, self.settings.max_features, lambda: np.arange(len(counts))
+                )
             columns = np.full(len(counts) + 3, NO_COLUMN, np.int32)
             columns[kept + 1] = kept
         factors = None if known is None else known.factors
@@ -219,5 +229,7 @@ def _joined(parts: list[Arrays]) -> Arrays:
         yield 0
 
     side_by_side([copy(number) for number in range(len(parts))])
-    offsets = np.concatenate([[0], *(part[2][1:] + start for part, start in zip(parts, starts, strict=False))])
+    offsets = np.concatenate(
+        [[0], *(part[2][1:] + start for part, start in zip(parts, starts, strict=False))]
+    )
     return values, columns, offsets

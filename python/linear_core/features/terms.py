@@ -58,6 +58,10 @@ class Terms:
     def sizes(self) -> tuple[int, int, int]:
         return len(self.words), len(self.pairs), len(self.grams)
 
+    def kinds(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
+        """0 for a word, 1 for a longer word n-gram and 2 for a character n-gram."""
+        return (places >= self.first_pair).astype(np.intp) + (places >= self.first_gram)
+
     def fingerprints(self) -> NDArray[np.uint64]:
         return merging.fingerprints(self.words, self.pairs.to_array(), self.grams)
 
@@ -80,7 +84,11 @@ class Terms:
         return list(map(name, places))
 
     def state(self) -> dict[str, Any]:
-        return {"words": self.words.to_arrays(), "pairs": self.pairs.to_array(), "grams": self.grams.to_arrays()}
+        return {
+            "words": self.words.to_arrays(),
+            "pairs": self.pairs.to_array(),
+            "grams": self.grams.to_arrays(),
+        }
 
     @classmethod
     def restore(cls, state: dict[str, Any], longest: int) -> Self:
@@ -91,7 +99,9 @@ class Terms:
         pairs = stored_array("pairs", state["pairs"], np.int32, (None, 2), (1, np.iinfo(np.int32).max))
         (nested,) = np.nonzero(pairs[:, 0] > len(self.words))
         parts = pairs[:, 0] - merging.FIRST_PAIR
-        if pairs[:, 1].max(initial=0) > len(self.words) or np.any((parts[nested] < 0) | (parts[nested] >= nested)):
+        if pairs[:, 1].max(initial=0) > len(self.words) or np.any(
+            (parts[nested] < 0) | (parts[nested] >= nested)
+        ):
             raise ValueError("an n-gram has an unknown part")
         for _ in range(longest - 2):
             nested = parts[nested][parts[parts[nested]] >= 0]

@@ -117,7 +117,9 @@ class TextVectorizer(Featurizer):
             raise ValueError("texts is empty: give at least one text")
         vocabulary, arrays = learning.learn(settings, None, job, with_rows)
         if not vocabulary.width:
-            raise ValueError("the texts have no n-gram to keep: check them, or loosen min_df, max_df and stop_words")
+            raise ValueError(
+                "the texts have no n-gram to keep: check them, or loosen min_df, max_df and stop_words"
+            )
         self._adopt(vocabulary)
         return arrays
 

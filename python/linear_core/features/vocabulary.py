@@ -59,6 +59,9 @@ class Vocabulary:
         places[self.columns[used]] = used
         return places
 
+    def kinds(self) -> NDArray[np.intp]:
+        return self.terms.kinds(self.places)
+
     def names(self, columns: NDArray[np.integer[Any]]) -> list[str]:
         if self.settings.hash_bits:
             return [f"hash:{column}" for column in columns.tolist()]
@@ -103,6 +106,10 @@ class Vocabulary:
         vocabulary.analyzer  # noqa: B018 - it checks that the parts fit
         if columns is not None and not settings.hash_bits:
             unknown = [0, terms.first_pair - 1, terms.first_gram - 1]
-            if np.count_nonzero(columns >= 0) != width or not vocabulary.places.all() or columns[unknown].max() >= 0:
+            if (
+                np.count_nonzero(columns >= 0) != width
+                or not vocabulary.places.all()
+                or columns[unknown].max() >= 0
+            ):
                 raise ValueError("each column must have one term")
         return vocabulary

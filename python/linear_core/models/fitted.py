@@ -48,7 +48,7 @@ class LinearClassifier(Estimator):
     def from_weights(
         cls, coef: Any, intercept: Any, classes: Iterable[Any], *, multilabel: bool = False
     ) -> Self:
-        """A model with known weights: `coef[class, feature]`, or for two classes one row, for `classes[1]`."""
+        """A model with known weights: `coef[class, feature]`, or of two classes only the second's row."""
         given = list(classes)
         labels = encode_labels(given)
         if (
@@ -113,7 +113,7 @@ class LinearClassifier(Estimator):
         return scores[:, 0] if scores.shape[1] == 1 and not self.multilabel_ else scores
 
     def predict(self, X: Any, *, abstain_below: float | None = None) -> Any:
-        """A label for each row, or a list of labels. None where the best is less likely than `abstain_below`."""
+        """A label, or a list of labels, for each row. None if its probability is under `abstain_below`."""
         return self.labels_from_scores(self._scores(X), abstain_below)
 
     @property
@@ -124,7 +124,11 @@ class LinearClassifier(Estimator):
 
     def predict_top_k(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
         """Each row's `k` likeliest (label, probability), best first."""
-        k, probabilities = whole_number("k", k, 1), self.predict_proba(X)
+        return self.top_k_from_scores(self._scores(X), k)
+
+    def top_k_from_scores(self, scores: Floats, k: int) -> list[list[tuple[Any, float]]]:
+        """What `predict_top_k` answers for scores [rows, outputs] computed elsewhere."""
+        k, probabilities = whole_number("k", k, 1), self.probabilities_from_scores(scores)
         best = np.argsort(-probabilities, axis=1, kind="stable")[:, :k]
         rows = zip(
             self.classes_[best].tolist(), np.take_along_axis(probabilities, best, 1).tolist(), strict=True

@@ -1,0 +1,107 @@
+"""Several featurizers side by side."""
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.arrays import Ids, stored_array
+from linear_core.columns import as_items
+from linear_core.estimator import State, unfitted_copy
+from linear_core.features.base import Featurizer, as_matrix, side_by_side_matrices
+
+if TYPE_CHECKING:
+    from linear_core.features.base import Matrix
+
+
+class FeatureUnion(Featurizer):
+    """The columns of each of `parts` in turn, under their own names. `parts_` has the fitted copies."""
+
+    parts_: list[Featurizer]
+
+    def __init__(self, parts: Sequence[Featurizer]) -> None:
+        self.parts = parts
+
+    @classmethod
+    def of_fitted(cls, parts: Sequence[Featurizer]) -> Self:
+        for part in checked_parts(parts):
+            part._require_fitted()
+        return cls(unfitted_copy(list(parts)))._adopt([part._shallow_copy() for part in parts], None)
+
+    def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
+        items, parts = as_items(X), unfitted_copy(checked_parts(self.parts))
+        matrix = side_by_side_matrices([part.fit_transform(items, y) for part in parts])
+        self._adopt(parts, None)
+        return matrix
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        items = as_items(X)
+        if not self.__sklearn_is_fitted__():
+            return self._adopt(
+                [p.partial_fit(items, y) for p in unfitted_copy(checked_parts(self.parts))], None
+            )
+        parts = [part._grown(items, y) for part in self.parts_]
+        # An earlier part's new columns go after all the old ones, which must not move.
+        places, end = [], self.n_features_out_
+        for part, old in zip(parts, self.places(), strict=True):
+            added = part.n_features_out_ - len(old)
+            places += [old, np.arange(end, end + added, dtype=np.int32)]
+            end += added
+        order = np.concatenate(places)
+        return self._adopt(parts, None if np.array_equal(order, np.arange(end)) else order)
+
+    def transform(self, X: Any) -> "Matrix":
+        self._require_fitted()
+        items = as_items(X)
+        matrix = side_by_side_matrices([part.transform(items) for part in self.parts_])
+        if self._order is None:
+            return matrix
+        return as_matrix(matrix.data, self._order[matrix.indices], matrix.indptr, self.n_features_out_)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        self._require_fitted()
+        names = np.empty(self.n_features_out_, object)
+        for part, places in zip(self.parts_, self.places(), strict=True):
+            names[places] = part.get_feature_names_out()
+        return names
+
+    def places(self) -> list[Ids]:
+        """For each part, where its columns are among ours."""
+        order = np.arange(self.n_features_out_, dtype=np.int32) if self._order is None else self._order
+        edges = itertools.accumulate(part.n_features_out_ for part in self.parts_[:-1])
+        return np.split(order, list(edges))
+
+    def _names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
+        own = columns if self._order is None else np.argsort(self._order)[columns]
+        names, start = np.empty(len(columns), object), 0
+        for part in self.parts_:
+            (inside,) = np.nonzero((start <= own) & (own < start + part.n_features_out_))
+            names[inside] = part._names_of(own[inside] - start)
+            start += part.n_features_out_
+        return list(names)
+
+    def _adopt(self, parts: list[Featurizer], order: Ids | None) -> Self:
+        self.parts_, self._order = parts, order
+        self.n_features_out_ = sum(part.n_features_out_ for part in parts)
+        return self
+
+    def _state(self) -> State:
+        return {"parts": self.parts_, "order": self._order}
+
+    def _restore(self, state: State) -> None:
+        self._adopt(checked_parts(state["parts"]), None)
+        if state["order"] is not None:
+            self._order = stored_array("order", state["order"], np.int32, (self.n_features_out_,))
+            if not np.array_equal(np.sort(self._order), np.arange(self.n_features_out_)):
+                raise ValueError("order must name each column once")
+
+
+def checked_parts(parts: object) -> list[Featurizer]:
+    if not isinstance(parts, list | tuple) or not parts or not all(isinstance(p, Featurizer) for p in parts):
+        raise TypeError(
+            "features must be one or more of linear-core's featurizers, such as TextVectorizer(), "
+            f"not {parts!r:.80}: wrap a function of your own in DictVectorizer or EncoderVectorizer"
+        )
+    return list(parts)

@@ -1,0 +1,81 @@
+"""How features spread over the classes. Classes are summed one at a time, so no table of both is held."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core._core import matrix as loops
+from linear_core.arrays import Floats
+from linear_core.labels import Doubles, Labels, Targets
+from linear_core.matrices import Rows
+from linear_core.models.form import LinearForm
+
+_ENTROPY_SMOOTHING = 0.1  # documents, shared among the classes
+_BAYES_SMOOTHING = 0.05  # times the length of a row
+
+
+def class_sums(rows: Rows, labels: Labels, weights: Doubles) -> Iterator[Doubles]:
+    """Each class's weighted sum of rows, in one array that is used again."""
+    sums, slices = np.zeros((1, rows.n_columns)), rows.slices()
+    starts, zeros = np.zeros(rows.n_rows + 1, np.int64), np.zeros(rows.n_rows, np.int32)
+    for k in range(len(labels.classes)):
+        np.cumsum((labels.ids == k) & (weights > 0), out=starts[1:])
+        members = Targets(starts, zeros[: starts[-1]], weights, np.ones(1))
+        sums.fill(0)
+        for start, stop in slices:
+            loops.add_class_totals(rows, members, start, stop, sums)
+        yield sums[0]
+
+
+def _levelled(rows: Rows, labels: Labels, weights: Doubles) -> Doubles:
+    """Row weights under which all classes have the same total, their mean."""
+    assert rows.starts is not None
+    filled = np.diff(rows.starts) > 0
+    totals = np.zeros(rows.n_rows)
+    totals[filled] = np.add.reduceat(rows.values, rows.starts[:-1][filled])
+    mass = np.bincount(labels.ids, weights * totals, len(labels.classes))
+    levelled: Doubles = weights * (mass.mean() / np.where(mass > 0, mass, 1))[labels.ids]
+    return levelled
+
+
+def relevance(presence: Rows, labels: Labels, weights: Doubles) -> tuple[Floats, Doubles]:
+    """How unevenly each feature is spread over the classes, and how many rows have it.
+
+    For two classes that is the size of the log-count ratio. For more it is 1 - entropy / ln(classes).
+    """
+    if len(labels.classes) == 2:
+        q, p = (sums + 1 for sums in class_sums(presence, labels, weights))
+        return np.abs(np.log((p / q * (q.sum() / p.sum())).astype(np.float32))), p + q - 2
+    n_classes = len(labels.classes)
+    levelled, floor = _levelled(presence, labels, weights), _ENTROPY_SMOOTHING / n_classes
+    level = np.bincount(labels.ids, weights, n_classes) / np.maximum(
+        np.bincount(labels.ids, levelled), 1e-300
+    )
+    frequency, total, spread = (np.zeros(presence.n_columns) for _ in range(3))
+    for k, sums in enumerate(class_sums(presence, labels, levelled)):
+        seen, mass = _nonzero(sums)
+        frequency[seen] += mass * level[k]
+        total[seen] += mass
+        spread[seen] += (mass + floor) * np.log(mass + floor) - floor * np.log(floor)
+    total += _ENTROPY_SMOOTHING
+    entropy = np.log(total) - (spread + _ENTROPY_SMOOTHING * np.log(floor)) / total
+    return np.maximum(1 - entropy / np.log(n_classes), 0).astype(np.float32), frequency
+
+
+def add_naive_bayes(
+    form: LinearForm, share: float, rows: Rows, length: float, labels: Labels, weights: Doubles
+) -> None:
+    """Add `share` times the weights of multinomial Naive Bayes, with classes levelled and no prior."""
+    for k, sums in enumerate(class_sums(rows, labels, _levelled(rows, labels, weights))):
+        seen, mass = _nonzero(sums)
+        output, sign = (0, 2 * k - 1) if form.n_outputs == 1 else (k, 1)
+        # ln(mass + smoothing), less the ln(smoothing) that all classes share
+        form.weights[seen, output] += (
+            sign * share * np.log1p(mass.astype(np.float32) / (_BAYES_SMOOTHING * length))
+        )
+
+
+def _nonzero(sums: Doubles) -> tuple[NDArray[np.intp], Doubles]:
+    (seen,) = np.nonzero(sums > 0)
+    return seen, sums[seen]

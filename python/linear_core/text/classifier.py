@@ -1,0 +1,211 @@
+"""Text in, label out."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from linear_core._core import documents
+from linear_core.arrays import Floats
+from linear_core.columns import as_items
+from linear_core.errors import not_fitted
+from linear_core.estimator import Estimator, State
+from linear_core.features.base import Featurizer
+from linear_core.features.union import FeatureUnion, checked_parts
+from linear_core.labels import Classes, ClassWeight, Doubles
+from linear_core.models.base import Classifier
+from linear_core.options import flag, real_number, whole_number
+from linear_core.text.scoring import TextScorer
+
+if TYPE_CHECKING:
+    from linear_core.explanation import Explanation
+
+
+class TextClassifier(Estimator):
+    """A featurizer and a linear model. What you give is copied and used as given; the rest is chosen for you.
+
+    features: a featurizer, or a list of them whose columns are joined.
+    model: a matrix model. With none, one is tuned and calibrated on held-out training texts.
+    class_weight: None, "balanced", or a weight for each label.
+    abstain_below: answer None where the best label's probability is below this.
+
+    After fitting, `features_` and `model_` are the fitted parts, and `recipe_` says what was chosen.
+    """
+
+    features_: Featurizer
+    model_: Classifier
+    recipe_: dict[str, Any]
+    _scorer: TextScorer
+    _best: Callable[[Any], int]
+    _labels: list[Any]
+
+    def __init__(
+        self,
+        features: Featurizer | Sequence[Featurizer] | None = None,
+        model: Classifier | None = None,
+        *,
+        class_weight: ClassWeight = None,
+        abstain_below: float | None = None,
+        n_jobs: int | None = 1,
+        random_state: int | None = 0,
+        progress: bool = False,
+    ) -> None:
+        self.features = features
+        self.model = model
+        self.class_weight = class_weight
+        self.abstain_below = abstain_below
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    @classmethod
+    def from_fitted(cls, features: Featurizer | Sequence[Featurizer], model: Classifier) -> Self:
+        """Join a fitted featurizer and a model that was fitted on its columns, or made by `from_weights`."""
+        joined = features if isinstance(features, Featurizer) else FeatureUnion.of_fitted(features)
+        return cls(features, model)._unfitted_copy()._adopt(joined._shallow_copy(), model._shallow_copy(), {})
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from texts and a label, or a list of labels, for each."""
+        from linear_core.text import training
+
+        return self._adopt(*training.fit(self._plan(), as_items(X), y, sample_weight))
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from one more batch, which may bring new words and new classes."""
+        from linear_core.text import training
+
+        known = (self.features_, self.model_) if self.__sklearn_is_fitted__() else None
+        features, model = training.fit_further(self._plan(), known, as_items(X), y, classes, sample_weight)
+        return self._adopt(features, model, self.recipe_ if known else {})
+
+    @property
+    def classes_(self) -> Classes:
+        self._require_fitted()
+        return self.model_.classes_
+
+    def predict(self, X: Any) -> Any:
+        """A label for each text; for a multi-label model, a list of labels. None where the model abstains."""
+        scores = self._scores(X)
+        return self.model_.labels_from_scores(scores, self.abstain_below)
+
+    def predict_one(self, text: Any) -> Any:
+        """`predict` for one text, at a small part of the cost of a call with a list."""
+        try:
+            number = self._best(text)
+        except AttributeError:
+            raise not_fitted(self) from None
+        if number >= 0 and self.abstain_below is None:
+            return self._labels[number]
+        answers = self.predict([self._single(text)])
+        return answers[0] if isinstance(answers, list) else answers.tolist()[0]
+
+    def decision_function(self, X: Any) -> Floats:
+        """Scores [texts, classes], or [texts] for two classes, where above 0 means `classes_[1]`."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 and not self.model_.multilabel_ else scores
+
+    @property
+    def predict_proba(self) -> Callable[[Any], Doubles]:
+        """`predict_proba(texts)`: probabilities [texts, classes]. A margin model has it only if calibrated."""
+        if isinstance(model := getattr(self, "model_", self.model), Classifier):
+            model._require_probabilities()
+        return self._predict_proba
+
+    def predict_top_k(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
+        """Each text's `k` likeliest (label, probability), best first."""
+        scores = self._scores(X)
+        return self.model_.top_k_from_scores(scores, k)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, as if the model never abstained. For several labels, the share of exactly right texts."""
+        scores = self._scores(X)
+        return self.model_.accuracy_from_scores(scores, y, sample_weight)
+
+    def explain(self, text: Any, label: Any = None) -> "Explanation":
+        """The features that make up the text's score for `label`, by default the one that scores highest.
+
+        With two classes the score is that for the label against the other.
+        """
+        from linear_core.text.explain import explain
+
+        (scores,) = self._scores([self._single(text)])
+        if label is not None:
+            number = self._number_of(label)
+        elif len(scores) == 1 and not self.model_.multilabel_:
+            number = int(scores[0] > 0) * (len(self._labels) - 1)
+        else:
+            number = int(scores.argmax())
+        return explain(self.features_, self.model_, text, number)
+
+    def top_features(self, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
+        """For each label, the `n` (name, weight) that count most in its favour."""
+        from linear_core.text.explain import top_features
+
+        self._require_fitted()
+        return top_features(self.features_, self.model_, whole_number("n", n, 1))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The name of each column of `model_.coef_`."""
+        self._require_fitted()
+        return self.features_.get_feature_names_out()
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(multi_label=True),
+            input_tags=InputTags(two_d_array=False, string=True),
+        )
+
+    def _plan(self) -> Any:
+        from linear_core.text.training import Plan
+
+        if self.abstain_below is not None:
+            real_number("abstain_below", self.abstain_below, 0, 1)
+            if not hasattr(self._unfitted_copy(), "predict_proba"):
+                raise ValueError("abstain_below needs probabilities: give the model calibrate=True")
+        options = self.get_params(deep=False)
+        return Plan(**{field.name: options[field.name] for field in dataclasses.fields(Plan)})
+
+    def _predict_proba(self, X: Any) -> Doubles:
+        scores = self._scores(X)
+        return self.model_.probabilities_from_scores(scores)
+
+    def _scores(self, texts: Any) -> Floats:
+        self._require_fitted()
+        return self._scorer.scores(as_items(texts), self.n_jobs, flag("progress", self.progress))
+
+    def _single(self, text: Any) -> Any:
+        if text is None or isinstance(text, bytes | float):
+            raise documents.not_a_text(text, "text")
+        return text
+
+    def _number_of(self, label: Any) -> int:
+        if label not in self._labels:
+            raise ValueError(f"label must be one of classes_, not {label!r}")
+        return self._labels.index(label)
+
+    def _adopt(self, features: Featurizer, model: Classifier, recipe: dict[str, Any]) -> Self:
+        scorer = TextScorer(features, model)
+        plain = not model.multilabel_ and len(model.classes_) > 1
+        # One update, so that another thread's `predict_one` never pairs new classes with old scores.
+        vars(self).update(
+            features_=features,
+            model_=model,
+            recipe_=recipe,
+            _scorer=scorer,
+            _best=scorer.best if plain else lambda _: -1,
+            _labels=model.classes_.tolist(),
+        )
+        return self
+
+    def _state(self) -> State:
+        return {"features": self.features_, "model": self.model_, "recipe": self.recipe_}
+
+    def _restore(self, state: State) -> None:
+        if not isinstance(state["model"], Classifier):
+            raise ValueError("it holds no classifier")
+        self._adopt(checked_parts([state["features"]])[0], state["model"], dict(state["recipe"]))

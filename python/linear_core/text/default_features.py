@@ -1,0 +1,100 @@
+"""The n-grams that a `TextClassifier` uses when it is given none. docs/classification.md has the reasons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from linear_core.arrays import Floats, stride_for
+from linear_core.features.text import TextVectorizer
+from linear_core.features.vocabulary import Vocabulary
+from linear_core.labels import Labels
+from linear_core.models.fitted import LinearClassifier
+from linear_core.tokens import tokenize
+
+MOST_WEIGHTS = 1 << 27  # features times outputs: 512 MB
+_SAMPLE = 256  # texts
+_SAMPLED_CHARACTERS = 400  # of each
+_SHORT_TEXT = 300  # characters
+_SMALL_CORPUS = 2_000_000  # characters, below which even an n-gram seen once is worth its column
+# Character n-grams take four times the work of words. They help most where there is least text.
+_CHARACTERS_UP_TO = {"short": 100_000_000, "long": 6_000_000}
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a sample of the training texts looks like."""
+
+    characters: float  # in all texts
+    short: bool
+    unspaced: bool  # most words are single letters of a script without spaces
+    syllabic: bool  # most words are Hangul, where a character is a syllable
+
+    @classmethod
+    def of(cls, items: Sequence[Any]) -> "Profile":
+        sample = [items[row] for row in range(0, len(items), max(len(items) // _SAMPLE, 1))]
+        # A bad item counts as empty here; the vectorizer reports it with its row.
+        texts = [
+            item
+            if isinstance(item, str)
+            else " ".join(map(str, item))
+            if isinstance(item, list | tuple)
+            else ""
+            for item in sample
+        ]
+        length = sum(map(len, texts)) / max(len(texts), 1)
+        heads = [token[0] for token in tokenize(" ".join(text[:_SAMPLED_CHARACTERS] for text in texts))]
+        letters = [head for head in heads if head.isalpha() and not head.isascii()]
+        unspaced = sum(len(tokenize(head * 2)) == 2 for head in letters[:: len(letters) // 100 + 1])
+        return cls(
+            characters=length * len(items),
+            short=length <= _SHORT_TEXT,
+            unspaced=unspaced * (len(letters) // 100 + 1) > len(heads) / 2,
+            syllabic=sum("\uac00" <= head <= "\ud7a3" for head in letters) > len(heads) / 3,
+        )
+
+
+def tuned_features(profile: Profile, labels: Labels) -> TextVectorizer:
+    """For the default model."""
+    words, chars = (1, 2), None
+    if profile.unspaced:
+        words = (1, 3)
+    elif profile.characters <= _CHARACTERS_UP_TO["short" if profile.short else "long"]:
+        chars = (2, 3) if profile.syllabic else (3, 4)
+    if not profile.short and labels.n_outputs == 1:
+        words = (1, 3)
+    return TextVectorizer(
+        words=words,
+        chars=chars,
+        min_df=1 if profile.characters < _SMALL_CORPUS else 2,
+        max_features=feature_budget(labels.n_outputs),
+    )
+
+
+def column_factors(vocabulary: Vocabulary, profile: Profile, labels: Labels) -> Floats:
+    """What each kind of n-gram counts for beside a word. Longer n-grams overlap, and would drown the words."""
+    two_classes = labels.n_outputs == 1
+    factors = np.float32([1, 1 if two_classes or profile.unspaced else 0.7, 0.4 if two_classes else 0.45])
+    factors = factors[vocabulary.kinds()]
+    if profile.short and not two_classes and vocabulary.scales is not None:
+        # Short texts often differ by a common word, so the idf counts only by its square root.
+        factors /= np.sqrt(vocabulary.scales)
+    return factors
+
+
+def suited_features(model: LinearClassifier | None, n_outputs: int) -> TextVectorizer:
+    """For a model of the caller's choice, or one that learns from a stream."""
+    weighting = "tfidf"
+    if model is not None and (model.binary_input or hasattr(model, "beta")):
+        weighting = "presence"
+    elif model is not None and model.nonnegative_input:
+        weighting = "count"
+    # Naive Bayes and NBSVM keep their counts beside their weights.
+    return TextVectorizer(
+        weighting=weighting, max_features=feature_budget(n_outputs) // (1 if weighting == "tfidf" else 4)
+    )
+
+
+def feature_budget(n_outputs: int) -> int:
+    return MOST_WEIGHTS // max(stride_for(n_outputs), 8)

@@ -1,0 +1,110 @@
+"""Take a text's score apart by feature, and share each n-gram's part among its tokens."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from linear_core._core import ngrams
+from linear_core.arrays import Floats
+from linear_core.explanation import Explanation
+from linear_core.features.base import Featurizer
+from linear_core.features.terms import Terms
+from linear_core.features.text import TextVectorizer
+from linear_core.features.text_settings import TextSettings
+from linear_core.features.vocabulary import Vocabulary
+from linear_core.models.fitted import LinearClassifier
+from linear_core.text.scoring import leaves
+
+Highlight = tuple[int, int, float]
+
+
+def class_weights(model: LinearClassifier, number: int) -> tuple[Floats, float, int]:
+    """The weights of the output that scores a class, its bias, and the sign that makes higher mean likelier."""
+    paired = model.form_.n_outputs == 1 and not model.multilabel_
+    output, sign = (0, 2 * number - 1) if paired else (number, 1)
+    return model.form_.weights[:, output], float(model.form_.bias[output]), sign
+
+
+def explain(features: Featurizer, model: LinearClassifier, item: Any, number: int) -> Explanation:
+    """Why `item` has its score for class `number`."""
+    weights, bias, sign = class_weights(model, number)
+    contributions: list[tuple[str, float]] = []
+    highlights: list[Highlight] = []
+    for part, places in leaves(features):
+        row = part.transform([item])
+        values = (row.data > 0) * 1.0 if model.binary_input else row.data.astype(np.float64)
+        shares = (sign * values * weights[places[row.indices]]).tolist()
+        names = part._names_of(row.indices)
+        if isinstance(part, TextVectorizer):
+            trace = _Trace(part._vocabulary, item)
+            highlights += trace.highlights(dict(zip(row.indices.tolist(), shares, strict=True)))
+            if part._vocabulary.settings.hash_bits:
+                names = trace.hashed_names(row.indices.tolist())
+        contributions += zip(names, shares, strict=True)
+    contributions.sort(key=lambda pair: -abs(pair[1]))
+    score = sign * bias + sum(share for _, share in contributions)
+    text = item if isinstance(item, str) else ""
+    return Explanation(
+        model.classes_[number : number + 1].item(), score, sign * bias, contributions, text, highlights
+    )
+
+
+def top_features(features: Featurizer, model: LinearClassifier, n: int) -> dict[Any, list[tuple[str, float]]]:
+    """Among several classes a weight counts by how far it is above the mean of that feature's weights."""
+    form, top = model.form_, {}
+    rivals = form.n_outputs > 1 and not model.multilabel_
+    mean = form.weights.sum(axis=1) / form.n_outputs if rivals else np.float32(0)
+    for number, label in enumerate(model.classes_.tolist()):
+        weights, _, sign = class_weights(model, number)
+        favour = sign * (weights - mean)
+        least = np.partition(favour, -n)[-n] if len(favour) > n else 0
+        (columns,) = np.nonzero((favour >= least) & (favour > 0))
+        columns = columns[np.argsort(-favour[columns], kind="stable")[:n]]
+        top[label] = list(zip(features._names_of(columns), favour[columns].tolist(), strict=True))
+    return top
+
+
+class _Trace:
+    """The column of each n-gram of one text, in the order that the analyzer finds them."""
+
+    def __init__(self, vocabulary: Vocabulary, item: Any) -> None:
+        self._settings, self._batch = vocabulary.settings, vocabulary.settings.read([item])
+        places, self._gram_ends, spans = vocabulary.analyzer.trace(self._batch)
+        self._spans = list(zip(spans[::2], spans[1::2], strict=True))
+        found = np.array(places, np.intp)
+        self._columns: list[int] = (
+            found - 1 if vocabulary.columns is None else vocabulary.columns[found]
+        ).tolist()
+
+    def highlights(self, shares: dict[int, float]) -> list[Highlight]:
+        if not self._spans:
+            return []
+        repeats, totals = Counter(self._columns), [0.0] * len(self._spans)
+        for column, tokens in zip(self._columns, self._tokens(), strict=True):
+            if column in shares:
+                for token in tokens:
+                    totals[token] += shares[column] / (repeats[column] * len(tokens))
+        return [(*span, total) for span, total in zip(self._spans, totals, strict=True) if total]
+
+    def hashed_names(self, columns: list[int]) -> list[str]:
+        """The text's own n-grams in each column, found by reading it once more without hashing."""
+        terms, exact = Terms(), TextSettings(self._settings.options | {"hash_bits": None})
+        names = terms.names(ngrams.Analyzer(exact, terms, True).trace(self._batch)[0])
+        found: defaultdict[int, dict[str, None]] = defaultdict(dict)
+        for column, name in zip(self._columns, names, strict=True):
+            found[column][name] = None
+        return [" | ".join(found[column]) for column in columns]
+
+    def _tokens(self) -> Iterator[range]:
+        """The tokens that each n-gram covers."""
+        count, start, first = len(self._spans), 0, 0
+        least, most = self._settings.words or (1, 0)
+        for order in range(least, most + 1):
+            yield from (range(i, i + order) for i in range(count - order + 1))
+            start += max(count - order + 1, 0)
+        for token, end in enumerate(self._gram_ends):
+            if end > start:
+                yield from [range(first, token + 1)] * (end - start)
+                start, first = end, token + 1

@@ -1,0 +1,126 @@
+"""Fit the parts of a `TextClassifier`, choosing those that the caller left open."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from linear_core.estimator import Estimator, unfitted_copy
+from linear_core.features.base import Featurizer
+from linear_core.features.text import TextVectorizer
+from linear_core.features.text_settings import TextSettings
+from linear_core.features.union import FeatureUnion, checked_parts
+from linear_core.labels import ClassWeight, Labels, encode_labels, row_weights
+from linear_core.matrices import checked_rows
+from linear_core.models.base import Classifier
+from linear_core.models.regularised import LinearSVM
+from linear_core.text.default_features import Profile, column_factors, suited_features, tuned_features
+from linear_core.text.recipe import Recipe, Reweighting
+
+_Part = TypeVar("_Part", bound=Estimator)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A classifier's options. One that is not at its default is passed on to the parts that have it."""
+
+    features: Featurizer | Sequence[Featurizer] | None
+    model: Classifier | None
+    class_weight: ClassWeight
+    n_jobs: int | None
+    random_state: int | None
+    progress: bool
+
+    def new_model(self) -> Classifier:
+        if self.model is None:
+            return self.applied(LinearSVM())
+        if not isinstance(self.model, Classifier):
+            raise TypeError(
+                f"model must be one of linear-core's, such as LinearSVM(), not {self.model!r:.80}"
+            )
+        if self.class_weight is not None and self.model.class_weight is not None:
+            raise ValueError("class_weight is set on both the classifier and its model: keep one")
+        return self.applied(self.model._unfitted_copy())
+
+    def new_features(self, n_outputs: int) -> Featurizer:
+        if self.features is None:
+            return self.applied(suited_features(self.model, n_outputs))
+        if isinstance(self.features, Featurizer):
+            return self.applied(self.features._unfitted_copy())
+        return FeatureUnion([self.applied(part) for part in unfitted_copy(checked_parts(self.features))])
+
+    def applied(self, part: _Part) -> _Part:
+        defaults = {"class_weight": None, "n_jobs": 1, "random_state": 0, "progress": False}
+        return part.set_params(
+            **{
+                name: getattr(self, name)
+                for name in defaults.keys() & part.get_params(deep=False).keys()
+                if getattr(self, name) != defaults[name]
+            }
+        )
+
+
+def fit(
+    plan: Plan, items: Sequence[Any], y: Any, sample_weight: Any
+) -> tuple[Featurizer, Classifier, dict[str, Any]]:
+    """The fitted featurizer and model, and what was chosen."""
+    model, labels = plan.new_model(), _labels(items, y)
+    weights = row_weights(sample_weight, len(items))
+    if plan.model is None and plan.features is None:
+        assert isinstance(model, LinearSVM)
+        return _fit_defaults(plan, model, items, labels, weights)
+    features = plan.new_features(labels.n_outputs)
+    matrix = features.fit_transform(items)
+    if plan.model is None:
+        assert isinstance(model, LinearSVM)
+        tuned = Recipe(model, checked_rows(matrix, plan.n_jobs), labels, weights, None).run()
+        return features, tuned.model, tuned.choices
+    model.fit(matrix, labels, None if sample_weight is None else weights)
+    return (
+        features,
+        model,
+        {} if plan.features is not None else {"weighting": features.get_params()["weighting"]},
+    )
+
+
+def _fit_defaults(
+    plan: Plan, model: LinearSVM, items: Sequence[Any], labels: Labels, weights: Any
+) -> tuple[TextVectorizer, Classifier, dict[str, Any]]:
+    profile = Profile.of(items)
+    features = plan.applied(tuned_features(profile, labels))
+    rows = checked_rows(features.fit_transform(items), plan.n_jobs)
+    vocabulary = features._vocabulary
+    reweighting = Reweighting(column_factors(vocabulary, profile, labels), int(features.min_df))
+    tuned = Recipe(model, rows, labels, weights, reweighting).run()
+    # `min_df` has done its work: a later `partial_fit` is to add every new word.
+    settings = TextSettings(vocabulary.settings.options | {"min_df": 1})
+    features._adopt(dataclasses.replace(vocabulary, settings=settings, factors=tuned.factors))
+    chosen = {name: getattr(features, name) for name in ("words", "chars", "min_df")}
+    return features, tuned.model, chosen | {"n_features": features.n_features_out_} | tuned.choices
+
+
+def fit_further(
+    plan: Plan,
+    known: tuple[Featurizer, Classifier] | None,
+    items: Sequence[Any],
+    y: Any,
+    classes: Iterable[Any] | None,
+    sample_weight: Any,
+) -> tuple[Featurizer, Classifier]:
+    """New parts. The known ones stay as they are until nothing but Ctrl-C can stop the update of the weights."""
+    labels = _labels(items, y)
+    if known is None:
+        model = plan.new_model()
+        if plan.model is None:
+            model.set_params(calibrate=True)
+        features = plan.new_features(max(labels.n_outputs, 1)).partial_fit(items)
+    else:
+        features = known[0]._grown(items, None)
+        model = known[1]._shallow_copy().widen(features.n_features_out_)
+    return features, model.partial_fit(features.transform(items), labels, classes, sample_weight)
+
+
+def _labels(items: Sequence[Any], y: Any) -> Labels:
+    if not len(items):
+        raise ValueError("texts is empty: give at least one text and its label")
+    return encode_labels(y, len(items))
