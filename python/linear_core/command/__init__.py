@@ -9,7 +9,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 
-from linear_core.command.arguments import make_parser
+from linear_core.command.arguments import parse_arguments
 from linear_core.command.terminal import tell
 
 _MODULES = {"eval": "evaluate", "cv": "cross_validate"}
@@ -17,7 +17,7 @@ _MODULES = {"eval": "evaluate", "cv": "cross_validate"}
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
-    args = make_parser().parse_args(argv)
+    args = parse_arguments(sys.argv[1:] if argv is None else argv)
     if argv is None and threading.current_thread() is threading.main_thread():
         # Leaving by an exception lets a half-written file be removed.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

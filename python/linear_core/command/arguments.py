@@ -1,6 +1,7 @@
 """The command's options and help. Nothing heavy is imported here, so that `--help` is quick."""
 
 import argparse
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from linear_core import __version__
@@ -128,7 +129,15 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     add("--templates", metavar="FILE", help="a tagger's features, as a CRF++ template file")
 
 
-def make_parser() -> argparse.ArgumentParser:
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    parser, commands = _parsers()
+    if not argv or argv[0] not in commands:
+        return parser.parse_args(argv)
+    # Only this method lets an option stand between MODEL and FILE, and it takes no subcommands.
+    return commands[argv[0]].parse_intermixed_args(argv[1:], argparse.Namespace(command=argv[0]))
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
     common: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter}
     parser = _Parser(
         prog="linear-core",
@@ -197,4 +206,4 @@ def make_parser() -> argparse.ArgumentParser:
 
     sub = command("info", "describe a model and its strongest features", "MODEL", jobs=False)
     sub.add_argument("--top", type=_count, default=10, metavar="N", help="features a class (default: 10)")
-    return parser
+    return parser, commands.choices

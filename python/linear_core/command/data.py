@@ -105,8 +105,17 @@ def unlabelled_rows(
     if options.format == "svmlight":
         blocks = matrix_blocks(source, options, model.n_features_in_)
         return None, ((Batch(numbers, lines, [], lines), matrix) for numbers, matrix, _, lines in blocks)
+    require_raw_text(model)
     file = TextFile(source, options)
     return file.reader, ((batch, batch.texts) for batch in file.batches())
+
+
+def require_raw_text(model: Any) -> None:
+    if (columns := getattr(model, "n_columns_", None) or 1) > 1:
+        raise ValueError(
+            f"this tagger reads {columns} columns a token, so give it a CoNLL file (--format conll); "
+            "for raw text, train one with --token-columns 1"
+        )
 
 
 def classes_of(model: Any) -> list[Any]:

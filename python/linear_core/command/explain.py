@@ -4,7 +4,15 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from linear_core.command.data import class_named, classes_of, kind_of, load_model, open_data, unlabelled_rows
+from linear_core.command.data import (
+    class_named,
+    classes_of,
+    kind_of,
+    load_model,
+    open_data,
+    require_raw_text,
+    unlabelled_rows,
+)
 from linear_core.command.terminal import show, show_json, wants_color
 from linear_core.explanation import Explanation
 from linear_core.readers.conll import ConllReader
@@ -19,6 +27,8 @@ def run(args: Namespace) -> None:
         raise ValueError("give either texts or --file; a model of svmlight data needs --file")
     if args.token and kind != "sentences":
         raise ValueError("--token is for taggers; leave it out for a classifier")
+    if args.texts:
+        require_raw_text(model)
     color = wants_color(args.color)
     for item in args.texts or _items(args, model):
         for position, explanation in _explanations(args, model, item, label):

@@ -1,6 +1,7 @@
 """`linear-core train`: fit on all the data, save, and say how well that does on unseen rows."""
 
 import time
+import warnings
 from argparse import Namespace
 from typing import Any
 
@@ -48,9 +49,10 @@ def _held_out(model: Any, data: Dataset, args: Namespace) -> Figures | None:
     items = sum(map(len, data.labels)) if data.kind == "sentences" else len(data.labels)
     fits = -(-_ENOUGH_HELD_OUT * _FOLDS // items)
     try:
-        result = cross_validate(
-            model, data.inputs, data.labels, _FOLDS, max_fits=fits, random_state=args.seed
-        )
+        with warnings.catch_warnings(action="ignore"):  # the fit on all rows has given them
+            result = cross_validate(
+                model, data.inputs, data.labels, _FOLDS, max_fits=fits, random_state=args.seed
+            )
     except ValueError as error:
         warn(f"there is no held-out score: {error}")
         return None

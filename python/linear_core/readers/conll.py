@@ -18,7 +18,7 @@ _DOCUMENT_START = "-DOCSTART-"
 
 
 class Sentence(NamedTuple):
-    """`lines` is all that the file has up to the next sentence. `token_lines` has the tokens' line numbers."""
+    """`lines` is all that the file has up to the next sentence. `token_lines` numbers the tokens' lines."""
 
     first_line: int
     lines: list[str]
@@ -118,7 +118,7 @@ class ConllReader:
         return lines
 
     def _sentences(self, first: int, lines: list[str]) -> list[Sentence]:
-        """Whole columns are handled at once, since a Python step for each token would take most of the time."""
+        """Works on whole columns, since a Python step for each token would take most of the time."""
         is_token, ends = self._classify(lines)
         numbers = list(compress(range(first, first + len(lines)), is_token))
         cells = self._cells(numbers, list(compress(lines, is_token)))
@@ -126,7 +126,8 @@ class ConllReader:
         *columns, tags = (cells[index :: self._width] for index in wanted)
         if self._universal:
             is_word = self._are_words(numbers, cells[:: self._width])
-            numbers, tags, *columns = (list(compress(c, is_word)) for c in (numbers, tags, *columns))
+            numbers = list(compress(numbers, is_word))
+            tags, *columns = (list(compress(column, is_word)) for column in (tags, *columns))
         tokens = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
         edges = [(end, bisect_left(numbers, first + end)) for end in (0, *ends)]
         return [

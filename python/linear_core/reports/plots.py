@@ -54,7 +54,7 @@ def plot_calibration(
     stated, right, counts = metrics.calibration_curve(gold, probabilities, classes)
     ax = _unit_axes(ax, "Stated probability", "Share that is right")
     ax.plot([0, 1], [0, 1], color="0.6", linestyle="--", linewidth=1)
-    ax.plot(stated, right, linewidth=1.5)
+    ax.plot(stated, right, linewidth=1, alpha=0.35)
     ax.scatter(stated, right, s=12 + 300 * counts / counts.sum(), zorder=3, clip_on=False)
     return ax.figure
 
