@@ -10,7 +10,7 @@ from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.feature_rows cimport Rows, add_row_scores, row_rate, rows_of
 from linear_core.shuffle cimport mix
 from linear_core.tag_rows cimport (
-    add_rows, dot_rows, exp_row, largest, multiply_rows, scale_row, softmax_of_sum,
+    add_rows, dot_rows, entries_from, exp_row, largest, multiply_rows, scale_row, softmax_of_sum,
 )
 from linear_core.trellis cimport Lattice, Table, transpose, viterbi
 from linear_core.vector cimport LANES, vec, vec_add, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum
@@ -270,7 +270,7 @@ cdef class Learner:
         alpha[t] = factors[t] ∘ (alpha[t - 1] · exp transitions), scaled to sum to 1; the scale is folded into
         the factors, so that beta[t - 1] = exp transitions · (factors[t] ∘ beta[t]) needs none.
         """
-        cdef Py_ssize_t t, i, k, count, length = self.lattice.length, stride = self.stride
+        cdef Py_ssize_t t, i, k, length = self.lattice.length, stride = self.stride
         cdef float* factors = self.lattice.emissions
         cdef float* alpha = factors + length * stride
         cdef float* beta = alpha + length * stride
@@ -286,7 +286,8 @@ cdef class Learner:
         followed[0], tags[0], masses[0] = 1, self.entry, 1
         memset(alpha, 0, length * stride * sizeof(float))
         for t in range(length):
-            exp_row(factors, largest(factors, stride), stride, factors)
+            exp_row(factors + t * stride, largest(factors + t * stride, stride), stride, factors + t * stride)
+        for t in range(length):
             add_scores(self.derived_at(t), stride, tags, masses, followed[t * (stride + 1)], alpha)
             total = dot_rows(alpha, factors, stride)
             if not total > 1e-25:
@@ -294,11 +295,7 @@ cdef class Learner:
             scale_row(factors, 1 / total, stride, factors)
             multiply_rows(alpha, factors, stride, alpha)
             tags += stride + 1
-            count = 0
-            for i in range(self.n_tags):
-                tags[count], masses[count] = i, alpha[i]
-                count += alpha[i] > NEGLIGIBLE_PATH
-            followed[(t + 1) * (stride + 1)] = count
+            followed[(t + 1) * (stride + 1)] = entries_from(alpha, NEGLIGIBLE_PATH, stride, tags, masses)
             factors += stride
             alpha += stride
         for k in range(stride):

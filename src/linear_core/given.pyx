@@ -19,28 +19,34 @@ from linear_core.token_list cimport TokenList, clear_tokens, release_tokens
 
 
 cdef enum:
+    BATCH = 512  # names looked up together, while their bytes are still in the cache
     MAX_DEPTH = 32
 
 
 @cython.final
 cdef class Collector:
-    """Writes the name of each feature, and its value, into buffers that can be read without the GIL.
+    """Spells out the name of each feature, and keeps its id and its value.
 
     A name grows at the end of the text: `prefix` bytes of it, such as "outer:inner:", are already there.
     """
 
     cdef TokenList names
     cdef Py_ssize_t size  # of the finished names
-    cdef Buffer values, prefixes
+    cdef Buffer ids, values, prefixes
+    cdef object owner
+    cdef StringTable* table
+    cdef Py_ssize_t count  # of all features so far
     cdef char separator
-    cdef bint keeps_zeros, all_ones
+    cdef bint grow, keeps_zeros, all_ones
 
-    def __cinit__(self, char separator, bint keeps_zeros):
+    def __cinit__(self, names, bint grow, char separator, bint keeps_zeros):
+        self.owner, self.table, self.grow = names, string_table_of(names), grow
         self.separator, self.keeps_zeros, self.all_ones = separator, keeps_zeros, True
         clear_tokens(&self.names)
 
     def __dealloc__(self):
         release_tokens(&self.names)
+        release(&self.ids)
         release(&self.values)
         release(&self.prefixes)
 
@@ -67,9 +73,17 @@ cdef class Collector:
             if value == 0 and not self.keeps_zeros:
                 return 0
             self.all_ones = False
-        (<float*>reserve(&self.values, (self.names.count + 1) * sizeof(float)))[self.names.count] = value
+        (<float*>reserve(&self.values, (self.count + 1) * sizeof(float)))[self.count] = value
+        self.count += 1
         self.size = end
-        return close_token(&self.names, end)
+        close_token(&self.names, end)
+        return self.look_up() if self.names.count == BATCH else 0
+
+    cdef int look_up(self) except -1:
+        cdef int32_t* ids = <int32_t*>reserve(&self.ids, self.count * sizeof(int32_t))
+        look_up_all(&self.names, self.table, self.grow, ids + self.count - self.names.count)
+        self.size = 0
+        return clear_tokens(&self.names)
 
     cdef inline int add_item(self, object key, object value, Py_ssize_t prefix, int depth) except -1:
         cdef Py_ssize_t end = self.write(self.start_name(prefix), key)
@@ -124,20 +138,19 @@ cdef class Collector:
             self.finish_name(end, vector[i])
         return 0
 
-    cdef tuple rows(self, names, bint grow, row_starts):
+    cdef tuple rows(self, row_starts):
         """(starts, features, values), without unknown names. `values` is None if all are 1."""
-        cdef StringTable* table = string_table_of(names)
+        self.look_up()
         cdef Py_ssize_t row, i, begin = 0, kept = 0
-        ids = np.empty(self.names.count + 1, np.int32)
-        amounts = None if self.all_ones else np.empty(self.names.count, np.float32)
+        ids = np.empty(self.count, np.int32)
+        amounts = None if self.all_ones else np.empty(self.count, np.float32)
         cdef int64_t[::1] starts = row_starts
         cdef int32_t[::1] features = ids
         cdef float[::1] values = amounts
         with nogil:
-            look_up_all(&self.names, table, grow, &features[0])
             for row in range(1, starts.shape[0]):
                 for i in range(begin, starts[row]):
-                    features[kept] = features[i]
+                    features[kept] = (<int32_t*>self.ids.data)[i]
                     if not self.all_ones:
                         values[kept] = (<float*>self.values.data)[i]
                     kept += features[kept] >= 0
@@ -154,7 +167,7 @@ def encode(names, list sentences not None, Py_ssize_t first_number, bint grow, b
 
     With `bare_words` a token may also be a string, which is then its one feature.
     """
-    cdef Collector collector = Collector(c":", False)
+    cdef Collector collector = Collector(names, grow, c":", False)
     cdef Py_ssize_t number, position, row = 0
     cdef list copies = [tuple(sentence) for sentence in sentences]
     cdef tuple tokens
@@ -168,14 +181,14 @@ def encode(names, list sentences not None, Py_ssize_t first_number, bint grow, b
             except (TypeError, ValueError, OverflowError) as error:
                 raise placed(error, f"sentence {first_number + number}, token {position}") from None
             row += 1
-            starts[row] = collector.names.count
+            starts[row] = collector.count
         offsets[number + 1] = row
-    return result[0], collector.rows(names, grow, result[1])
+    return result[0], collector.rows(result[1])
 
 
 def encode_rows(names, list items not None, Py_ssize_t first_number, bint grow):
     """(starts, features, values) of a flat list, as scikit-learn reads dicts: "name=value", zeros kept."""
-    cdef Collector collector = Collector(c"=", True)
+    cdef Collector collector = Collector(names, grow, c"=", True)
     cdef tuple copy = tuple(items)
     cdef Py_ssize_t row
     result = np.zeros(len(copy) + 1, np.int64)
@@ -185,5 +198,5 @@ def encode_rows(names, list items not None, Py_ssize_t first_number, bint grow):
             collector.add_group(item, 0, 0)
         except (TypeError, ValueError, OverflowError) as error:
             raise placed(error, f"item {first_number + row}") from None
-        starts[row + 1] = collector.names.count
-    return collector.rows(names, grow, result)
+        starts[row + 1] = collector.count
+    return collector.rows(result)

@@ -6,7 +6,7 @@ from linear_core.buffers cimport reserve
 from linear_core.string_table cimport (
     StringKey, StringTable, add_string, find_string, prefetch_string, string_key,
 )
-from linear_core.token_list cimport TokenList, token_edges
+from linear_core.token_list cimport TokenList, token_at, token_edges, token_size
 
 
 cdef enum:
@@ -20,7 +20,14 @@ cdef inline int close_token(TokenList* tokens, Py_ssize_t end) except -1 nogil:
     return 0
 
 
-cdef inline int look_up_all(const TokenList* tokens, StringTable* table, bint grow, int32_t* ids) except -1 nogil:
+cdef inline int32_t add_token(StringTable* table, const TokenList* tokens, Py_ssize_t i) except -1 nogil:
+    cdef const char* text = token_at(tokens, i)
+    return add_string(table, string_key(table, text, token_size(tokens, i)), text, token_size(tokens, i))
+
+
+cdef inline int look_up_all(
+    const TokenList* tokens, StringTable* table, bint grow, int32_t* ids
+) except -1 nogil:
     """Write each string's id, or -1."""
     cdef const Py_ssize_t* edges = token_edges(tokens)
     cdef const char* text = tokens.text.data

@@ -4,6 +4,7 @@ Rows of log scores hold -inf past the last tag, and rows of probabilities hold 0
 """
 
 from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
 
 from linear_core.vector cimport (
     LANES, lowest_bit, vec, vec_add, vec_equal_bits, vec_exp, vec_largest, vec_load, vec_max, vec_mul,
@@ -73,6 +74,26 @@ cdef inline void softmax_of_sum(const float* a, const float* b, Py_ssize_t strid
     cdef float total = exp_row(out, top if top > -INFINITY else 0, stride, out)
     if total > 0:
         scale_row(out, 1 / total, stride, out)
+
+
+cdef inline Py_ssize_t entries_from(
+    const float* row, float least, Py_ssize_t stride, int32_t* tags, float* values
+) noexcept nogil:
+    """List the entries that are at least `least`, and return their number."""
+    cdef Py_ssize_t k, first, count = 0
+    cdef unsigned long long found
+    cdef vec entries
+    for first from 0 <= first < stride by 64:
+        found = 0
+        for k from first <= k < min(first + 64, stride) by LANES:
+            entries = vec_load(row + k)
+            found |= <unsigned long long>vec_equal_bits(vec_max(entries, vec_splat(least)), entries) << (k - first)
+        while found:
+            k = first + lowest_bit(found)
+            tags[count], values[count] = k, row[k]
+            count += 1
+            found &= found - 1
+    return count
 
 
 cdef inline Py_ssize_t argmax_of_sum(const float* a, const float* b, Py_ssize_t stride) noexcept nogil:

@@ -15,13 +15,14 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from linear_core.buffers cimport Buffer, release, reserve
-from linear_core.lookups cimport close_token, look_up_all
-from linear_core.spelling cimport add_bytes, add_normal_form, add_prefix, add_shape, add_suffix, character_count
+from linear_core.lookups cimport add_token, close_token, look_up_all
+from linear_core.spelling cimport add_normal_form, add_prefix, add_shape, add_suffix, character_count
 from linear_core.string_table cimport (
     StringTable, close_strings, find_string, open_strings, string_at, string_key, string_size, string_table_of,
 )
 from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
 from linear_core.token_list cimport TokenList, clear_tokens, release_tokens, token_at, token_edges, token_size
+from linear_core.vector cimport prefetch
 
 
 cpdef enum Kind:
@@ -63,7 +64,7 @@ ctypedef struct Template:
     int32_t n_numbers  # the atoms after the values, whose product is the feature's value
 
 ctypedef struct Column:
-    int32_t* types  # of each place: the tokens, with `reach` more on both sides of each sentence
+    const int32_t** rows  # of slots, for each place: the tokens, with `reach` more around each sentence
     Buffer slots  # int32[types, n_slots]; the first 2 * reach types are the places outside a sentence
     TokenList words
 
@@ -105,6 +106,8 @@ cdef class Program:
     cdef StringTable* states
     cdef StringTable* edges
     cdef StringTable* phrases
+    cdef StringTable memo  # frequent words, whose slots are kept between calls
+    cdef Buffer memo_slots
 
     def __init__(self, plan, Py_ssize_t n_columns, values, states, edges, outside, phrases, whole_phrases):
         self.owners = values, states, edges, phrases
@@ -114,12 +117,30 @@ cdef class Program:
         self.values, self.phrases = string_table_of(values), string_table_of(phrases)
         self.states, self.edges = string_table_of(states), string_table_of(edges)
 
+    def __dealloc__(self):
+        close_strings(&self.memo)
+        release(&self.memo_slots)
+
+    def remember(self, list words not None):
+        """Work out these words' slots for all later calls. Call once, when the tables have stopped growing."""
+        cdef Run run = Run(self, False)
+        run.read([[(word,) * self.n_columns for word in words]], 0)
+        with nogil:
+            run.place_tokens()
+            run.find_types(0)
+        self.memo, self.memo_slots = run.types, run.columns[0].slots
+        memset(&run.types, 0, sizeof(StringTable))
+        run.columns[0].slots = Buffer(NULL, 0)
+
     def encode(self, list sentences not None, Py_ssize_t first_number, bint grow):
         """Sentence offsets, then (starts, features, values) of the states, then of the edges or None."""
         cdef Run run = Run(self, grow)
+        cdef Py_ssize_t source
         offsets = run.read(sentences, first_number)
         with nogil:
-            run.find_types()
+            run.place_tokens()
+            for source in range(run.n_sources):
+                run.find_types(source)
         states = run.rows(self.state_templates, self.states)
         return offsets, states, run.rows(self.edge_templates, self.edges) if len(self.edge_templates) else None
 
@@ -150,7 +171,7 @@ cdef class Run:
     cdef Py_ssize_t* places  # of each token
     cdef StringTable types
     cdef TokenList forms, lowers, keys
-    cdef Buffer column_storage, place_storage, type_storage, ids, scratch
+    cdef Buffer column_storage, place_storage, row_storage, ids, known, numbers, scratch
 
     def __init__(self, Program program, bint grow):
         cdef Py_ssize_t size = len(program.sources) * sizeof(Column)
@@ -170,7 +191,9 @@ cdef class Run:
         release_tokens(&self.keys)
         release(&self.column_storage)
         release(&self.place_storage)
-        release(&self.type_storage)
+        release(&self.row_storage)
+        release(&self.known)
+        release(&self.numbers)
         release(&self.ids)
         release(&self.scratch)
 
@@ -224,30 +247,52 @@ cdef class Run:
             close_token(words, append_utf8(&words.text, token_edges(words)[words.count], &view))
         return 0
 
-    cdef int find_types(self) except -1 nogil:
-        cdef Py_ssize_t source, number, t, i, reach = self.program.reach, count = self.offsets.shape[0] - 1
-        cdef int32_t* types
-        cdef int32_t* ids
+    cdef int place_tokens(self) except -1 nogil:
+        cdef Py_ssize_t number, t, reach = self.program.reach, count = self.offsets.shape[0] - 1
         self.n_places = self.n_tokens + 2 * reach * count
+        reserve(&self.row_storage, self.n_sources * self.n_places * sizeof(int32_t*))
         self.places = <Py_ssize_t*>reserve(&self.place_storage, self.n_tokens * sizeof(Py_ssize_t))
-        reserve(&self.type_storage, self.n_sources * self.n_places * sizeof(int32_t))
-        for source in range(self.n_sources):
-            ids = <int32_t*>reserve(&self.ids, self.n_tokens * sizeof(int32_t))
-            close_strings(&self.types)
-            memset(&self.types, 0, sizeof(StringTable))
-            open_strings(&self.types, self.program.values.seed)
-            if self.sources[source].column < 0:
-                self.mark_phrases(-1 - self.sources[source].column, &self.columns[source].words)
-            look_up_all(&self.columns[source].words, &self.types, True, ids)
-            types = self.columns[source].types = <int32_t*>self.type_storage.data + source * self.n_places
-            for number in range(count):
-                for i in range(reach):
-                    types[self.offsets[number] + 2 * reach * number + i] = i
-                    types[self.offsets[number + 1] + 2 * reach * number + reach + i] = reach + i
-                for t in range(self.offsets[number], self.offsets[number + 1]):
-                    self.places[t] = t + 2 * reach * number + reach
-                    types[self.places[t]] = ids[t] + 2 * reach
-            self.fill_slots(source)
+        for number in range(count):
+            for t in range(self.offsets[number], self.offsets[number + 1]):
+                self.places[t] = t + 2 * reach * number + reach
+        return 0
+
+    cdef int find_types(self, Py_ssize_t source) except -1 nogil:
+        """Point each place of a source at the slots of its type: in the memo, or worked out now."""
+        cdef Py_ssize_t number, t, i, width = self.sources[source].n_slots, reach = self.program.reach
+        cdef Column* column = self.columns + source
+        cdef int32_t* known = <int32_t*>reserve(&self.known, self.n_tokens * sizeof(int32_t))
+        cdef int32_t* types = <int32_t*>reserve(&self.numbers, self.n_tokens * sizeof(int32_t))
+        cdef bint remembers = source == 0 and self.program.memo.size > 0 and not self.grow
+        close_strings(&self.types)
+        memset(&self.types, 0, sizeof(StringTable))
+        open_strings(&self.types, self.program.values.seed)
+        if self.sources[source].column < 0:
+            self.mark_phrases(-1 - self.sources[source].column, &column.words)
+        if remembers:
+            look_up_all(&column.words, &self.program.memo, False, known)
+            for t in range(self.n_tokens):
+                types[t] = -1 if known[t] >= 0 else add_token(&self.types, &column.words, t)
+        else:
+            look_up_all(&column.words, &self.types, True, types)
+        if self.types.size or not remembers:
+            self.fill_slots(source, 0 if remembers else 2 * reach)
+
+        cdef int32_t* fresh = <int32_t*>column.slots.data
+        cdef int32_t* outside = <int32_t*>self.program.memo_slots.data if remembers else fresh
+        cdef const int32_t* inside = outside + 2 * reach * width
+        column.rows = <const int32_t**>self.row_storage.data + source * self.n_places
+        for number in range(self.offsets.shape[0] - 1):
+            for i in range(2 * reach):
+                column.rows[self.offsets[number + (i >= reach)] + 2 * reach * number + i] = outside + i * width
+        for t in range(self.n_tokens):
+            if not remembers:
+                column.rows[self.places[t]] = inside + types[t] * width
+            elif known[t] >= 0:
+                column.rows[self.places[t]] = inside + known[t] * width
+                prefetch(column.rows[self.places[t]])
+            else:
+                column.rows[self.places[t]] = fresh + types[t] * width
         return 0
 
     cdef int mark_phrases(self, int32_t word_list, TokenList* marks) except -1 nogil:
@@ -278,8 +323,8 @@ cdef class Run:
                 text[t] = c"B" if t < listed else c"O"
         return 0
 
-    cdef int fill_slots(self, Py_ssize_t source) except -1 nogil:
-        cdef Py_ssize_t i, s, width = self.sources[source].n_slots, outside = 2 * self.program.reach
+    cdef int fill_slots(self, Py_ssize_t source, Py_ssize_t outside) except -1 nogil:
+        cdef Py_ssize_t i, s, width = self.sources[source].n_slots
         cdef Py_ssize_t count = outside + self.types.size
         cdef int32_t* cells = <int32_t*>reserve(&self.columns[source].slots, count * width * sizeof(int32_t))
         cdef int32_t* ids = <int32_t*>reserve(&self.ids, count * sizeof(int32_t))
@@ -339,7 +384,7 @@ cdef class Run:
                 return float(word)
         except ValueError:
             pass
-        while self.columns[source].types[self.places[t]] != i + 2 * self.program.reach:
+        while (<int32_t*>self.numbers.data)[t] != i:
             t += 1
         number = np.searchsorted(self.offsets, t, "right") - 1
         raise ValueError(
@@ -348,9 +393,7 @@ cdef class Run:
         )
 
     cdef inline const int32_t* at(self, const Atom* atom, Py_ssize_t t) noexcept nogil:
-        cdef const Column* column = self.columns + atom.source
-        cdef Py_ssize_t row = column.types[self.places[t] + atom.offset]
-        return <int32_t*>column.slots.data + row * self.sources[atom.source].n_slots + atom.slot
+        return self.columns[atom.source].rows[self.places[t] + atom.offset] + atom.slot
 
     cdef int apply(
         self, const Template* template, StringTable* table, Py_ssize_t first, Py_ssize_t count, int32_t* ids

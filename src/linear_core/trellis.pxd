@@ -4,11 +4,11 @@ A path scores Σ emissions[t, y_t] + Σ outgoing_t[y_t-1, y_t]; start and end sc
 last emissions. Every stored row is shifted to stay near 0, so precision does not depend on the length.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t
 from libc.string cimport memmove
 
+from linear_core.interrupts cimport check_signals
 from linear_core.tag_rows cimport (
     add_rows, argmax_of_sum, exp_row, largest, softmax_of_sum, subtract_largest,
 )
@@ -47,8 +47,7 @@ cdef inline int poll_signals(const Lattice* lattice, Py_ssize_t* cells) except -
     cells[0] += lattice.n_tags * lattice.stride + 256
     if unlikely(cells[0] > CELLS_BETWEEN_SIGNALS):
         cells[0] = 0
-        with gil:
-            PyErr_CheckSignals()
+        check_signals()
     return 0
 
 
@@ -162,10 +161,8 @@ cdef inline int normalise_locally(const Lattice* lattice, float* scratch) except
     return 0
 
 
-cdef inline int viterbi_rows(
-    const Lattice* lattice, Py_ssize_t stride, float* best, float* scratch
-) except -1 nogil:
-    cdef Py_ssize_t t, k, cells = 0
+cdef inline int viterbi_rows(const Lattice* lattice, float* best, float* scratch) except -1 nogil:
+    cdef Py_ssize_t t, k, stride = lattice.stride, cells = 0
     cdef float top
     cdef float* row = best
     memmove(best, lattice.emissions, stride * sizeof(float))
@@ -198,18 +195,49 @@ cdef inline void trace_back(
         path[t] = tag
 
 
+cdef inline int viterbi_few(const Lattice* lattice, float* best, int32_t* path) except -1 nogil:
+    """`viterbi` for tags that fit one vector, where the time is all in waiting for the step before.
+
+    So nothing here works across lanes, and the way back is found for all tags at once.
+    """
+    cdef Py_ssize_t t, i, tag, cells = 0, last = lattice.length - 1, n_tags = lattice.n_tags, step = lattice.step
+    cdef const float* tables = lattice.outgoing.scores
+    cdef const float* emissions = lattice.emissions
+    cdef float pointers[LANES]
+    cdef vec score, sums, top, pointer, number
+    vec_store(best, vec_load(emissions))
+    for t in range(last):
+        # Where no path is left, the floor keeps the rows at -inf rather than NaN.
+        top, sums = vec_splat(-3.4e38), vec_splat(-INFINITY)
+        for i in range(n_tags):
+            score = vec_splat(best[t * LANES + i])
+            top = vec_max(top, score)
+            sums = vec_max(sums, vec_add(score, vec_load(tables + t * step + i * LANES)))
+        vec_store(best + (t + 1) * LANES, vec_add(sums, vec_sub(vec_load(emissions + (t + 1) * LANES), top)))
+        poll_signals(lattice, &cells)
+    if not subtract_largest(best + last * LANES, LANES) > -INFINITY:
+        return False
+    path[last] = tag = argmax_of_sum(best + last * LANES, best + last * LANES, LANES)
+    for t in range(last - 1, -1, -1):
+        top, pointer, number = vec_splat(-INFINITY), vec_splat(0), vec_splat(0)
+        for i in range(n_tags):
+            sums = vec_add(vec_splat(best[t * LANES + i]), vec_load(tables + t * step + i * LANES))
+            pointer = vec_if_less(top, sums, number, pointer)
+            top, number = vec_max(top, sums), vec_add(number, vec_splat(1))
+        vec_store(pointers, pointer)
+        path[t] = tag = <Py_ssize_t>pointers[tag]
+    return True
+
+
 cdef inline int viterbi(const Lattice* lattice, float* best, float* scratch, int32_t* path) except -1 nogil:
     """best[t, j] = emissions[t, j] + max_i best[t - 1, i] + outgoing[i, j]. False if there is no path.
 
     `best` may be the emissions themselves. Needs one row of scratch.
     """
-    cdef float one_vector[LANES]
     cdef Py_ssize_t last = lattice.length - 1
     if lattice.stride == LANES:
-        # With a constant stride the whole step stays in registers.
-        if not viterbi_rows(lattice, LANES, best, one_vector):
-            return False
-    elif not viterbi_rows(lattice, lattice.stride, best, scratch):
+        return viterbi_few(lattice, best, path)
+    if not viterbi_rows(lattice, best, scratch):
         return False
     path[last] = argmax_of_sum(best + last * lattice.stride, best + last * lattice.stride, lattice.stride)
     trace_back(lattice, best, last, path)

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from linear_core._core import chain_weights
 from linear_core.arrays import Ids, Offsets
 from linear_core.sentences import as_sentences, matching_offsets
-from linear_core.taggers.rows import Encoded, FeatureIndex, FeatureRows, joined_rows
+from linear_core.taggers.rows import Encoded, FeatureIndex, FeatureRows, GrowingRows
 from linear_core.taggers.tag_set import TagSet, number_tags
 from linear_core.threads import cut
 
-_TOKENS_IN_A_SLICE = 60_000
+_TOKENS_IN_A_SLICE = 40_000
+_LARGE_CORPUS = 100_000  # tokens
 # A step for each piece of a long sentence keeps steps small and memory flat.
 _LONGEST_PIECE = 256
 
@@ -54,13 +55,18 @@ def checked_examples(sentences: Any, tags: Any, scheme: Any, earlier: TagSet | N
     return examples
 
 
-def encoded_slices(examples: Examples, index: FeatureIndex) -> list[Encoded]:
+def encode_examples(examples: Examples, index: FeatureIndex) -> Encoded:
     """Grows `index`."""
-    runs = cut(examples.offsets, _TOKENS_IN_A_SLICE)
-    parts = [index.encode(examples.sentences[start:stop], start, grow=True) for start, stop in runs]
-    if sum(part.offsets[-1] for part in parts) != len(examples.gold):
-        raise ValueError("the sentences changed while they were being read")
-    return parts
+    states, edges, has_edges = GrowingRows(len(examples.gold)), GrowingRows(len(examples.gold)), False
+    for start, stop in cut(examples.offsets, _TOKENS_IN_A_SLICE):
+        part = index.encode(examples.sentences[start:stop], start, grow=True)
+        if part.offsets[-1] != examples.offsets[stop] - examples.offsets[start]:
+            raise ValueError("the sentences changed while they were being read")
+        states.extend(part.states)
+        if part.edges is not None:
+            has_edges = True
+            edges.extend(part.edges)
+    return Encoded(examples.offsets, states.rows, edges.rows if has_edges else None)
 
 
 def build_corpus(
@@ -68,22 +74,24 @@ def build_corpus(
 ) -> tuple[Corpus, FeatureIndex]:
     """Grows `index`. The new index has its old features, in place, and then the most frequent new ones."""
     old = len(index.states), len(index.edges)
-    parts = encoded_slices(examples, index)
-    states, edges = [part.states for part in parts], [part.edges for part in parts if part.edges]
-
+    _, states, edges = encode_examples(examples, index)
     counts = np.zeros(len(index.states) + len(index.edges), np.int64)
     is_edge = np.arange(len(counts)) >= len(index.states)
     is_old = np.concatenate([np.arange(len(index.states)) < old[0], np.arange(len(index.edges)) < old[1]])
-    for rows in states:
-        chain_weights.count_features(rows.features, counts)
-    for rows in edges:
-        chain_weights.count_features(rows.features, counts[len(index.states) :])
+    chain_weights.count_features(states.features, counts)
+    if edges is not None:
+        chain_weights.count_features(edges.features, counts[len(index.states) :])
+    if max_features is None and len(examples.gold) >= _LARGE_CORPUS:
+        # Nearly half of all features, which add next to nothing to their own parts.
+        combined = index.combined_states()
+        counts[combined[counts[combined] == 1]] = 0
     # Frequent features come first, so that their weights share the cache. Counts sort fastest as 16 bits.
     rank = np.where(is_old, 0, 65535 - np.minimum(counts, 65534)).astype(np.uint16)
     order = np.argsort(rank, kind="stable")[: np.count_nonzero(rank < 65535)].astype(np.int32)
     if max_features is None:
         used_rows = np.cumsum(np.where(is_edge[order], len(examples.tag_set) + 1, 1))
         max_features = int(np.searchsorted(used_rows, max_rows, "right"))
+    over_budget = len(order) > max_features
     order = order[: max(max_features, sum(old))]
     kept_states, kept_edges = order[~is_edge[order]], order[is_edge[order]] - np.int32(len(index.states))
 
@@ -94,16 +102,14 @@ def build_corpus(
         _renumbered(states, kept_states, len(index.states)),
         _renumbered(edges, kept_edges, len(index.edges)) if edges else None,
     )
-    del parts, states, edges
-    return corpus, index.selected(kept_states, kept_edges)
+    return corpus, index.selected(kept_states, kept_edges, forget=over_budget)
 
 
-def _renumbered(parts: list[FeatureRows], kept: Ids, n_features: int) -> FeatureRows:
+def _renumbered(rows: FeatureRows, kept: Ids, n_features: int) -> FeatureRows:
     numbers = np.full(n_features, -1, np.int32)
     numbers[kept] = np.arange(len(kept))
-    for rows in parts:
-        chain_weights.renumber(*rows, numbers)
-    return joined_rows([rows.first(rows.starts[-1]) for rows in parts])
+    chain_weights.renumber(*rows, numbers)
+    return rows.first(rows.starts[-1])
 
 
 def _pieces(offsets: Offsets) -> tuple[Offsets, NDArray[np.uint8]]:

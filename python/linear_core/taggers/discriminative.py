@@ -246,7 +246,7 @@ def _pruned(form: ChainForm, trace: Trace, min_weight: float) -> tuple[ChainForm
         np.flatnonzero(chain_weights.largest_magnitudes(weights) > min_weight).astype(np.int32)
         for weights in (form.states, form.edges.reshape(-1, block))
     )
-    rows, index = form.rows_of(states, edges), form.index.selected(states, edges)
+    rows, index = form.rows_of(states, edges), form.index.selected(states, edges, forget=True)
     weights = np.take(form.weights, rows, 0, zero_weights(index, form.tag_set), "clip")
     curvature = None if trace.curvature is None else trace.curvature[rows]
     return replace(form, index=index, weights=weights), Trace(trace.tokens, curvature)

@@ -43,6 +43,9 @@ class ChainForm:
     weights: Floats
     local: bool = False
 
+    def __post_init__(self) -> None:
+        self.index.freeze()
+
     @functools.cached_property
     def states(self) -> Floats:
         return self.weights[: len(self.index.states)]

@@ -2,6 +2,8 @@
 
 from typing import Any, Self
 
+import numpy as np
+
 from linear_core._core import given, tables
 from linear_core.arrays import Ids
 from linear_core.estimator import Estimator, State
@@ -38,11 +40,17 @@ class GivenIndex:
     def name(self, feature: int, edge: bool = False) -> str:
         return self.states.name(feature)
 
+    def combined_states(self) -> Ids:
+        return np.empty(0, np.int32)
+
     def add_names(self, names: list[str]) -> Ids:
         return self.states.add(names)
 
-    def selected(self, states: Ids, edges: Ids) -> Self:
+    def selected(self, states: Ids, edges: Ids, forget: bool = False) -> Self:
         return type(self)(chosen_strings(self.states, states), self._bare_words)
+
+    def freeze(self) -> None:
+        """Names need no preparing."""
 
     def state(self) -> State:
         return {"kind": "given", "states": self.states.to_arrays(), "bare_words": self._bare_words}

@@ -9,7 +9,7 @@ from linear_core.arrays import stored_array
 from linear_core.estimator import State
 from linear_core.options import real_number
 from linear_core.taggers.base import Sentences, Tagger
-from linear_core.taggers.corpus import Examples, checked_examples, encoded_slices
+from linear_core.taggers.corpus import Examples, checked_examples, encode_examples
 from linear_core.taggers.form import ChainForm
 from linear_core.taggers.given_features import GivenIndex
 from linear_core.taggers.hmm_estimates import Counts, estimate
@@ -69,7 +69,7 @@ class HMMTagger(Tagger):
     def _count(self, examples: Examples, n_columns: int, earlier: ChainForm | None) -> Self:
         smoothing = real_number("smoothing", self.smoothing, 0, 1e9)
         index, gold, n_tags = TokenIndex([_WORD], {}, n_columns), examples.gold, len(examples.tag_set)
-        features = np.concatenate([part.states.features for part in encoded_slices(examples, index)])
+        features = encode_examples(examples, index).states.features
         words = tables.Strings()
         transitions = np.zeros((n_tags + 1, n_tags), np.int64)
         cells, amounts = np.empty(0, np.int64), np.empty(0, np.int64)

@@ -19,6 +19,13 @@ class Plan:
         self.reach = max((abs(atom.offset) for atom in atoms), default=0)
         self.families = list(dict.fromkeys(template.pieces for template in templates))
         self._family_numbers = {pieces: number for number, pieces in enumerate(self.families)}
+        # Those of a feature that is just the word. Where the word must be a number, a stray one may not be.
+        self.word_families = [
+            self._family_numbers[template.pieces]
+            for template in templates
+            if template.values == (Atom("form", 0, 0, 0),)
+            and not any(atom.function == "number" and atom.column == 0 for atom in atoms)
+        ]
 
         sources: list[int | str] = [*columns, *word_lists]
         self._source_numbers = {source: number for number, source in enumerate(sources)}

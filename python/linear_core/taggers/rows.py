@@ -52,28 +52,39 @@ class FeatureIndex(Protocol):
 
     def name(self, feature: int, edge: bool = False) -> str: ...
 
+    def combined_states(self) -> Ids:
+        """The state features that join several values, such as a pair of words."""
+
     def add_names(self, names: list[str]) -> Ids:
         """The ids of the state features of these names, new if need be."""
 
-    def selected(self, states: Ids, edges: Ids) -> Self:
-        """A new index of just these features, in this order."""
+    def selected(self, states: Ids, edges: Ids, forget: bool = False) -> Self:
+        """A new index of just these features, in this order. With `forget`, the others leave no trace."""
+
+    def freeze(self) -> None:
+        """Prepare for prediction. The index must not grow after this."""
 
     def state(self) -> State: ...
 
 
-def joined_rows(parts: list[FeatureRows]) -> FeatureRows:
-    if len(parts) == 1:
-        return parts[0]
-    values = None
-    if any(part.values is not None for part in parts):
-        values = np.concatenate(
-            [
-                np.ones(len(part.features), np.float32) if part.values is None else part.values
-                for part in parts
-            ]
-        )
-    starts = np.append(0, np.cumsum(np.concatenate([np.diff(part.starts) for part in parts])))
-    return FeatureRows(starts, np.concatenate([part.features for part in parts]), values)
+class GrowingRows:
+    """Rows appended in place, so that a corpus is never held twice."""
+
+    def __init__(self, n_tokens: int) -> None:
+        self.rows = FeatureRows(np.zeros(n_tokens + 1, np.int64), np.empty(0, np.int32), None)
+        self._filled = 0
+
+    def extend(self, more: FeatureRows) -> None:
+        starts, features, values = self.rows
+        size, first, self._filled = len(features), self._filled, self._filled + len(more.starts) - 1
+        starts[first : self._filled + 1] = more.starts + size
+        if values is None and more.values is not None:
+            values = np.ones(size, np.float32)
+        for array, tail in ((features, more.features), (values, more.values)):
+            if array is not None:
+                array.resize(size + len(more.features), refcheck=False)
+                array[size:] = 1 if tail is None else tail
+        self.rows = FeatureRows(starts, features, values)
 
 
 def chosen_strings(strings: "tables.Strings", ids: Ids) -> "tables.Strings":

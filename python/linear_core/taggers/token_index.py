@@ -22,6 +22,8 @@ from linear_core.taggers.template_syntax import parse_templates
 
 _SHIFTS = np.array([0, 7, 14, 21], np.int32)
 _MOST_VALUES = 2**28 - 1  # the id after the last stands for an unknown value
+_MEMO_FEATURES = 150_000
+_MEMO_WORDS = 20_000
 _Tables = tuple["tables.Strings", "tables.Strings", "tables.Strings"]
 
 
@@ -47,6 +49,7 @@ class TokenIndex:
             )
         self.n_columns: int | None = width
         self._lines, self._word_lists, self._families = lines, word_lists, plan.families
+        self._word_families = plan.word_families
         self._values, self.states, self.edges = known or (
             tables.Strings(),
             tables.Strings(),
@@ -74,19 +77,29 @@ class TokenIndex:
         """The values in the keys of all state features, in order."""
         return list(map(self._values.names().__getitem__, _Keys(self.states).values.tolist()))
 
+    def combined_states(self) -> Ids:
+        return np.flatnonzero(self.states.to_arrays()[1] > len(_key(0, [0]))).astype(np.int32)
+
     def add_names(self, names: list[str]) -> Ids:
         return self.states.add([self._key_of(name) for name in names])
 
-    def selected(self, states: Ids, edges: Ids) -> Self:
-        """Values that no feature uses any more go too, so that a dropped word leaves no trace."""
-        keys = [_Keys(self.states, states), _Keys(self.edges, edges)]
-        used = np.zeros(len(self._values), bool)
-        for part in keys:
-            used[part.values] = True
-        numbers = np.cumsum(used, dtype=np.int32) - 1
+    def selected(self, states: Ids, edges: Ids, forget: bool = False) -> Self:
+        keys = [chosen_strings(self.states, states), chosen_strings(self.edges, edges)]
+        used = np.full(len(self._values), not forget)
+        if forget:
+            parts = list(map(_Keys, keys))
+            used[parts[0].values] = used[parts[1].values] = True
+            keys = [part.renumbered(np.cumsum(used, dtype=np.int32) - 1) for part in parts]
         values = chosen_strings(self._values, np.flatnonzero(used).astype(np.int32))
-        known = values, keys[0].renumbered(numbers), keys[1].renumbered(numbers)
-        return type(self)(self._lines, self._word_lists, self.n_columns, known)
+        return type(self)(self._lines, self._word_lists, self.n_columns, (values, keys[0], keys[1]))
+
+    def freeze(self) -> None:
+        """Remember the slots of the words whose features come first, which are the most frequent."""
+        families, self._word_families = self._word_families, []
+        if families:
+            keys = _Keys(self.states, np.arange(min(len(self.states), _MEMO_FEATURES), dtype=np.int32))
+            words = keys.values[np.repeat(np.isin(keys.families, families), keys.sizes // 4)]
+            self._program.remember(list(map(self._values.name, words[:_MEMO_WORDS].tolist())))
 
     def state(self) -> State:
         return {

@@ -23,7 +23,7 @@ _PATIENCE = 3
 _MISSED_SPAN_COST = 1.0
 _UNSEEN_COUNT = 2.0
 _LEAST_FOR_A_REPLICA = 20_000  # tokens
-_FLOATS_IN_A_SLICE = 1 << 21
+_FLOATS_IN_A_SLICE = 1 << 20
 
 
 @dataclass(frozen=True)
