@@ -10,15 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from linear_core import memory
 from linear_core._core import lattice
 from linear_core.arrays import LANES, Floats, Ids, stride_for
-from linear_core.limits import MAX_NBEST, MAX_TAGS
-from linear_core.options import whole_number
+from linear_core.lattice_work import checked_n_best, steps_in_a_slice
+from linear_core.limits import MAX_TAGS
 from linear_core.threads import cut, map_in_order
 
 _Result = TypeVar("_Result")
-_CELLS_IN_A_SLICE = 1e8
 
 
 def viterbi(
@@ -95,17 +93,6 @@ def viterbi_batch(
     if shifts is not None:
         totals += np.bincount(np.repeat(np.arange(len(sizes)), np.diff(offsets)), shifts, len(sizes))
     return [path for paths, _ in parts for path in paths], totals
-
-
-def steps_in_a_slice(n_states: int, other_work: int = 256) -> float:
-    """How many steps take some tens of milliseconds. `other_work` is a step's own, in cells of the table."""
-    return _CELLS_IN_A_SLICE / (n_states * n_states + other_work)
-
-
-def checked_n_best(n: int, steps: int) -> int:
-    n = whole_number("n", n, 1, MAX_NBEST)
-    memory.require(16 * n * steps, f"a list of {n:,} paths over {steps:,} steps", "lower n")
-    return n
 
 
 def _solved(solve: Callable[[], _Result], place: str = "") -> _Result:

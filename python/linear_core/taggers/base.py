@@ -12,7 +12,7 @@ from linear_core.arrays import Floats, Offsets
 from linear_core.errors import not_fitted
 from linear_core.estimator import Estimator
 from linear_core.explanation import Explanation
-from linear_core.kernels.lattice import checked_n_best, steps_in_a_slice
+from linear_core.lattice_work import checked_n_best, steps_in_a_slice
 from linear_core.options import whole_number
 from linear_core.sentences import as_list, as_sentences, matching_offsets, offsets_of
 from linear_core.taggers import inspection, raw_text

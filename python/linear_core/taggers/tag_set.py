@@ -173,4 +173,6 @@ def _recognised(tags: list[Any], gold: Ids, offsets: Offsets, earlier: TagSet | 
         return earlier.scheme if fits else None
     strict, loose = ("BILOU", None) if roles.marks_ends else ("BIO", "IOB1")
     sound = roles.well_formed(gold, roles.spans(gold, offsets), strict)
-    return strict if 2 * sound.sum() >= len(sound) else loose
+    # Bare letters, such as the sizes S, M and L, may look like a scheme by chance.
+    share = 0.95 if "" in roles.label_names else 0.5
+    return strict if sound.sum() >= share * len(sound) else loose

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from linear_core import memory
 from linear_core._core import chain, chain_weights
 from linear_core.arrays import Floats, Offsets, aligned_zeros
-from linear_core.kernels.lattice import steps_in_a_slice
+from linear_core.lattice_work import steps_in_a_slice
 from linear_core.progress import progress_bar
 from linear_core.taggers.corpus import Corpus
 from linear_core.taggers.form import ChainForm

@@ -1,0 +1,228 @@
+"""Each model against its definition."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import log_softmax, logsumexp
+
+import linear_core as lc
+
+TAGS = ["X", "Y", "Z"]
+
+
+def path_scores(emissions, transitions, start, end, local):
+    scores = {}
+    for path in itertools.product(range(len(start)), repeat=len(emissions)):
+        steps = emissions + np.vstack([start, transitions[list(path[:-1])]])
+        steps = log_softmax(steps, axis=1) if local else steps
+        scores[path] = steps[range(len(path)), path].sum() + end[path[-1]]
+    return scores
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_known_weights_against_brute_force(kind, seed):
+    generator = np.random.default_rng(seed)
+    weights, transitions, (start, end) = (generator.normal(size=(n, 3)) * 2 for n in (5, 3, 2))
+    values = generator.normal(size=(4, 5))
+    tagger = kind.from_weights(
+        {tag: dict(zip("abcde", weights[:, j], strict=True)) for j, tag in enumerate(TAGS)},
+        {(TAGS[i], TAGS[j]): weight for (i, j), weight in np.ndenumerate(transitions)},
+        start=dict(zip(TAGS, start, strict=True)),
+        end=dict(zip(TAGS, end, strict=True)),
+    )
+    scores = path_scores(values @ weights, transitions, start, end, kind is lc.MEMMTagger)
+    total = logsumexp(list(scores.values()))
+    (found,) = tagger.predict_nbest([[dict(zip("abcde", row, strict=True)) for row in values]], 81)
+    assert tuple(map(TAGS.index, found[0][0])) == max(scores, key=scores.get)
+    for tags, p in found:
+        assert p == pytest.approx(math.exp(scores[tuple(map(TAGS.index, tags))] - total), abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", [lc.CRFTagger, lc.MEMMTagger])
+def test_training_finds_the_penalised_optimum(kind):
+    """Every feature is so frequent that none is hidden, and the data are noisy."""
+    generator = np.random.default_rng(0)
+    words = generator.integers(0, 2, (600, 3))
+    gold = (
+        words
+        + np.roll(words, 1, axis=1) * generator.integers(0, 2, words.shape)
+        + (generator.random(words.shape) < 0.2)
+    ) % 3
+    local, l2 = kind is lc.MEMMTagger, 20.0
+
+    def log_probabilities(w, sentence):
+        scores = path_scores(w[:2][list(sentence)], w[2:5], w[5], w[6] * (not local), local)
+        return dict(zip(scores, log_softmax(list(scores.values())), strict=True))
+
+    def objective(flat):
+        tables = {s: log_probabilities(flat.reshape(7, 3), s) for s in itertools.product(range(2), repeat=3)}
+        pairs = zip(map(tuple, words.tolist()), map(tuple, gold.tolist()), strict=True)
+        return l2 / 2 * flat @ flat - sum(tables[sentence][path] for sentence, path in pairs)
+
+    best = minimize(objective, np.zeros(21), method="L-BFGS-B", options={"maxiter": 12}).x.reshape(7, 3)
+    tagger = kind(lc.TokenFeatures(["form[0]"]), l2=l2, max_epochs=300).fit(words.astype(str), gold)
+    expected = log_probabilities(best, (0, 1, 1))
+    for tags, p in tagger.predict_nbest([["0", "1", "1"]], 27)[0]:
+        assert p == pytest.approx(math.exp(expected[tuple(tags)]), abs=0.01)
+
+
+def test_the_memm_of_the_textbook():
+    weights = {"VERB": {"ends in ing": 3, "length": 0}, "PREP": {"ends in ing": -1, "length": -2}}
+    templated = {"VERB": {"suffix3[0]=ing": 3}, "PREP": {"suffix3[0]=ing": -1, "length[0]": -2}}
+    for tagger, token in (
+        (lc.MEMMTagger.from_weights(weights), {"ends in ing": True, "length": 7}),
+        (
+            lc.MEMMTagger.from_weights(templated, features=lc.TokenFeatures(["suffix3[0]", "length[0]"])),
+            "sitting",
+        ),
+    ):
+        ((marginals,),) = tagger.predict_marginals([[token]])
+        assert marginals["PREP"] == pytest.approx(math.exp(-15) / (math.exp(3) + math.exp(-15)), rel=1e-4)
+        assert [tagger.explain([token], 0, tag).score for tag in ("VERB", "PREP")] == [3, -15]
+
+
+def test_context_tells_jordan_from_jordan(discriminative, entities):
+    others = [pair for pair in zip(*entities, strict=True) if "Jordan" not in pair[0]]
+    tagger = discriminative().fit(*zip(*others, strict=True))
+    assert (
+        tagger.predict_one(lc.tokenize("I visited Jordan to see the Red Sea", lowercase=False))[2] == "B-LOC"
+    )
+    assert tagger.predict_one(lc.tokenize("I met Jordan for an autograph", lowercase=False))[2] == "B-PER"
+
+
+def test_an_unseen_word_is_tagged_by_its_ending(kind):
+    endings = {
+        "VERB": ["running", "eating", "sitting", "reading"],
+        "ADJ": ["famous", "nervous", "curious", "jealous"],
+    }
+    pairs = [(["it", "is", word], ["PRON", "AUX", tag]) for tag, words in endings.items() for word in words]
+    tagger = kind().fit(*zip(*pairs, strict=True))
+    assert tagger.predict_one(["it", "is", "discombobulating"]) == ["PRON", "AUX", "VERB"]
+    assert tagger.predict_one(["it", "is", "fabulous"]) == ["PRON", "AUX", "ADJ"]
+
+
+def test_unsmoothed_estimates_are_relative_counts():
+    coins = lc.HMMTagger(smoothing=0).fit([["toss"]] * 4, [["H"], ["H"], ["H"], ["T"]])
+    assert coins.predict_marginals([["toss"]]) == [[pytest.approx({"H": 0.75, "T": 0.25})]]
+    data = [list("HHHT!")], [["coin"] * 4 + ["stop"]]
+    tagger = lc.HMMTagger(smoothing=0).fit(*data)
+    assert math.exp(tagger.explain(["H"], 0).score) == pytest.approx(0.75, rel=1e-5)
+    steps = {(a, b): math.exp(weight) for a, b, weight in tagger.top_transitions()}
+    assert steps == pytest.approx({("coin", "coin"): 0.75, ("coin", "stop"): 0.25})
+    with pytest.raises(ValueError, match="smoothing"):
+        tagger.predict_one(["!", "H"])
+    assert min(p for _, p in lc.HMMTagger().fit(*data).predict_nbest([["!", "H"]], 4)[0]) > 0
+
+
+def test_an_unknown_word_leaves_an_hmms_neighbours_alone(entities):
+    tags = lc.HMMTagger().fit(*entities).predict_one(["Maria", "Lindqvist", "zzyzxed", "in", "Oslo", "."])
+    assert tags == ["B-PER", "I-PER", "O", "O", "B-LOC", "O"]
+
+
+def test_an_hmm_in_batches_equals_one_fit(entities):
+    tagger = lc.HMMTagger()
+    for sentence, tags in list(zip(*entities, strict=True))[::-1]:
+        tagger.partial_fit([sentence], [tags])
+    sentences = [["Unseen", "words", "in", "Oslo"], *entities[0]]
+    expected = lc.HMMTagger().fit(*entities).predict_proba(sentences)
+    np.testing.assert_allclose(
+        np.concatenate(tagger.predict_proba(sentences)), np.concatenate(expected), atol=1e-4
+    )
+
+
+def test_what_an_hmms_tables_leave_out_is_impossible():
+    tagger = lc.HMMTagger.from_weights(
+        {"N": {"fish": -1, "cat": -9}, "V": {"fish": -2}}, {"N": {"V": 0}, "V": {"N": 0}}
+    )
+    assert tagger.predict_one(["cat", "fish", "unlisted"]) == ["N", "V", "N"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ({},),
+        ({"X": {"a": np.nan}},),
+        ({"X": {1: 1}},),
+        ({"X": [1]},),
+        ({"X": {}}, {"X": {"Y": 1}}),
+        ({"X": {}}, [1, 2]),
+    ],
+)
+def test_bad_known_weights_are_refused(kind, arguments):
+    with pytest.raises((ValueError, TypeError), match=r"weights|transitions|tags"):
+        kind.from_weights(*arguments)
+
+
+def test_streaming_reaches_what_fit_does(discriminative, entities):
+    tagger = discriminative()
+    for start in [*range(0, 60, 5)] * 8:
+        tagger.partial_fit(*(rows[start : start + 5] for rows in entities))
+    assert tagger.score(*entities) > 0.98
+
+
+def test_development_data_stops_training_at_its_best_pass(discriminative, entities):
+    train, dev = [rows[:40] for rows in entities], [rows[40:] for rows in entities]
+    tagger = discriminative(max_epochs=1000).fit(*train, dev=dev)
+    assert tagger.n_iter_ < 100
+    assert tagger.score(*dev) > 0.8
+
+
+def test_pruning_and_budgets_shrink_the_model_and_leave_no_trace(discriminative, entities, tmp_path):
+    whole = discriminative().fit(*entities)
+    pruned, capped = (
+        discriminative().fit(*entities).prune(0.15),
+        discriminative(max_features=300).fit(*entities),
+    )
+    assert capped.n_features_ == 300 and pruned.n_features_ < whole.n_features_ / 2
+    assert min(pruned.score(*entities), capped.score(*entities)) > 0.9
+    for tagger, present in ((whole, True), (pruned, False), (capped, False)):
+        tagger.save(tmp_path / "t.lcm")
+        assert (b"undisclosed" in (tmp_path / "t.lcm").read_bytes()) == present
+    assert len(whole.prune(1e9).predict_one(["still", "works"])) == 2
+
+
+def test_l1_drops_features(entities):
+    sparse = lc.CRFTagger(l1=0.3).fit(*entities)
+    assert sparse.n_features_ < lc.CRFTagger().fit(*entities).n_features_ / 5
+    assert sparse.score(*entities) > 0.9
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"l2": -1},
+        {"l1": "a"},
+        {"max_epochs": 0},
+        {"max_features": 0},
+        {"scheme": "X"},
+        {"n_jobs": 0},
+        {"features": 1},
+    ],
+)
+def test_bad_options_are_named(option, entities):
+    with pytest.raises((ValueError, TypeError), match=next(iter(option))):
+        lc.CRFTagger(**option).fit(*entities)
+
+
+@pytest.mark.parametrize(
+    ("corpus", "kind", "least"),
+    [
+        ("ud-en-ewt", lc.CRFTagger, 0.948),
+        ("ud-en-ewt", lc.PerceptronTagger, 0.948),
+        ("ud-en-ewt", lc.MEMMTagger, 0.945),
+        ("ud-en-ewt", lc.HMMTagger, 0.92),
+        ("conll2000", lc.CRFTagger, 0.936),
+        ("conll2002-es", lc.CRFTagger, 0.792),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:repaired")
+def test_accuracy_on_public_corpora(data_dir, corpus, kind, least):
+    train, test = (lc.read_conll(next((data_dir / corpus).glob(f"{part}.*"))) for part in ("train", "test"))
+    tagger = kind().fit(*train)
+    if tagger.scheme_ is None:
+        assert tagger.score(*test) >= least
+    else:
+        assert lc.span_metrics.span_scores(test[1], tagger.predict(test[0])).f1 >= least
