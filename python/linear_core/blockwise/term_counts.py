@@ -1,0 +1,96 @@
+"""Document counts of n-grams that can be added up, so that a vocabulary is chosen from many blocks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from linear_core.features import learning
+from linear_core.features.terms import Terms
+from linear_core.features.text_settings import TextSettings
+from linear_core.features.vocabulary import NO_COLUMN, Counts, Vocabulary
+
+
+@dataclass
+class TermCounts:
+    """`counts` has a place for each term; under hashing, for each column."""
+
+    settings: TextSettings
+    terms: Terms
+    counts: Counts
+    n_documents: int
+
+    @classmethod
+    def of(cls, settings: TextSettings, texts: Any) -> "TermCounts":
+        batch = settings.read(texts)
+        shard = learning._LearningShard(batch, 0, len(batch), settings)
+        for _ in shard.count_documents():
+            pass
+        counts = shard.frequencies[1:-2] if settings.hash_bits else shard.frequencies
+        return cls(settings, shard.terms, counts.astype(np.int64), len(batch))
+
+    @classmethod
+    def sum(cls, settings: TextSettings, parts: Iterable["TermCounts"]) -> "TermCounts":
+        """Added in the order of their texts, the terms are numbered as one pass would number them."""
+        total = cls.of(settings, [])
+        for part in parts:
+            total.add(part)
+        return total
+
+    def add(self, other: "TermCounts") -> None:
+        self.n_documents += other.n_documents
+        if self.settings.hash_bits:
+            self.counts += other.counts
+            return
+        sizes = self.terms.sizes
+        added = self.terms.places(self.terms.absorb(other.terms))
+        counts = np.zeros(len(self.terms), np.int64)
+        counts[self.terms.places(sizes=sizes)] = self.counts
+        counts[added] += other.counts
+        self.counts = counts
+
+    def keep_most_frequent(self, n_terms: int) -> None:
+        """Ties go to the terms that came last, which have had least time to come again."""
+        least = max(np.partition(self.counts, -n_terms)[-n_terms], 1)
+        wanted, ties = self.counts > least, np.flatnonzero(self.counts == least)
+        wanted[ties[::-1][: n_terms - wanted.sum()]] = True
+        terms = Terms()
+        places = terms.places(terms.absorb(self.terms, wanted))
+        counts = np.zeros(len(terms), np.int64)
+        counts[places[wanted]] = self.counts[wanted]
+        self.terms, self.counts = terms, counts
+
+    def recount(self, blocks: Iterable[Any]) -> None:
+        """Exact counts for the terms that are left."""
+        (kept,) = np.nonzero(self.counts)
+        columns, counts = np.full(len(self.terms), NO_COLUMN, np.int32), np.zeros(len(kept), np.int64)
+        columns[kept] = np.arange(len(kept))
+        settings = TextSettings(self.settings.options | {"weighting": "presence", "norm": None})
+        candidates = Vocabulary(settings, self.terms, columns, counts, 0)
+        for texts in blocks:
+            np.add.at(
+                counts, learning.transform(candidates, learning.Job(settings.read(texts), 1, False))[1], 1
+            )
+        self.counts[kept] = counts
+
+    def vocabulary(self) -> Vocabulary:
+        chooser = learning._Chooser(self.settings, self.n_documents)
+        if self.settings.hash_bits:
+            return chooser.hashed(None, self.counts)
+        columns = np.full(len(self.terms), NO_COLUMN, np.int32)
+        capped = np.minimum(self.counts, np.iinfo(np.int32).max).astype(np.int32)
+        vocabulary = chooser.exact(None, self.terms, columns, capped)
+        if not vocabulary.width:
+            raise ValueError(
+                "the texts have no n-gram to keep: check them, or loosen min_df, max_df and stop_words"
+            )
+        return replace(vocabulary, frequencies=self.counts[vocabulary.places]).compacted()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.settings.options, self.terms.state(), self.counts, self.n_documents)
+
+
+def _restore(options: dict[str, Any], terms: dict[str, Any], counts: Counts, n_documents: int) -> TermCounts:
+    settings = TextSettings(options)
+    return TermCounts(settings, Terms.restore(terms, (settings.words or (1, 1))[1]), counts, n_documents)

@@ -1,0 +1,115 @@
+"""Fit a `TextClassifier` on a stream, in memory that does not grow with it. docs/large-data.md has the steps."""
+
+import contextlib
+import dataclasses
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from linear_core.blockwise.blocks import Block
+from linear_core.blockwise.census import Census
+from linear_core.blockwise.fitting import block_for
+from linear_core.blockwise.spool import Spool, SpooledBlocks
+from linear_core.blockwise.term_counts import TermCounts
+from linear_core.errors import warn
+from linear_core.features.base import Featurizer
+from linear_core.features.text_settings import TextSettings
+from linear_core.features.vocabulary import Vocabulary
+from linear_core.limits import MAX_STREAM_FEATURES
+from linear_core.models.base import Classifier
+from linear_core.models.perceptron import Perceptron
+from linear_core.options import whole_number
+from linear_core.progress import progress_bar
+from linear_core.text import block_training, training
+from linear_core.text.default_features import Profile
+from linear_core.text.stream_reading import Chunk, Shuffled, chunks, encoded
+
+_PASSES = 10
+
+
+def fit_stream(plan: training.Plan, source: Any, passes: int | None = None) -> block_training.Parts:
+    """The fitted featurizer and model, and what was chosen. `source` is read once."""
+    model = plan.new_model()
+    model._check_options()
+    plan.new_features(1)
+    if passes is not None:
+        passes = whole_number("passes", passes, 1)
+        if isinstance(model, Perceptron):
+            plan = dataclasses.replace(plan, model=plan.model._unfitted_copy().set_params(max_epochs=passes))
+    stream = chunks(source)
+    head = list(itertools.islice(stream, 2))
+    if len(head) == 1:
+        return training.fit(plan, head[0][0], encoded(head[0][1]), None)
+    with contextlib.ExitStack() as files:
+        corpus = _SpooledCorpus(files, itertools.chain(head, stream), passes or _PASSES, model)
+        del head
+        return block_training.fit(plan, corpus)
+
+
+class _SpooledCorpus(block_training.Corpus):
+    texts: SpooledBlocks[Sequence[Any]]
+
+    def __init__(
+        self, files: contextlib.ExitStack, stream: Iterable[Chunk], passes: int, model: Classifier
+    ) -> None:
+        self._files, self._progress = files, model.progress
+        self._shuffled = shuffled = Shuffled(files.enter_context(Spool()), model._seed())
+        census = None
+        with progress_bar(self._progress, "reading", None, "texts") as advance:
+            for items, labels in stream:
+                try:
+                    found = Census.of(encoded(labels))
+                    census = found if census is None else census + found
+                except ValueError as error:
+                    start = census.n_rows if census else 0
+                    raise ValueError(f"in the stream from row {start:,} on, {error}") from None
+                shuffled.add(items, labels)
+                advance(len(items))
+        assert census is not None
+        self.census = census
+        self.texts = SpooledBlocks(lambda number: shuffled.block(number)[0], len(shuffled), passes)
+        sample = self.texts.read(0)
+        profile = Profile.of(sample)
+        self.profile = dataclasses.replace(
+            profile, characters=profile.characters * census.n_rows / len(sample)
+        )
+
+    def vocabulary(self, settings: TextSettings, chosen: bool) -> Vocabulary:
+        """Lossy counting (Manku & Motwani 2002): whenever the table is full, its rarer half is dropped."""
+        budget = settings.max_features or MAX_STREAM_FEATURES
+        if chosen:
+            budget = min(budget // 2, MAX_STREAM_FEATURES)
+        room = max(budget, MAX_STREAM_FEATURES) * 3 // 2
+        total, pruned = TermCounts.of(settings, []), False
+        with progress_bar(self._progress, "counting", self.census.n_rows, "texts") as advance:
+            for texts in self.texts:
+                total.add(TermCounts.of(settings, texts))
+                if len(total.terms) > room:
+                    total.keep_most_frequent(room // 2)
+                    pruned = True
+                advance(len(texts))
+        if pruned:
+            total.recount(self.texts)
+        if not settings.hash_bits and (pruned or chosen):
+            total.settings = TextSettings(settings.options | {"max_features": budget})
+        vocabulary = total.vocabulary()
+        if pruned and not chosen and settings.max_features is None:
+            warn(
+                f"to bound memory, only the stream's {vocabulary.width:,} most frequent n-grams were kept: "
+                "set max_features or hash_bits to choose the size yourself"
+            )
+        return vocabulary
+
+    def featurized(self, features: Featurizer, model: Classifier) -> SpooledBlocks[Block]:
+        spool: Spool[Block] = self._files.enter_context(Spool())
+        quiet = _without_bars(features)
+        with progress_bar(self._progress, "features", self.census.n_rows, "texts") as advance:
+            for number in range(len(self._shuffled)):
+                items, labels = self._shuffled.block(number)
+                spool.append(block_for(model, self.census, number, quiet.transform(items), encoded(labels)))
+                advance(len(items))
+        return SpooledBlocks(spool.__getitem__, len(spool), self.texts.passes)
+
+
+def _without_bars(features: Featurizer) -> Featurizer:
+    return features._shallow_copy().set_params(progress=False) if hasattr(features, "progress") else features
