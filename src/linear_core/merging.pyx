@@ -1,8 +1,9 @@
-"""Move n-grams from one pair table to another, and give them a fixed order."""
+"""Move n-grams from one pair table to another, and put terms in order."""
 
 import numpy as np
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
 
 from linear_core.hashes cimport hash_bytes, hash_pair
 from linear_core.interrupts cimport allow_interrupt
@@ -15,20 +16,25 @@ from linear_core.terms cimport NUMBER_MASK, PAIR_TERM
 
 cdef enum:
     AHEAD = 16
+    RANKS = 1024  # counts above this are not told apart
 
 FIRST_PAIR = PAIR_TERM + 1
+
+
+cdef inline Py_ssize_t place_of(int32_t term, Py_ssize_t first_pair) noexcept nogil:
+    return term if term < PAIR_TERM else first_pair + (term & NUMBER_MASK) - 1
 
 
 def add_pairs(
     target, const int32_t[:, ::1] pairs not None, const int32_t[::1] chosen not None,
     const int32_t[::1] word_terms not None,
 ):
-    """Add the chosen pairs, in rising order, and return each pair's number in `target` (0 if not chosen).
+    """Add the chosen pairs, in rising order, and return their numbers in `target` by their old numbers.
 
     `word_terms[word]` is a word's term in the target. The parts of a chosen pair must be chosen too.
     """
     cdef PairTable* table = pair_table_of(target)
-    result = np.zeros(len(pairs), np.int32)
+    result = np.zeros(len(pairs) + 1, np.int32)
     cdef int32_t[::1] numbers = result
     cdef Py_ssize_t i, count = len(chosen)
     cdef int32_t left, right
@@ -40,9 +46,20 @@ def add_pairs(
                 left, right = pairs[chosen[i + AHEAD], 0], pairs[chosen[i + AHEAD], 1]
                 prefetch_pair(table, pair_hash(table, word_terms[left], word_terms[right]))
             left, right = pairs[chosen[i], 0], word_terms[pairs[chosen[i], 1]]
-            left = word_terms[left] if left < PAIR_TERM else PAIR_TERM + numbers[(left & NUMBER_MASK) - 1]
-            numbers[chosen[i]] = 1 + add_pair(table, pair_hash(table, left, right), left, right)
+            left = word_terms[left] if left < PAIR_TERM else PAIR_TERM + numbers[left & NUMBER_MASK]
+            numbers[chosen[i] + 1] = 1 + add_pair(table, pair_hash(table, left, right), left, right)
     return result
+
+
+def mark_parts(const int32_t[:, ::1] pairs not None, uint8_t[::1] needed not None, Py_ssize_t first_pair):
+    """Mark the parts of each marked pair. They come before it, so one walk backward is enough."""
+    cdef Py_ssize_t i
+    cdef uint8_t mark
+    with nogil:
+        for i in range(len(pairs) - 1, -1, -1):
+            mark = needed[first_pair + i]
+            needed[place_of(pairs[i, 0], first_pair) & -mark] = mark
+            needed[pairs[i, 1] & -mark] = mark
 
 
 def fingerprints(words, const int32_t[:, ::1] pairs not None, grams):
@@ -50,17 +67,42 @@ def fingerprints(words, const int32_t[:, ::1] pairs not None, grams):
     cdef const StringTable* word_table = string_table_of(words)
     cdef const StringTable* gram_table = string_table_of(grams)
     cdef Py_ssize_t i, first_pair = word_table.size + 2, first_gram = first_pair + len(pairs) + 1
-    cdef int32_t left
     result = np.zeros(first_gram + gram_table.size, np.uint64)
     cdef uint64_t[::1] hashes = result
     with nogil:
         for i in range(word_table.size):
             hashes[1 + i] = hash_bytes(string_at(word_table, i), string_size(word_table, i), 0)
         for i in range(len(pairs)):
-            left = pairs[i, 0] if pairs[i, 0] < PAIR_TERM else first_pair + (pairs[i, 0] & NUMBER_MASK) - 1
-            hashes[first_pair + i] = hash_pair(hashes[left], hashes[pairs[i, 1]], 0)
+            hashes[first_pair + i] = hash_pair(
+                hashes[place_of(pairs[i, 0], first_pair)], hashes[pairs[i, 1]], 0
+            )
         for i in range(gram_table.size):
             hashes[first_gram + i] = hash_pair(
                 1, hash_bytes(string_at(gram_table, i), string_size(gram_table, i), 0), 0
             )
     return result
+
+
+def number_by_frequency(int32_t[::1] columns not None, const int32_t[::1] counts not None, int least, int first):
+    """Give the terms of column -1 and at least `least` documents the columns from `first` on, the most
+    frequent first. Return their counts in that order."""
+    cdef Py_ssize_t starts[RANKS + 1]
+    cdef Py_ssize_t i, rank, total = 0, size = min(len(columns), len(counts))
+    cdef bint chosen
+    memset(starts, 0, sizeof(starts))
+    with nogil:
+        for i in range(size):
+            starts[min(counts[i], RANKS) & -((columns[i] == -1) & (counts[i] >= max(least, 1)))] += 1
+        for rank in range(RANKS, 0, -1):
+            starts[rank], total = total, total + starts[rank]
+    result = np.empty(total + 1, np.int64)
+    cdef int64_t[::1] ordered = result
+    starts[0] = total  # a spare place for the others, which saves a branch
+    with nogil:
+        for i in range(size):
+            chosen = (columns[i] == -1) & (counts[i] >= max(least, 1))
+            rank = min(counts[i], RANKS) & -chosen
+            ordered[starts[rank]] = counts[i]
+            columns[i] += (first + starts[rank] + 1) & -chosen
+            starts[rank] += chosen
+    return result[:total]

@@ -179,6 +179,13 @@ cdef class Rows:
                 self.counted += 1
                 self.ends[self.counted] = self.counted_end
 
+    def expect(self, double growth):
+        """Make room for `growth` times the entries so far, since one allocation is faster than many."""
+        cdef size_t size = <size_t>(4 * growth * self.counted_end)
+        with nogil:
+            reserve(&self.indices, size)
+            reserve(&self.values, size)
+
     def add_document_counts(self, int32_t[::1] frequencies not None, Py_ssize_t start, Py_ssize_t stop):
         """Add 1 for each term of each of these unweighed rows."""
         cdef Py_ssize_t bases[3]
@@ -211,9 +218,9 @@ cdef class Rows:
                 )
                 self.ends[self.weighed] = target + size
 
-    def take(self):
-        """Hand over (values, columns, offsets)."""
-        size = self.ends[self.counted]
+    def take(self, Py_ssize_t extra):
+        """Hand over (values, columns, offsets), with `extra` unset entries at the end."""
+        size = self.ends[self.counted] + extra
         self.counted = self.weighed = 0
         self.ends = np.zeros(1, np.int64)
         return take_array(&self.values, size, "f"), take_array(&self.indices, size, "i"), self.offsets

@@ -3,7 +3,7 @@
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from linear_core.buffers cimport allocate_table, free_table
+from linear_core.buffers cimport Buffer, allocate_table, free_table, release, reserve
 from linear_core.hashes cimport hash_pair
 from linear_core.table_limits cimport check_room
 from linear_core.vector cimport prefetch, unlikely
@@ -20,6 +20,7 @@ ctypedef struct PairTable:
     uint32_t mask
     uint64_t seed
     Py_ssize_t size
+    Buffer listed  # int32[size, 2]: the pairs in order of id
 
 
 cdef inline PairTable* pair_table_of(object owner) except NULL:
@@ -69,6 +70,7 @@ cdef inline int reserve_pairs(PairTable* table, Py_ssize_t count) except -1 nogi
     check_room(count)
     while (<Py_ssize_t>1 << bits) < 2 * count:
         bits += 1
+    reserve(&table.listed, sizeof(int32_t) << bits)
     table.slots = <PairSlot*>allocate_table(sizeof(PairSlot) << bits)
     table.shift = 32 - bits
     table.mask = (<uint32_t>1 << bits) - 1
@@ -89,6 +91,8 @@ cdef inline int32_t add_reserved_pair(
     """`add_pair` without a branch, once `reserve_pairs` has made room."""
     cdef PairSlot* slot = pair_slot(table, hash, left, right)
     cdef int32_t is_new = slot.number == 0
+    cdef int32_t* next_listed = <int32_t*>table.listed.data + 2 * table.size
+    next_listed[0], next_listed[1] = left, right
     table.size += is_new
     slot[0] = PairSlot(left, right, slot.number | (-is_new & <int32_t>table.size))
     return slot.number - 1
@@ -104,3 +108,4 @@ cdef inline int32_t add_pair(PairTable* table, uint32_t hash, int32_t left, int3
 cdef inline void close_pairs(PairTable* table) noexcept nogil:
     free_table(table.slots, (<size_t>table.mask + 1) * sizeof(PairSlot))
     table.slots = NULL
+    release(&table.listed)

@@ -6,10 +6,11 @@ that need more, and a second pass normalizes those. No token boundary depends on
 
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
+from linear_core.ascii_blocks cimport BLOCK, Cursor, Unit, take_ascii
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.characters cimport (
     IS_ACCENTED, IS_CONTEXTUAL, IS_PICTOGRAPH, IS_SLOW_TO_FOLD, IS_UNSTABLE, ROLE_APOSTROPHE, ROLE_FLAG_HALF,
-    ROLE_IGNORED, ROLE_JOINER, ROLE_LETTER, ROLE_SINGLE, ROLE_SPACE, Character, character,
+    ROLE_IGNORED, ROLE_JOINER, ROLE_LETTER, ROLE_SINGLE, ROLE_SPACE, Character, character, lower_case,
 )
 from linear_core.interrupts cimport allow_interrupt
 from linear_core.normalization cimport Folding, append_normalized
@@ -22,19 +23,12 @@ from linear_core.vector cimport unlikely
 
 cdef enum:
     CHUNK = 4096  # characters read between two checks for room
-
-ctypedef fused Unit:
-    char  # UTF-8, and so ASCII
-    uint8_t
-    uint16_t
-    uint32_t
+    SHORT_RUN = 12  # of ASCII, after which blocks do not pay for a while
 
 
 ctypedef struct Rules:
     Folding folding
     int rough  # flags of the characters whose tokens must be normalized
-    uint8_t ascii_roles[128]
-    char ascii_folded[128]
 
 
 # Scratch space, empty when zeroed. With `with_spans`, `spans` gets each token's start and end in the text.
@@ -50,23 +44,9 @@ ctypedef struct Scanner:
     Buffer codes
 
 
-# A character starts a token when its role is above `bar`: 1 after a letter, 0 after anything else,
-# and 2 where the next symbol is to join this one.
-ctypedef struct Cursor:
-    Py_ssize_t position
-    Py_ssize_t end
-    Py_ssize_t count
-    int role
-    int bar
-
-
 cdef inline void set_rules(Rules* rules, bint lowercase, bint strip_accents) noexcept nogil:
-    cdef int code
     rules.folding = Folding(lowercase, strip_accents)
     rules.rough = IS_UNSTABLE | (IS_SLOW_TO_FOLD if lowercase else 0) | (IS_ACCENTED if strip_accents else 0)
-    for code in range(128):
-        rules.ascii_roles[code] = character(code).role
-        rules.ascii_folded[code] = code + (character(code).to_folded if lowercase else 0)
 
 
 cdef inline uint32_t next_code(const Unit* data, Py_ssize_t* position, Py_ssize_t length) noexcept nogil:
@@ -135,7 +115,8 @@ cdef inline int scan_chunk(
     Scanner* scanner, const Rules* rules, Cursor* at, const Unit* data, Py_ssize_t stop, Py_ssize_t length
 ) except -1 nogil:
     # Locals, since stores through `text` could alias any field.
-    cdef Py_ssize_t position = at.position, end = at.end, count = at.count, following
+    cdef Py_ssize_t position = at.position, end = at.end, count = at.count, following, taken
+    cdef Py_ssize_t blocks_from = stop if scanner.with_spans else position
     cdef Py_ssize_t room = count + stop - position + 1
     cdef char* text = <char*>reserve(&scanner.tokens.text, end + 4 * (stop - position))
     cdef Py_ssize_t* edges = <Py_ssize_t*>reserve(&scanner.tokens.edges, room * sizeof(Py_ssize_t))
@@ -148,23 +129,15 @@ cdef inline int scan_chunk(
     if scanner.with_spans:
         spans = <Py_ssize_t*>reserve(&scanner.spans, 2 * room * sizeof(Py_ssize_t))
     while position < stop:
+        if position >= blocks_from and bar != 2:
+            at[0] = Cursor(position, end, count, role, bar)
+            taken = take_ascii(data, stop, rules.folding.lowercase, at, text, edges)
+            position, end, count, role, bar = at.position, at.end, at.count, at.role, at.bar
+            if taken >= BLOCK - 2 or position == stop:
+                continue
+            if taken < SHORT_RUN:
+                blocks_from = position + 2 * BLOCK
         edges[count] = end
-        code = <uint32_t>data[position]
-        if code < 128 and code != c"'" and spans == NULL:
-            while True:
-                role = rules.ascii_roles[code]
-                count += role > bar
-                bar = role & 1
-                text[end] = rules.ascii_folded[code]
-                end += role != ROLE_SPACE
-                position += 1
-                if unlikely(position == stop):
-                    break
-                code = <uint32_t>data[position]
-                if unlikely(code >= 128) or unlikely(code == c"'"):
-                    break
-                edges[count] = end
-            continue
         if spans != NULL:
             spans[2 * count] = position
         following = position
@@ -251,9 +224,9 @@ cdef inline int take_tokens(
             bits |= token[j]
         if bits >= 128:
             note_rough(scanner, i - first)
-        else:
+        elif rules.folding.lowercase:
             for j in range(size):
-                token[j] = rules.ascii_folded[<uint8_t>token[j]]
+                token[j] = lower_case(token[j])
     if scanner.rough_count > 0:
         normalize_rough(scanner, rules)
     return 0

@@ -9,9 +9,16 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 from linear_core.buffers cimport Buffer, allocate_table, free_table, release, reserve
-from linear_core.hashes cimport hash_bytes, hash_pair, load_word, low_bytes
+from linear_core.hashes cimport hash_bytes, hash_pair, load_word
 from linear_core.table_limits cimport check_room
 from linear_core.vector cimport prefetch, unlikely
+
+
+cdef extern from *:
+    """
+    static const char LOW_BYTES[32] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+    """
+    const char* LOW_BYTES  # from 16 - n on, a mask of n bytes
 
 
 cdef enum:
@@ -19,7 +26,7 @@ cdef enum:
     LONG_STRING = 255
 
 
-# A string of up to INLINE_BYTES is its own key: its bytes, then its length in the top byte of `tail`.
+# A string of up to INLINE_BYTES is its own key: its bytes, then its length + 1 in the top byte of `tail`.
 # A longer one has its hash in `head` and LONG_STRING in that byte, and is compared in full.
 ctypedef struct StringKey:
     uint64_t head
@@ -60,19 +67,24 @@ cdef inline uint32_t slot_hash(const StringTable* table, uint64_t head, uint32_t
 
 cdef inline StringKey string_key(const StringTable* table, const char* data, Py_ssize_t size) noexcept nogil:
     cdef StringKey key
-    cdef Py_ssize_t in_head = min(size, 8)
     if unlikely(size > INLINE_BYTES):
         key.head = hash_bytes(data, size, table.seed)
         key.tail = <uint32_t>LONG_STRING << 24
     else:
-        key.head = low_bytes(load_word(data), in_head)
-        key.tail = low_bytes(load_word(data + 8), size - in_head) | size << 24
+        key.head = load_word(data) & load_word(LOW_BYTES + 16 - size)
+        key.tail = load_word(data + 8) & load_word(LOW_BYTES + 24 - size) | (size + 1) << 24
     key.hash = slot_hash(table, key.head, key.tail)
     return key
 
 
 cdef inline void prefetch_string(const StringTable* table, StringKey key) noexcept nogil:
     prefetch(table.slots + (key.hash >> table.shift))
+
+
+cdef inline int32_t number_in_first_slot(const StringTable* table, StringKey key) noexcept nogil:
+    """The id + 1 of a short string that no other has displaced, or else 0."""
+    cdef const StringSlot* slot = table.slots + (key.hash >> table.shift)
+    return slot.number & -((slot.head ^ key.head) | (slot.tail ^ key.tail) | key.tail >> 31 == 0)
 
 
 cdef inline StringSlot* string_slot(
@@ -83,9 +95,9 @@ cdef inline StringSlot* string_slot(
     while True:
         slot = table.slots + position
         if (slot.head ^ key.head) | (slot.tail ^ key.tail) == 0:
-            if size <= INLINE_BYTES and (size > 0 or slot.number != 0):
+            if key.tail < <uint32_t>LONG_STRING << 24:
                 return slot
-            if size > INLINE_BYTES and string_size(table, slot.number - 1) == size:
+            if string_size(table, slot.number - 1) == size:
                 if memcmp(string_at(table, slot.number - 1), data, size) == 0:
                     return slot
         if slot.number == 0:

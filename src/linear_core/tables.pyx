@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.pair_table cimport (
-    PairSlot, PairTable, add_pair, close_pairs, find_pair, pair_hash, prefetch_pair, reserve_pairs,
+    PairTable, add_pair, close_pairs, find_pair, pair_hash, prefetch_pair, reserve_pairs,
 )
 from linear_core.string_table cimport (
     StringKey, StringTable, add_string, close_strings, find_string, open_strings, prefetch_string,
@@ -197,17 +197,12 @@ cdef class Pairs:
 
     def to_array(self):
         """The pairs in order of id, as int32 [n, 2]."""
-        # Empty slots write to a spare first row, which saves a branch.
-        result = np.empty((self.table.size + 1, 2), np.int32)
+        result = np.empty((self.table.size, 2), np.int32)
         cdef int32_t[:, ::1] pairs = result
-        cdef const PairSlot* slot
-        cdef Py_ssize_t i
-        with nogil:
-            for i in range(<Py_ssize_t>self.table.mask + 1):
-                slot = self.table.slots + i
-                pairs[slot.number, 0] = slot.left
-                pairs[slot.number, 1] = slot.right
-        return result[1:]
+        if self.table.size:
+            with nogil:
+                memcpy(&pairs[0, 0], self.table.listed.data, 2 * self.table.size * sizeof(int32_t))
+        return result
 
     @staticmethod
     def from_array(pairs):

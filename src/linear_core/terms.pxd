@@ -17,7 +17,7 @@ from linear_core.pair_table cimport (
     PairTable, add_reserved_pair, find_pair, pair_hash, prefetch_pair, reserve_pairs,
 )
 from linear_core.string_table cimport (
-    StringKey, StringTable, add_string, find_string, prefetch_string, string_at, string_key, string_size,
+    StringKey, StringTable, add_string, find_string, number_in_first_slot, prefetch_string, string_at, string_key, string_size,
 )
 from linear_core.table_limits cimport ID_BITS
 from linear_core.token_list cimport TokenList, token_at, token_edges, token_size
@@ -27,7 +27,8 @@ cdef enum:
     NUMBER_MASK = (1 << ID_BITS) - 1
     PAIR_TERM = 1 << ID_BITS
     GRAM_TERM = 2 << ID_BITS
-    BATCH = 64  # keys made and prefetched before any is looked up
+    BATCH = 256  # keys made before any is looked up
+    AHEAD = 24  # how many lookups before its own a slot is prefetched
     CACHED_WORDS = 1 << 16
     LONGEST_CACHED = 48  # bytes
 
@@ -82,18 +83,28 @@ cdef inline int look_up_strings(
     """String i is the text from `edges[i]` to `edges[i + span]`."""
     cdef StringKey keys[BATCH]
     cdef Py_ssize_t i, size, done = 0
+    cdef StringTable local  # no store can alias a local
+    cdef int32_t missed[BATCH]
+    cdef Py_ssize_t j, misses
+    cdef int32_t number
     while done < count:
         allow_interrupt(done)
-        size = min(count - done, BATCH)
+        size, misses, local = min(count - done, BATCH), 0, table[0]
         for i in range(size):
-            keys[i] = string_key(table, text + edges[i], edges[i + span] - edges[i])
-            prefetch_string(table, keys[i])
-        if growing:
-            for i in range(size):
-                terms[i] = kind + 1 + add_string(table, keys[i], text + edges[i], edges[i + span] - edges[i])
-        else:
-            for i in range(size):
-                terms[i] = kind + 1 + find_string(table, keys[i], text + edges[i], edges[i + span] - edges[i])
+            keys[i] = string_key(&local, text + edges[i], edges[i + span] - edges[i])
+            prefetch_string(&local, keys[i])
+        # Most strings are short and in their first slot. Settling those takes no branch.
+        for i in range(size):
+            number = number_in_first_slot(&local, keys[i])
+            terms[i], missed[misses] = kind + number, i
+            misses += number == 0
+        for j in range(misses):
+            i = missed[j]
+            if growing:
+                number = add_string(table, keys[i], text + edges[i], edges[i + span] - edges[i]) + 1
+            else:
+                number = find_string(table, keys[i], text + edges[i], edges[i + span] - edges[i]) + 1
+            terms[i] = kind + number
         done += size
         edges += size
         terms += size
@@ -112,17 +123,20 @@ cdef inline int look_up_pairs(
         size = min(count - done, BATCH)
         if growing:
             reserve_pairs(table, table.size + size)
-        local = table[0]  # no store can alias a local
+        local = table[0]
         for i in range(size):
             hashes[i] = pair_hash(&local, lefts[i], rights[i])
-            prefetch_pair(&local, hashes[i])
-        if growing:
-            for i in range(size):
+            if i < AHEAD:
+                prefetch_pair(&local, hashes[i])
+        for i in range(size):
+            if i + AHEAD < size:
+                prefetch_pair(&local, hashes[i + AHEAD])
+            if growing:
                 terms[i] = PAIR_TERM + 1 + add_reserved_pair(&local, hashes[i], lefts[i], rights[i])
-            table.size = local.size
-        else:
-            for i in range(size):
+            else:
                 terms[i] = PAIR_TERM + 1 + find_pair(&local, hashes[i], lefts[i], rights[i])
+        if growing:
+            table.size = local.size
         done += size
         lefts += size
         rights += size

@@ -22,8 +22,30 @@ LC_INLINE uint64_t fold_multiply(uint64_t a, uint64_t b) {
 }
 #endif
 
-#ifdef __AVX2__
+/* Bit i is the top bit of byte i, for 64 bytes. */
+#if defined(__AVX2__)
 #include <immintrin.h>
+#define LC_TOP_BITS(p) (uint32_t) _mm256_movemask_epi8(_mm256_loadu_si256((const __m256i *)(p)))
+#define LC_TOP_STEP 32
+#elif defined(__SSE2__) || defined(_M_X64)
+#include <emmintrin.h>
+#define LC_TOP_BITS(p) _mm_movemask_epi8(_mm_loadu_si128((const __m128i *)(p)))
+#define LC_TOP_STEP 16
+#else
+LC_INLINE uint64_t LC_TOP_BITS(const uint8_t *p) {
+    uint64_t word;
+    memcpy(&word, p, 8);
+    return (word & 0x8080808080808080u) * 0x0002040810204081u >> 56;
+}
+#define LC_TOP_STEP 8
+#endif
+LC_INLINE uint64_t top_bits(const uint8_t *bytes) {
+    uint64_t bits = 0;
+    for (int i = 0; i < 64; i += LC_TOP_STEP) bits |= (uint64_t)LC_TOP_BITS(bytes + i) << i;
+    return bits;
+}
+
+#ifdef __AVX2__
 typedef __m256 vec;
 LC_INLINE vec vec_load(const float *p) { return _mm256_loadu_ps(p); }
 LC_INLINE void vec_store(float *p, vec a) { _mm256_storeu_ps(p, a); }

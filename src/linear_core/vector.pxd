@@ -1,6 +1,6 @@
 """The primitives of vector.h."""
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 
 
 cdef enum:
@@ -29,6 +29,7 @@ cdef extern from "vector.h" nogil:
 
     void prefetch(const void* address) noexcept
     int lowest_bit(uint64_t bits) noexcept  # bits must not be 0
+    uint64_t top_bits(const uint8_t* bytes) noexcept  # of 64 bytes
     uint64_t fold_multiply(uint64_t a, uint64_t b) noexcept  # both halves of the 128-bit product, xored
 
 

@@ -1,14 +1,15 @@
 """Count documents on threads, choose the columns, and build the rows."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linear_core import memory
-from linear_core._core import documents, ngrams
+from linear_core._core import documents, merging, ngrams
 from linear_core.arrays import Floats, Ids, Offsets
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
@@ -30,10 +31,14 @@ class _Shard:
         self.batch, self.start, self.analyzer = batch, start, analyzer
         self.slices = cut(batch.work[start : stop + 1], SLICE)
         self.rows = ngrams.Rows(analyzer, stop - start)
+        # In slices. The first shard ends up holding what the others find too.
+        self._to_hold = len(self.slices) if start else int(batch.work[-1]) // SLICE + 1
 
     def count(self, weigh: bool) -> Iterator[int]:
         for start, stop in self.slices:
             self.rows.count(self.batch, self.start + start, self.start + stop, weigh)
+            if start == 0 and len(self.slices) > 1:
+                self.rows.expect(1.2 * self._to_hold)
             yield stop - start
 
 
@@ -45,7 +50,12 @@ class _LearningShard(_Shard):
         super().__init__(batch, start, stop, ngrams.Analyzer(settings, self.terms, True))
 
     def count_documents(self) -> Iterator[int]:
-        yield from self.count(weigh=False)
+        for number, done in enumerate(self.count(weigh=False), 1):
+            if number in (1, 8, 128):
+                # Heaps' law, with a low exponent, saves most of the table's doublings.
+                growth = min(self._to_hold / number, 64) ** 0.7
+                self.terms.pairs.reserve(int(len(self.terms.pairs) * growth))
+            yield done
         self.frequencies = np.zeros(len(self.terms) + self._hashed, np.int32)
         for start, stop in self.slices:
             self.rows.add_document_counts(self.frequencies, start, stop)
@@ -86,7 +96,7 @@ def transform(vocabulary: Vocabulary, job: Job) -> Arrays:
     _require_memory(vocabulary.settings, job.batch, 0.25)
     shards = [_Shard(job.batch, start, stop, vocabulary.analyzer) for start, stop in job.ranges()]
     job.run([shard.count(weigh=True) for shard in shards])
-    return _joined([shard.rows.take() for shard in shards])
+    return _joined(shards)
 
 
 def learn(
@@ -116,7 +126,7 @@ def learn(
         side_by_side([itertools.chain(*tasks, compact_meanwhile())])
     else:
         side_by_side([compact_meanwhile(), *tasks])
-    return compact[0], _joined([shard.rows.take() for shard in shards]) if with_rows else None
+    return compact[0], _joined(shards) if with_rows else None
 
 
 def _merge(
@@ -132,13 +142,16 @@ def _merge(
         terms.absorb(known.terms)
     sizes = terms.sizes
     numbers = [None if shard.terms is terms else terms.absorb(shard.terms) for shard in shards]
-    first = terms.places(sizes=sizes)
     places = [None if found is None else terms.places(found) for found in numbers]
-    columns, frequencies = np.full(len(terms), NO_COLUMN, np.int32), np.zeros(len(terms), np.int32)
-    if known is not None:
-        columns[first] = known.columns
+    if known is None:
+        columns = np.full(len(terms), NO_COLUMN, np.int32)
+        frequencies = terms.padded(shards[0].frequencies, sizes, 0)
+    else:
+        assert known.columns is not None
+        columns, frequencies = terms.padded(known.columns, sizes, NO_COLUMN), np.zeros(len(terms), np.int32)
     for shard, at in zip(shards, places, strict=True):
-        frequencies[first if at is None else at] += shard.frequencies
+        if at is not None:
+            np.add.at(frequencies, at, shard.frequencies)
     return terms, columns, frequencies, places
 
 
@@ -160,22 +173,27 @@ class _Chooser:
             before[columns[seen]] += counts[seen]
         if self.most < self.n_documents:
             columns[(counts > self.most) & (columns == NO_COLUMN)] = TOO_COMMON
-        (new,) = np.nonzero((counts >= max(self.least, 1)) & (columns == NO_COLUMN))
-        room = (
-            len(new) + 1 if self.settings.max_features is None else self.settings.max_features - len(before)
-        )
-        if len(new) < room:
-            new = new[np.argsort(~np.minimum(counts[new], 255).astype(np.uint8), kind="stable")]
+        least, budget = max(math.ceil(min(self.least, 2**31 - 1)), 1), self.settings.max_features
+        if budget is not None and np.count_nonzero(
+            (counts >= least) & (columns == NO_COLUMN)
+        ) >= budget - len(before):
+            (new,) = np.nonzero((counts >= least) & (columns == NO_COLUMN))
+            new = _most_frequent(new, counts, budget - len(before), terms.fingerprints)
+            columns[new], added = np.arange(len(before), len(before) + len(new)), counts[new].astype(np.int64)
         else:
-            new = _most_frequent(new, counts, room, terms.fingerprints)
-        columns[new] = np.arange(len(before), len(before) + len(new), dtype=np.int32)
-        factors = None if known is None else known.factors
-        if known is not None and factors is not None:
-            kinds = known.kinds()
-            means = (np.bincount(kinds, factors, 3) + factors.mean()) / (np.bincount(kinds, minlength=3) + 1)
-            factors = np.concatenate([factors, means[terms.kinds(new)]], dtype=np.float32)
-        frequencies = np.concatenate([before, counts[new]])
-        return Vocabulary(self.settings, terms, columns, frequencies, self.n_documents, factors)
+            added = merging.number_by_frequency(columns, counts, least, len(before))
+        frequencies = np.concatenate([before, added]) if len(before) else added
+        vocabulary = Vocabulary(self.settings, terms, columns, frequencies, self.n_documents)
+        if known is None or known.factors is None:
+            return vocabulary
+        # A new column takes the mean factor of its kind.
+        kinds, new_kinds = np.split(vocabulary.kinds(), [len(before)])
+        means = (np.bincount(kinds, known.factors, 3) + known.factors.mean()) / (
+            np.bincount(kinds, minlength=3) + 1
+        )
+        return replace(
+            vocabulary, factors=np.concatenate([known.factors, means[new_kinds]], dtype=np.float32)
+        )
 
     def hashed(self, known: Vocabulary | None, counts: Counts) -> Vocabulary:
         """Columns never move; those that fail the limits stay empty."""
@@ -217,19 +235,19 @@ def _require_memory(settings: TextSettings, batch: documents.Documents, share: f
     )
 
 
-def _joined(parts: list[Arrays]) -> Arrays:
-    if len(parts) == 1:
-        return parts[0]
-    starts = np.cumsum([0, *(len(part[0]) for part in parts)])
-    values, columns = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
+def _joined(shards: Sequence[_Shard]) -> Arrays:
+    """The first shard's arrays, with the others' rows copied in after its own."""
+    parts = [shard.rows.take(0) for shard in shards[1:]]
+    values, columns, offsets = shards[0].rows.take(sum(len(part[0]) for part in parts))
+    if not parts:
+        return values, columns, offsets
+    starts = np.cumsum([offsets[-1], *(len(part[0]) for part in parts[:-1])])
 
-    def copy(number: int) -> Iterator[int]:
-        here = slice(starts[number], starts[number + 1])
-        values[here], columns[here] = parts[number][:2]
-        yield 0
+    def copy(target: Floats | Ids, which: int) -> Iterator[int]:
+        for part, start in zip(parts, starts, strict=True):
+            target[start : start + len(part[which])] = part[which]
+            yield 0
 
-    side_by_side([copy(number) for number in range(len(parts))])
-    offsets = np.concatenate(
-        [[0], *(part[2][1:] + start for part, start in zip(parts, starts, strict=False))]
-    )
-    return values, columns, offsets
+    side_by_side([copy(values, 0), copy(columns, 1)])
+    later = (part[2][1:] + start for part, start in zip(parts, starts, strict=True))
+    return values, columns, np.concatenate([offsets, *later])

@@ -39,20 +39,29 @@ class Terms:
     def absorb(self, other: "Terms", wanted: Mask | None = None) -> list[Ids]:
         """Add another's terms, or only the wanted ones and their parts. Pass the result to `places`."""
         pairs = other.pairs.to_array()
-        needed = np.ones(len(other), bool) if wanted is None else other._with_parts(wanted, pairs)
-        chosen = [np.flatnonzero(kind[1:]).astype(np.int32) for kind in other._by_kind(needed)]
+        if wanted is None:
+            chosen = [np.arange(size, dtype=np.int32) for size in other.sizes]
+        else:
+            needed = wanted.copy()
+            merging.mark_parts(pairs, needed.view(np.uint8), other.first_pair)
+            chosen = [np.flatnonzero(kind[1:]).astype(np.int32) for kind in other._by_kind(needed)]
         words, grams = np.zeros(len(other.words) + 1, np.int32), np.zeros(len(other.grams) + 1, np.int32)
         words[chosen[0] + 1] = self.words.add_from(other.words, chosen[0]) + 1
         grams[chosen[2] + 1] = self.grams.add_from(other.grams, chosen[2]) + 1
         return [words, merging.add_pairs(self.pairs, pairs, chosen[1], words), grams]
 
-    def places(self, numbers: list[Ids] | None = None, *, sizes: tuple[int, int, int] | None = None) -> Ids:
-        """Where the terms that `absorb` took now are; or the first `sizes` terms of each kind."""
-        if numbers is None:
-            words, pairs, grams = (np.arange(size + 1, dtype=np.int32) for size in sizes or self.sizes)
-        else:
-            words, pairs, grams = numbers[0], np.insert(numbers[1], 0, 0), numbers[2]
+    def places(self, numbers: list[Ids]) -> Ids:
+        """Where the terms that `absorb` took now are."""
+        words, pairs, grams = numbers
         return np.concatenate([words, pairs + (self.first_pair - 1), grams + (self.first_gram - 1)])
+
+    def padded(self, array: Ids, sizes: tuple[int, int, int], fill: int) -> Ids:
+        """An array over the terms as they were at `sizes`, extended over those added since."""
+        result = np.full(len(self), fill, np.int32)
+        old = np.split(array, [sizes[0] + 1, sizes[0] + sizes[1] + 2])
+        for target, source in zip(self._by_kind(result), old, strict=True):
+            target[: len(source)] = source
+        return result
 
     @property
     def sizes(self) -> tuple[int, int, int]:
@@ -114,17 +123,5 @@ class Terms:
     def _pair_array(self) -> Ids:
         return self.pairs.to_array()
 
-    def _by_kind(self, array: Mask) -> list[Mask]:
+    def _by_kind(self, array: NDArray[Any]) -> list[NDArray[Any]]:
         return np.split(array, [self.first_pair - 1, self.first_gram - 1])
-
-    def _with_parts(self, wanted: Mask, pairs: Ids) -> Mask:
-        needed = wanted.copy()
-        unfinished = np.flatnonzero(self._by_kind(wanted)[1][1:])
-        while len(unfinished):
-            lefts, rights = pairs.take(unfinished, axis=0).T
-            nested = lefts >= merging.FIRST_PAIR
-            needed[rights] = needed[lefts[~nested]] = True
-            unfinished = lefts[nested] - merging.FIRST_PAIR
-            unfinished = unfinished[~needed[unfinished + self.first_pair]]
-            needed[unfinished + self.first_pair] = True
-        return needed
