@@ -52,7 +52,8 @@ def test_fasttext(write):
     [
         ["Hello, you", "", "Yes, me", "No, him"],
         ["a\tb", "c\td"],
-        ["thanks, message", "bye"],
+        ["Thanks, question", "Well, fine", "Ok, bye"],
+        ['{"text": 1} is JSON', "bye"],
         ["{not json}", "[1] a note"],
         ["one", "two", "", "three"],
     ],

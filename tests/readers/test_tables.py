@@ -4,6 +4,7 @@ import io
 import json
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -169,3 +170,22 @@ def test_csv_spectrum(data_dir):
         records = json.loads((folder / "json" / f"{path.stem}.json").read_bytes())
         for column in records[0]:
             assert read_texts(path, text_column=column, labelled=False)[0] == [r[column] for r in records]
+
+
+def test_lists_of_labels_as_pandas_writes_them(tmp_path):
+    labels = [["a", "it's"], np.array(["a", "b"]), []]
+    pd.DataFrame({"text": list("xyz"), "labels": labels}).to_csv(tmp_path / "a.csv")
+    assert read_texts(tmp_path / "a.csv")[1] == list(map(list, labels))
+
+
+def test_joined_labels_get_a_warning(write):
+    with pytest.warns(DataWarning, match="'ham;spam' counts as one label.*--label-separator"):
+        read_texts(write("a.csv", table([*ROWS, ("x", "ham;spam")])))
+
+
+def test_one_column_keeps_its_unquoted_commas(write):
+    with pytest.warns(DataWarning, match="past the last column"):
+        assert read_texts(write("a.csv", "text\nhello, you\nbye\n"), labelled=False)[0] == [
+            "hello, you",
+            "bye",
+        ]

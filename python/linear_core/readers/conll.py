@@ -50,10 +50,12 @@ def looks_like_conllu(lines: Sequence[str]) -> bool:
 
 def looks_like_conll(lines: Sequence[str], least_columns: int = 2) -> bool:
     """Whether blank lines part runs of lines that nearly all have the same number of words."""
-    width, evenness = usual_width(list(map(_split_at_spaces, _sample(lines))))
     filled = [bool(line.strip()) for line in lines]
     runs = sum(after and not before for before, after in pairwise([False, *filled]))
-    return width >= least_columns and evenness > 0.95 and 1 < runs < sum(filled)
+    if not 1 < runs < sum(filled):
+        return False
+    width, evenness = usual_width(list(map(_split_at_spaces, _sample(lines))))
+    return width >= least_columns and evenness > 0.95
 
 
 class ConllReader:
@@ -66,7 +68,7 @@ class ConllReader:
         self.source = source
         self._labelled = options.labelled
         self._universal = options.format == "conllu"
-        sample = _sample(source.head_lines())
+        sample = _sample(source.head_lines)
         has_tabs = self._universal or 2 * sum("\t" in line.strip() for line in sample) > len(sample)
         self._separator = "\t" if has_tabs else " "
         self._split = _split_at_tabs if has_tabs else _split_at_spaces

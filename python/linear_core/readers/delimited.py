@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import _csv
 
 _DELIMITERS = "\t,;|"
-_SAMPLE_ROWS = 100
+_SAMPLE_ROWS = 50
 _CELL = r'(?:"(?:[^"]++|"")*+"|[^"\t\n]*+)'
 _QUOTED_TSV_RECORD = re.compile(rf"{_CELL}(?:\t{_CELL})*+")
 
@@ -44,13 +44,13 @@ class Dialect:
             strict=strict,
         )
 
-    def sample(self, head: str) -> list[list[str]]:
+    def sample(self, head: list[str]) -> list[list[str]]:
         """The first rows that are not empty."""
-        rows = self.parse(io.StringIO(head, newline=""))
+        rows = self.parse(head)
         return list(islice((row for row in rows if not is_empty(row)), _SAMPLE_ROWS))
 
 
-def find_dialect(head: str, options: ReadOptions) -> Dialect:
+def find_dialect(head: list[str], options: ReadOptions) -> Dialect:
     """The dialect that reveals a header, or else the one that gives the most even table."""
     usual = "\t" if options.format == "tsv" else ","
     candidates = [
@@ -69,7 +69,8 @@ def find_dialect(head: str, options: ReadOptions) -> Dialect:
         return bool(layout), evenness * (width > 1), is_tab and width > 1, dialect.delimiter == usual
 
     best = max(candidates, key=merit)
-    rows = [row for row in best.sample(head) if len(row) > 1]
+    layout = find_header(best.sample(head), options)
+    rows = [row for row in best.sample(head) if len(row) > 1 and (layout is None or len(layout.names) > 1)]
     spaced = bool(rows) and all(row[1].startswith(" ") or not row[1] for row in rows[:2])
     return replace(best, spaced=spaced and best.delimiter not in "\t " and bool(rows[0][1]))
 
@@ -103,10 +104,10 @@ class DelimitedReader(TableReader):
     """A text file with one character between its cells."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
-        dialect = find_dialect(source.head, options)
+        dialect = find_dialect(source.head_lines, options)
         quoted = options.quoted
         if quoted is None:
-            width = usual_width(dialect.sample(source.head))[0]
+            width = usual_width(dialect.sample(source.head_lines))[0]
             quoted = dialect.delimiter != "\t" or (source.rereadable and _tsv_is_quoted(source, width))
         self.dialect = replace(dialect, quoted=quoted)
         self.delimiter = dialect.delimiter

@@ -54,23 +54,26 @@ def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> s
     if named == "jsonl" or (records and named is None):
         is_spans = has_spans(records, options.label_column) if tagged is None else tagged
         return "spans" if is_spans and options.labelled else "jsonl"
-    lines = source.head_lines()
+    lines = source.head_lines
     if looks_like_conllu(lines):
         return "conllu"
     if named == "conll":
         return named
     filled = [line for line in lines if line.strip()]
-    if not named and filled and has_label_word(filled[0]):
+    if filled and has_label_word(filled[0]):
         return "fasttext"
     if not named and options.labelled and looks_like_svmlight(lines):
         return "svmlight"
     if tagged and options.labelled:
         return "conll"
-    dialect = find_dialect(source.head, options)
-    rows = dialect.sample(source.head)
-    is_table = _has_header(rows, options) or options.text_columns or options.delimiter
     may_be_tagged = options.labelled if tagged is None else tagged
-    if may_be_tagged and not is_table and looks_like_conll(lines, 2 if options.labelled else 1):
+    is_conll = may_be_tagged and looks_like_conll(lines, 2 if options.labelled else 1)
+    if named and not is_conll:
+        return named
+    dialect = find_dialect(lines, options)
+    rows = dialect.sample(lines)
+    is_table = _has_header(rows, options) or options.text_columns or options.delimiter
+    if is_conll and not is_table:
         return "conll"
     width, evenness = usual_width(rows)
     if named or is_table or options.header is not None or (options.labelled and width > 1 and evenness > 0.5):
@@ -87,4 +90,5 @@ def _has_header(rows: Rows, options: ReadOptions) -> bool:
         return True
     is_even = usual_width(rows)[0] == len(layout.names) and usual_width(rows)[1] > 0.9
     name = layout.names[layout.texts[0]]
-    return layout.header == 0 and is_even and (len(rows) > 2 or name.lower() == "text")
+    is_tight = not any(cell.startswith(" ") for cell in layout.names)
+    return layout.header == 0 and is_even and is_tight and (len(rows) > 2 or name.lower() == "text")

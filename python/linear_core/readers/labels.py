@@ -1,6 +1,11 @@
 """Labels as files spell them, made into classes."""
 
+import ast
+import itertools
+import re
 import unicodedata
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from linear_core.readers.batch import Batch
@@ -8,6 +13,10 @@ from linear_core.readers.options import ReadOptions, option
 from linear_core.readers.source import Place, Source
 
 _NAMED_LOOKALIKES = 5
+_ENDING = re.compile(r"[.。]$|(?<=[0-9])\.0$")
+# How pandas writes a list or an array of labels into one cell.
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM.pattern}),?\s*+)*+\]")
 
 
 class LabelCleaner:
@@ -21,8 +30,9 @@ class LabelCleaner:
 
     def clean(self, batch: Batch) -> Batch:
         """The batch with clean labels, and without the rows that are skipped for having none."""
-        if self._options.label_separator is None and set(map(type, batch.labels)) <= {str}:
-            names = {label: self._name(label) for label in dict.fromkeys(batch.labels)}
+        are_strings = self._options.label_separator is None and set(map(type, batch.labels)) <= {str}
+        if are_strings and not any(map(_LIST.fullmatch, distinct := dict.fromkeys(batch.labels))):
+            names = {label: self._name(label) for label in distinct}
             labels: list[Any] = list(map(names.__getitem__, batch.labels))
         else:
             labels = list(map(self._label, batch.places, batch.labels))
@@ -41,11 +51,23 @@ class LabelCleaner:
         """Warn about what the whole pass showed."""
         if self._skipped:
             self._source.warn(self._skipped[0], f"rows without a label are skipped: {len(self._skipped):,}")
+        names = dict.fromkeys(filter(None, self._cleaned.values()))
+        self._report_joined(names)
+        self._report_lookalikes(names)
+
+    def _report_joined(self, names: Collection[str]) -> None:
+        for name, separator in itertools.product(names, "|;,"):
+            if separator in name and all(part.strip() in names for part in name.split(separator)):
+                remedy = f"if it is several, give {separator!r} to {option('label_separator')}"
+                self._source.warn(None, f"{name!r} counts as one label; {remedy}")
+                return
+
+    def _report_lookalikes(self, names: Collection[str]) -> None:
         groups: dict[str, list[str]] = {}
-        for name in dict.fromkeys(self._cleaned.values()):
-            key = unicodedata.normalize("NFKC", name).casefold().rstrip(".。")
+        for name in names:
+            key = _ENDING.sub("", unicodedata.normalize("NFKC", name).casefold())
             groups.setdefault(key, []).append(name)
-        alike = [" and ".join(map(repr, names)) for key, names in groups.items() if key and len(names) > 1]
+        alike = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
         if alike:
             more = "; ..." if len(alike) > _NAMED_LOOKALIKES else ""
             self._source.warn(
@@ -62,6 +84,9 @@ class LabelCleaner:
     def _label(self, place: Place, value: Any) -> Any:
         """One label, a list of them, or "" for none."""
         separator = self._options.label_separator
+        if isinstance(value, str) and _LIST.fullmatch(value):
+            with suppress(SyntaxError, ValueError):
+                value = list(map(ast.literal_eval, _ITEM.findall(value)))
         if separator is not None and isinstance(value, str):
             value = value.split(separator)
         if not isinstance(value, list):
@@ -85,8 +110,8 @@ class LabelCleaner:
         )
 
 
-def as_label_lists(labels: list[Any]) -> list[Any]:
+def as_label_lists(labels: list[Any], always: bool = False) -> list[Any]:
     """If any row has a list of labels, every row has."""
-    if list not in set(map(type, labels)):
+    if not always and list not in set(map(type, labels)):
         return labels
     return [label if isinstance(label, list) else [label] for label in labels]

@@ -42,8 +42,10 @@ def first_records(source: Source) -> list[dict[str, Any]]:
     with suppress(ValueError, RecursionError):
         while len(records) < _SAMPLE_RECORDS and (text := text.lstrip(", \t\r\n")).startswith("{"):
             record, end = _decode(text)
+            text = text[end:].lstrip(" \t")
+            if text[:1] not in "\r\n,]{":
+                break
             records.append(record)
-            text = text[end:]
     return records
 
 

@@ -63,6 +63,7 @@ class Source:
         """The first block, from which the format and the layout are told."""
         return next(self._only_pass or self._decode(), "")
 
+    @cached_property
     def head_lines(self) -> list[str]:
         """The first lines of `head`, without their ends."""
         return with_line_feeds(self.head).split("\n", _HEAD_LINES)[:-1]

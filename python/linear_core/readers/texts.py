@@ -44,7 +44,11 @@ class TextFile:
         self.reader = _READERS[options.format](source, options)
 
     def __iter__(self) -> Iterator[tuple[list[str], list[Any]]]:
-        return ((batch.texts, batch.labels) for batch in self.batches())
+        had_lists = False
+        for batch in self.batches():
+            labels = as_label_lists(batch.labels, had_lists)
+            had_lists = bool(labels) and isinstance(labels[0], list)
+            yield batch.texts, labels
 
     def batches(self) -> Iterator[Batch]:
         """One pass, with each row's place in the file. No batch is empty."""

@@ -37,8 +37,8 @@ def classifier_sections(model: Any, X: Any, y: Any, places: Sequence[str] | None
         markup.scores_section("Labels", result.by_class, half=not answers.multilabel),
         "" if answers.multilabel else markup.confusion_sections(gold, answers.labels),
         markup.plot_sections(gold, answers),
-        markup.features_section(top_features(model, _FEATURES_A_CLASS)),
         _mistakes(model, inputs, gold, answers, places),
+        markup.features_section(top_features(model, _FEATURES_A_CLASS)),
     ]
 
 
