@@ -70,7 +70,7 @@ class Labels:
         return Labels(classes, ids, self.starts, self.multilabel, self.from_indicator)
 
     def targets(self, sample_weight: Any = None, class_weight: ClassWeight = None) -> Targets:
-        """One output for each class, but for two classes only the second's. A lone class counts as the first."""
+        """One output for each class, but of two classes only the second's. A lone class is the first."""
         targets = self.class_targets(sample_weight, class_weight)
         if self.multilabel or self.n_outputs > 1:
             return targets
@@ -97,7 +97,7 @@ def class_factors(class_weight: ClassWeight, labels: Labels, mass: Doubles, tota
         )
     if not isinstance(class_weight, str) or class_weight != "balanced":
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}")
-    share = total - mass if labels.multilabel else np.full_like(mass, total / max(np.count_nonzero(mass), 1))
+    share = total - mass if labels.multilabel else np.full_like(mass, total / max(int((mass > 0).sum()), 1))
     return np.divide(share, mass, out=factors, where=(mass > 0) & (share > 0))
 
 
@@ -154,8 +154,8 @@ def _encode(y: Any) -> Labels:
         if y.ndim != 1:
             return _from_indicator(y)
         if y.dtype.kind in "iub":
-            classes, ids = np.unique(y, return_inverse=True)
-            return Labels(classes, ids.astype(np.int32), np.arange(len(y) + 1, dtype=np.int64))
+            classes, places = np.unique(y, return_inverse=True)
+            return Labels(classes, places.astype(np.int32), np.arange(len(y) + 1, dtype=np.int64))
         y = y.tolist()
     items = list(y)
     if items and isinstance(items[0], _LABEL_SETS):
@@ -188,7 +188,7 @@ def _from_sets(items: list[Any]) -> Labels:
 
 def _kind(cls: type) -> type | None:
     kinds = {str: str, bool: bool | np.bool_, numbers.Real: numbers.Real}
-    return next((kind for kind, members in kinds.items() if issubclass(cls, members)), None)  # type: ignore[arg-type]
+    return next((kind for kind, members in kinds.items() if issubclass(cls, members)), None)
 
 
 def _number_items(items: list[Any], place: Callable[[int], str]) -> tuple[Classes, Ids]:

@@ -92,7 +92,7 @@ def as_rows(X: Any) -> Rows:
     if X.format != "csr":
         X = _to_csr(X)
     n_rows, n_columns = X.shape
-    starts, features = np.require(X.indptr, np.int64, "CA"), X.indices
+    starts, features = np.require(X.indptr, np.int64, ("C", "A")), X.indices
     if starts.shape != (n_rows + 1,) or features.ndim != 1 or features.shape != X.data.shape:
         raise ValueError("X's data, indices and indptr do not have the lengths of its shape: rebuild it")
     if starts[0] != 0 or starts[-1] > len(features) or (starts[1:] < starts[:-1]).any():
@@ -102,7 +102,7 @@ def as_rows(X: Any) -> Rows:
     if features.dtype != np.int32:
         features = features.clip(-1, n_columns)  # so that no bad index wraps round to a good one
     values = as_float32(X.data[: starts[-1]], "X")
-    return Rows(values, np.require(features, np.int32, "CA"), starts, n_rows, n_columns)
+    return Rows(values, np.require(features, np.int32, ("C", "A")), starts, n_rows, n_columns)
 
 
 def checked_rows(X: Any, n_jobs: int | None = 1) -> CheckedRows:
@@ -129,7 +129,7 @@ def as_float32(values: NDArray[Any], name: str) -> Floats:
     if values.dtype != np.float32:
         memory.require(4 * values.size, f"{name} as float32", "give float32, or fewer rows at a time")
     with np.errstate(over="ignore"):
-        return np.require(values, np.float32, "CAE")
+        return np.require(values, np.float32, ("C", "A", "E"))
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -48,7 +48,7 @@ ctypedef struct Group:
     Py_ssize_t passes
     double objective
     double gap
-    double last_ratio  # gap / objective in the previous pass
+    double last_ratio  # gap / dual objective in the previous pass
     float coupling
     double caution  # shrinks whenever a certificate shows that the estimate was too hopeful
     double work
@@ -213,7 +213,8 @@ cdef class Descent:
 
     cdef bint expects_to_be_done(self, Group* group) noexcept nogil:
         # Each row's gap was taken just before its step, so the sum lags the truth by about a pass.
-        cdef double ratio = group.gap / group.objective if group.objective != 0 else 0, expected = ratio
+        cdef double dual = max(group.objective - group.gap, 1e-12 * group.objective)
+        cdef double ratio = group.gap / dual if dual > 0 else 0, expected = ratio
         if ratio < group.last_ratio:
             expected *= ratio / group.last_ratio
         group.last_ratio = ratio

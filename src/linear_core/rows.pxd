@@ -74,7 +74,8 @@ cdef inline Row row_after(const Matrix* matrix, Row row) noexcept nogil:
     """As much of the stream as `row` holds, a little further on: for prefetching in a sequential walk."""
     if row.values - matrix.values + STREAM_LEAD + row.count > matrix.size:
         return Row(row.values, row.features, 0, row.dense)
-    return Row(row.values + STREAM_LEAD, row.features + (0 if row.dense else STREAM_LEAD), row.count, row.dense)
+    cdef const int32_t* features = row.features if row.dense else row.features + STREAM_LEAD
+    return Row(row.values + STREAM_LEAD, features, row.count, row.dense)
 
 
 cdef inline void prefetch_entries(Row row, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:

@@ -95,7 +95,7 @@ class Classifier(LinearClassifier):
         return self._adopt(learned, labels, calibration)
 
     def calibrate_on(self, scores: Floats, targets: Targets) -> Self:
-        """Calibrate on scores [rows, outputs] from uncalibrated models like this one that had not seen the row."""
+        """Calibrate on scores [rows, outputs] that uncalibrated models like this one gave to unseen rows."""
         self._require_fitted()
         calibration, form = fit_calibration(scores, targets, self.multilabel_), self._uncalibrated_form()
         self.form_, self.calibration_ = form.shifted(calibration.offsets), calibration
@@ -144,7 +144,7 @@ class Classifier(LinearClassifier):
             raise ValueError("X has no rows: give at least one example")
         if self.nonnegative_input and rows.has_negative:
             raise ValueError(
-                f"Negative values in data: {type(self).__name__} takes counts. Use LinearSVM or LogisticRegression"
+                f"Negative values in data: {type(self).__name__} takes counts; use LinearSVM instead"
             )
         labels = encode_labels(y, rows.n_rows)
         weights = None if sample_weight is None else row_weights(sample_weight, rows.n_rows)

@@ -15,7 +15,7 @@ from linear_core.models.base import Batch, Learned
 from linear_core.models.form import FEWER_FEATURES
 
 TRACE = 1e-30  # stands in for a count of 0 under alpha=0, so that every weight is finite
-_BLOCK_CELLS = 1 << 15
+_BLOCK_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)

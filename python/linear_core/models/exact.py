@@ -15,9 +15,10 @@ def solve_exactly(problem: Problem, stopping: Stopping, n_jobs: int | None, adva
         return solve_newton(problem, stopping, form, range(form.n_outputs), advance)
     # Half of a generous allowance is kept for Newton's method.
     share = max(min(stopping.max_passes, 20), stopping.max_passes // 2)
-    descended, outcomes = solve_dual(
-        problem, dataclasses.replace(stopping, max_passes=share), None, n_jobs, advance
-    )
+    # With few columns, Newton's method needs few passes however ill-conditioned the problem is.
+    patience = min(stopping.patience, 50 + problem.rows.n_columns / 2)
+    first_try = dataclasses.replace(stopping, max_passes=share, patience=patience)
+    descended, outcomes = solve_dual(problem, first_try, None, n_jobs, advance)
     unfinished = [outcome for outcome in outcomes if not outcome.reached(stopping.tol)]
     if not unfinished or descended.passes >= stopping.max_passes:
         return descended

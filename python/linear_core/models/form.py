@@ -1,5 +1,6 @@
 """What every fitted classifier folds into: scores = X · W + bias."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -70,7 +71,7 @@ class LinearForm:
         if chosen is not None:
             chosen = np.arange(rows.n_rows, dtype=np.int32)[chosen]
             edges = np.linspace(0, len(chosen), len(runs) * len(chosen) // max(rows.n_rows, 1) + 2, dtype=int)
-            runs = list(zip(edges[:-1], edges[1:], strict=True))
+            runs = list(itertools.pairwise(edges.tolist()))
         shape = (rows.n_rows if chosen is None else len(chosen), self.n_outputs)
         memory.require(4 * shape[0] * shape[1], "the table of scores", "give fewer rows at a time")
         scores = np.empty(shape, np.float32)
@@ -128,7 +129,7 @@ class LinearForm:
         return grown
 
     def widened(self, n_features: int) -> "LinearForm":
-        """With weight 0 for more features. Room is kept to spare, so growing step by step takes linear time."""
+        """With weight 0 for more features. Room is kept to spare, so that growing takes linear time."""
         if n_features < self.n_features:
             raise ValueError(f"a model of {self.n_features:,} features cannot narrow to {n_features:,}")
         if n_features == self.n_features:

@@ -7,6 +7,7 @@ classes. That keeps scores small, where float32 is precise.
 import numpy as np
 from numpy.typing import NDArray
 
+from linear_core.arrays import Floats
 from linear_core.estimator import State
 from linear_core.labels import ClassWeight, Doubles, Labels, class_factors
 from linear_core.models.base import Batch, Classifier, Learned
@@ -66,7 +67,7 @@ class NaiveBayes(Classifier):
     def _odds(
         self, seen: Doubles, sizes: Doubles, smoothed_sizes: Doubles
     ) -> tuple[Doubles, Doubles | float]:
-        """For a block of counts: what a feature multiplies a class's odds by, and the block's share of the bias."""
+        """What each feature of a block multiplies a class's odds by, and the block's share of the bias."""
         raise NotImplementedError
 
     def _counts(self) -> Counts:
@@ -112,11 +113,13 @@ class NaiveBayes(Classifier):
         for block in counts.blocks() if known.sum() > 1 else ():
             odds, absent = self._odds(counts.features[:, block] * factors[:, None], sizes, smoothed_sizes)
             bias += absent
+            # Logarithms are much faster in float32, and as precise for ratios.
             if two:
-                form.weights[block, first] = np.log(odds[1] / odds[0])
+                form.weights[block, first] = _log(odds[1] / odds[0])
             else:
-                logs = np.log(odds, out=odds)
-                logs -= np.einsum("k,kj->j", mean, logs)
+                odds *= 1 / odds.max(axis=0)
+                logs = _log(odds)
+                logs -= np.einsum("k,kj->j", mean.astype(np.float32), logs)
                 logs[~known] = 0
                 form.weights[block, outputs] = logs.T
         bias = np.where(known, bias - mean @ bias, 0)
@@ -158,7 +161,7 @@ class MultinomialNB(NaiveBayes):
 
 
 class BernoulliNB(NaiveBayes):
-    """P(present | class) = (rows with it + alpha) / (rows + 2 · alpha). Present is above 0; absence counts too."""
+    """P(present | class) = (rows with it + alpha) / (rows + 2 · alpha), where present is above 0."""
 
     binary_input = True
 
@@ -173,3 +176,8 @@ class BernoulliNB(NaiveBayes):
     ) -> tuple[Doubles, Doubles | float]:
         absent = np.maximum(sizes - seen, 0) + self._alpha()
         return (seen + self._alpha()) / absent, np.log(absent / smoothed_sizes).sum(axis=1)
+
+
+def _log(ratios: Doubles) -> Floats:
+    logs: Floats = np.log(ratios.clip(TRACE, 1 / TRACE).astype(np.float32))
+    return logs

@@ -52,7 +52,7 @@ class NBSVM(Regularised):
         fit_intercept: bool = True,
         class_weight: ClassWeight = None,
         calibrate: bool = False,
-        max_epochs: int = 1000,
+        max_epochs: int | None = None,
         tol: float | None = 1e-3,
         n_jobs: int | None = 1,
         random_state: int | None = 0,

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linear_core import memory
 from linear_core.labels import Doubles, Targets
@@ -32,21 +33,25 @@ class _Design:
     def of(cls, problem: Problem, n_outputs: int) -> "_Design":
         from scipy import sparse
 
-        rows, blocks = problem.rows, []
+        rows = problem.rows
+        blocks: list[tuple[slice, Any]] = []
         for start, stop in rows.slices(8 * (n_outputs - 1)):
-            parts = [rows.to_scipy(start, stop), np.full((stop - start, 1), float(problem.fit_intercept))]
+            block, ones = rows.to_scipy(start, stop), np.full((stop - start, 1), float(problem.fit_intercept))
             if rows.starts is None:
-                blocks.append((slice(start, stop), np.hstack(parts)))
+                blocks.append((slice(start, stop), np.hstack([block, ones])))
             else:
-                blocks.append(
-                    (slice(start, stop), sparse.hstack([parts[0], sparse.csr_array(parts[1])], "csr"))
-                )
+                blocks.append((slice(start, stop), sparse.hstack([block, sparse.csr_array(ones)], "csr")))
         return cls(blocks, rows.n_columns + 1)
 
     def columns(self, chosen: Any) -> "_Design":
         if len(chosen) == self.width:
             return self
         return _Design([(rows, block[:, chosen]) for rows, block in self.blocks], len(chosen))
+
+    def rows(self, wanted: NDArray[np.bool_]) -> "_Design":
+        edges = np.cumsum([0, *(wanted[rows].sum() for rows, _ in self.blocks)])
+        blocks = [block[np.flatnonzero(wanted[rows])] for rows, block in self.blocks]
+        return _Design(list(zip(map(slice, edges, edges[1:]), blocks, strict=True)), self.width)
 
     def times(self, weights: Doubles) -> Doubles:
         return np.concatenate([block @ weights for _, block in self.blocks])
@@ -93,7 +98,7 @@ class _Search:
             accuracy = 1e-8 if calm else 0.1 if self.l1 else 0.03
             direction = self._direction(design, local, slope[columns], free[columns], damping, accuracy)
             promise = -float(np.vdot(direction, slope[columns]))
-            calm = calm + 1 if promise <= 1e-3 * tol * objective else 0
+            calm = calm + 1 if promise <= max(1e-3 * tol, 1e-14) * objective else 0
             scores, length = self._line_search(
                 design, columns, direction, slope[columns], loss, scores, objective
             )
@@ -109,6 +114,9 @@ class _Search:
     def _direction(
         self, design: _Design, local: Expansion, slope: Doubles, free: Any, damping: float, accuracy: float
     ) -> Doubles:
+        curved = local.curvatures.any(axis=1)
+        if local.coupling is None and not curved.all():
+            design, local = design.rows(curved), Expansion(0, local.slopes[curved], local.curvatures[curved])
         diagonal = design.transposed_times(local.curvatures, power=2) + (1 - self.l1)
         # Where L1 is all the penalty and the loss is flat, the Hessian alone would be singular.
         ridge = (1 - self.l1) + (damping + 1e-12 * self.l1) * (diagonal + self.l1)

@@ -49,7 +49,7 @@ class Stopping:
     max_passes: int = 1000
     seed: int = 0
     certify: bool = True  # measure the gap exactly, in a pass of its own, rather than trust its estimate
-    patience: float = 300  # dual descent gives up when its rate promises more full passes than this
+    patience: float = 2000  # dual descent gives up when its rate promises more full passes than this
 
 
 @dataclass(frozen=True)

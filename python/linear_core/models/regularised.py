@@ -16,6 +16,7 @@ from linear_core.models.relay import Advance
 from linear_core.models.sgd import add_to_stream, continue_sgd, solve_sgd
 from linear_core.options import one_of, real_number, whole_number
 
+_EPOCHS = {"auto": 10_000, "sgd": 200}
 _L1_RATIOS = {"l2": 0.0, "l1": 1.0, "elasticnet": 0.5}
 _HINGES = {"squared_hinge": Loss.SQUARED_HINGE, "hinge": Loss.HINGE}
 
@@ -35,7 +36,7 @@ class Regularised(Classifier):
     solver: str
     penalty: str | None
     l1_ratio: float | None
-    max_epochs: int
+    max_epochs: int | None
     tol: float | None
 
     converged_: bool
@@ -48,11 +49,16 @@ class Regularised(Classifier):
     def _check_options(self) -> None:
         super()._check_options()
         real_number("C", self.C, 1 / MAX_COST, MAX_COST)
-        one_of("solver", self.solver, ("auto", "sgd"))
-        whole_number("max_epochs", self.max_epochs, 1, 2**31 - 1)
+        one_of("solver", self.solver, _EPOCHS)
+        self._max_epochs()
         if self.tol is not None:
             real_number("tol", self.tol, 0, 1, above=True)
         self._l1_ratio()
+
+    def _max_epochs(self) -> int:
+        if self.max_epochs is None:
+            return _EPOCHS[self.solver]
+        return whole_number("max_epochs", self.max_epochs, 1, 2**31 - 1)
 
     def _l1_ratio(self) -> float:
         named = None if self.penalty is None else _L1_RATIOS[one_of("penalty", self.penalty, _L1_RATIOS)]
@@ -74,16 +80,16 @@ class Regularised(Classifier):
         """The solution, and what to tell the caller if it falls short."""
         name = type(self).__name__
         if self.solver == "sgd":
-            solution, starved = solve_sgd(problem, self.max_epochs, self.tol, self._seed(), advance)
+            solution, starved = solve_sgd(problem, self._max_epochs(), self.tol, self._seed(), advance)
             if starved:
                 return solution, (
                     f"{name} did not converge: some columns are too small beside others for solver='sgd'. "
                     "Scale the columns alike, or use solver='auto'"
                 )
         else:
-            stopping = Stopping(self.tol or 0.0, self.max_epochs, self._seed())
+            stopping = Stopping(self.tol or Stopping.tol, self._max_epochs(), self._seed())
             solution = solve_exactly(problem, stopping, n_jobs, advance)
-        if solution.converged or self.tol is None:
+        if solution.converged or (self.tol is None and self.solver == "sgd"):
             return solution, None
         return solution, (
             f"{name} did not converge in {solution.passes} epochs: raise max_epochs or tol, lower C, "
@@ -128,7 +134,7 @@ class LogisticRegression(Regularised):
         fit_intercept: bool = True,
         class_weight: ClassWeight = None,
         calibrate: bool = False,
-        max_epochs: int = 1000,
+        max_epochs: int | None = None,
         tol: float | None = 1e-3,
         n_jobs: int | None = 1,
         random_state: int | None = 0,
@@ -141,9 +147,9 @@ class LogisticRegression(Regularised):
 
 
 class LinearSVM(Regularised):
-    """Minimises ½‖w‖² + C · Σ max(0, 1 - margin)², or unsquared with `loss="hinge"`, one class against the rest.
+    """Minimises ½‖w‖² + C · Σ max(0, 1 - margin)², one class against the rest.
 
-    The other options are those of `LogisticRegression`.
+    `loss="hinge"` leaves out the square. The other options are those of `LogisticRegression`.
     """
 
     loss: str
@@ -159,7 +165,7 @@ class LinearSVM(Regularised):
         fit_intercept: bool = True,
         class_weight: ClassWeight = None,
         calibrate: bool = False,
-        max_epochs: int = 1000,
+        max_epochs: int | None = None,
         tol: float | None = 1e-3,
         n_jobs: int | None = 1,
         random_state: int | None = 0,

@@ -1,7 +1,7 @@
 """Stochastic gradient descent: epochs over a matrix, or one pass over each batch of a stream.
 
-The rate after t steps is 1 / (1/first + l2 · t) (Bottou 2012), cooled further as training ends. `first` is
-inversely proportional to the rows' squared length, so raw counts train as well as tf-idf.
+The rate after t steps is 1 / (1/first + l2 · t / 2) (after Bottou 2012), cooled further as training ends.
+`first` is inversely proportional to the rows' squared length, so raw counts train as well as tf-idf.
 """
 
 import itertools
@@ -19,9 +19,11 @@ from linear_core.models.problem import Loss, Problem, Solution
 from linear_core.models.relay import Advance, unwatched
 
 # The first rate times a row's squared length. The flatter a loss, the longer a step that it can take.
-_REACH = {Loss.HINGE: 1.0, Loss.SQUARED_HINGE: 0.5, Loss.LOGISTIC: 8.0, Loss.SOFTMAX: 8.0}
-_STALLS = 4  # epochs without progress, each of which halves the rate, before training stops
-_STREAM_WARMTH = 20_000  # rows after which a stream's rate falls as 1/√t
+_REACH = {Loss.HINGE: 4.0, Loss.SQUARED_HINGE: 2.0, Loss.LOGISTIC: 32.0, Loss.SOFTMAX: 32.0}
+_STALLS = 3  # epochs in a row without progress, each of which halves the rate, before training stops
+_MATTERS = 100  # Σ costᵢ · xᵢⱼ², beside the penalty's 1
+_SETTLED = 0.3
+_STREAM_WARMTH = 1000  # rows after which a stream's rate falls as 1/√t
 
 
 def run_rows(
@@ -48,7 +50,7 @@ def solve_sgd(
 ) -> tuple[Solution, bool]:
     """The solution, and whether some columns were too small beside others to be learned."""
     rows, costs = problem.rows, problem.targets.costs
-    count, mean_cost = np.count_nonzero(costs), float(costs[costs > 0].mean())
+    count, mean_cost = int(np.count_nonzero(costs)), float(costs[costs > 0].mean())
     form = LinearForm.zeros(rows.n_columns, problem.targets.n_outputs)
     l2 = (1 - problem.l1_ratio) / count
     stepper = stochastic.Stepper(problem, form, l2, _bias_rate(rows, count), True)
@@ -58,7 +60,7 @@ def solve_sgd(
     def rate(share: float) -> float:
         done = epoch + share
         ending = 1 - done / max_epochs if tol is None else min(max_epochs - done, 1)
-        return cooling * ending / (1 / first + done)
+        return cooling * ending / (1 / first + done / 2)
 
     for epoch in range(max_epochs):
         order = stochastic.permutation(rows.n_rows, (seed + (epoch << 32)) % 2**64)
@@ -70,8 +72,8 @@ def solve_sgd(
         if tol is not None or epoch == max_epochs - 1:
             stepper.settle()
             objective = loss + penalty(form, problem.l1_ratio)
-            if tol is not None and objective >= best * (1 - tol):
-                cooling, stalls = cooling / 2, stalls + 1
+            stalled = tol is not None and objective >= best * (1 - tol)
+            cooling, stalls = (cooling / 2, stalls + 1) if stalled else (cooling, 0)
             best = min(best, objective)
         if stalls == _STALLS:
             break
@@ -141,11 +143,11 @@ def _soft_threshold(form: LinearForm, threshold: float, factor: float = 1.0) -> 
 
 
 def _has_starved_column(problem: Problem, travelled: float) -> bool:
-    """A weight settles once Σ rate · Σᵢ costᵢ · xᵢⱼ² is about 1; where the sum over i is small, it is near 0."""
-    if travelled * 100 > 0.3:
+    """Whether a column that matters has barely moved: a weight settles once Σ rate · curvature is about 1."""
+    if travelled * _MATTERS > _SETTLED:
         return False
     rows, curvature = problem.rows, np.zeros(problem.rows.n_columns)
     for start, stop in rows.slices():
         block = rows.to_scipy(start, stop)
         curvature += (block * block).T @ problem.targets.costs[start:stop]
-    return bool(((curvature > 100) & (travelled * curvature < 0.3)).any())
+    return bool(((curvature > _MATTERS) & (travelled * curvature < _SETTLED)).any())
