@@ -88,5 +88,6 @@ def _summed(values: Floats, columns: Ids, offsets: Offsets, width: int) -> "Matr
     """A name that an item has twice, as in `{"word": ["a", "a"]}`, gets the sum."""
     matrix = as_matrix(values, columns, offsets, width)
     matrix.sum_duplicates()
-    matrix.eliminate_zeros()
+    if not matrix.data.all():
+        matrix.eliminate_zeros()
     return matrix

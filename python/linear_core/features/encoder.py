@@ -43,7 +43,7 @@ class _Moments(NamedTuple):
         deviation = np.sqrt(self.squares / self.rows)
         # Networks have dead outputs, whose rounding noise must not be magnified into a feature.
         varies = deviation > 1e-9 * deviation.max()
-        return np.divide(1 / np.sqrt(max(varies.sum(), 1)), deviation, np.zeros_like(deviation), where=varies)
+        return np.where(varies, 1, 0) / np.where(varies, deviation * np.sqrt(varies.sum()), 1)
 
 
 class EncoderVectorizer(Featurizer):
