@@ -124,6 +124,24 @@ def test_explain_colours_only_when_asked_and_obeys_no_text(run):
     assert coloured.startswith("spam") and "\x1b[38;5" in coloured and "\x1b[2J" not in coloured
 
 
+def test_training_from_a_stream_that_is_sorted_by_class(run):
+    rows = [
+        {"text": f"{word} item {n}", "label": label}
+        for label, word in enumerate(["red", "blue"])
+        for n in range(9000)
+    ]
+    write_records("a.jsonl", rows)
+    line = "train - -o a.lcm --stream --passes 2 --class-weight 1=2 --test a.jsonl --json"
+    result = run(line, stdin=Path("a.jsonl").read_text()).json
+    assert (result["rows"], result["classes"], result["held_out"]["accuracy"]) == (18_000, [0, 1], 1)
+
+
+def test_compress_keeps_to_the_size(run):
+    result = run("compress m.lcm -o small.lcm --size 40KB --test messages.csv --json").json
+    assert result["after"]["bytes"] == Path("small.lcm").stat().st_size <= 40_000 < result["before"]["bytes"]
+    assert result["after"]["accuracy"] == run("eval small.lcm messages.csv --json").json["accuracy"] > 0.9
+
+
 def test_two_rows_give_a_model_without_a_score(run):
     outcome = run("train - -o a.lcm", stdin="text,label\ngood,a\nbad,b\n")
     assert "no held-out score" in outcome.err
@@ -146,6 +164,8 @@ def test_two_rows_give_a_model_without_a_score(run):
         ("train messages.csv -o a.lcm --class-weight eggs=2", "choose from"),
         ("predict m.lcm --keep eggs", "choose from account"),
         ("predict m.lcm messages.csv -o a.xlsx", ".csv"),
+        ("compress m.lcm -o m.lcm", "somewhere else"),
+        ("train trips.conll -o a.lcm --stream", "leave it out"),
         ("eval m.lcm trips.conll", "needs texts"),
         ("eval m.lcm messages.csv --report a.html", "pip install 'linear-core[plot]'"),
     ],
@@ -155,7 +175,7 @@ def test_a_mistake_gets_one_line_with_the_remedy(run, monkeypatch, line, remedy)
     assert remedy in run(line, fails=True).err
 
 
-@pytest.mark.parametrize("command", ["", "train", "predict", "eval", "cv", "explain", "info"])
+@pytest.mark.parametrize("command", ["", "train", "predict", "eval", "cv", "explain", "info", "compress"])
 def test_help_has_examples(run, command):
     assert f"examples:\n  linear-core {command}" in run(f"{command} --help").out
 

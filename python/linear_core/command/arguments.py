@@ -1,6 +1,7 @@
 """The command's options and help. Nothing heavy is imported here, so that `--help` is quick."""
 
 import argparse
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
@@ -35,6 +36,7 @@ _EXAMPLES = {
     "cv": ["cv tickets.csv", "cv tickets.csv --folds 10 --suspects 100 --json"],
     "explain": ['explain tickets.lcm "I was charged twice"', "explain tickets.lcm --file new.csv --json"],
     "info": ["info tickets.lcm --top 20"],
+    "compress": ["compress tickets.lcm -o small.lcm --size 2MB --test test.csv"],
 }
 
 
@@ -74,6 +76,12 @@ def _probability(text: str) -> float:
     if not 0 <= _number(text) <= 1:
         raise argparse.ArgumentTypeError("give a probability from 0 to 1")
     return float(text)
+
+
+def _size(text: str) -> int:
+    if not (parts := re.fullmatch(r"([0-9]+\.?[0-9]*) ?([KMG]?)B?", text.upper())):
+        raise argparse.ArgumentTypeError("give a size such as 500KB or 2MB")
+    return int(float(parts[1]) * {"": 1, "K": 1e3, "M": 1e6, "G": 1e9}[parts[2]])
 
 
 def _delimiter(text: str) -> str:
@@ -170,6 +178,8 @@ def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentP
     sub.add_argument("-o", "--output", required=True, metavar="MODEL", help="replaced if it exists")
     sub.add_argument("--test", metavar="FILE", help="score on this file instead of on held-out rows")
     sub.add_argument("--no-score", action="store_true", help="skip the held-out score and its extra fit")
+    sub.add_argument("--stream", action="store_true", help="for texts that do not fit in memory")
+    sub.add_argument("--passes", type=_positive, metavar="N", help="over the data, with --stream")
     _add_reading(sub)
     _add_training(sub)
 
@@ -206,4 +216,10 @@ def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentP
 
     sub = command("info", "describe a model and its strongest features", "MODEL", jobs=False)
     sub.add_argument("--top", type=_count, default=10, metavar="N", help="features a class (default: 10)")
+
+    sub = command("compress", "write a smaller copy of a model", "MODEL -o SMALL", jobs=False)
+    sub.add_argument("-o", "--output", required=True, metavar="SMALL", help="replaced if it exists")
+    sub.add_argument("--size", type=_size, help="the most that the file may take, such as 500KB or 2MB")
+    sub.add_argument("--test", metavar="FILE", help="labelled data on which to compare the two")
+    _add_reading(sub)
     return parser, commands.choices

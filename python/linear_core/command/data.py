@@ -1,6 +1,8 @@
 """The files that a command reads: a model, and data of whichever kind suits it."""
 
 import dataclasses
+import re
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -140,11 +142,23 @@ def _kind_in(options: ReadOptions) -> Kind:
 def _tagged(
     source: Source, places: Sequence[Place], texts: list[str], spans: list[Any]
 ) -> tuple[list[Any], list[Any]]:
-    """Character spans as tokens and BIO tags."""
+    """Character spans as tokens and BIO tags. Messages name the file's line, not the text's number."""
     from linear_core.taggers.raw_text import span_tags, tokenized
 
+    def located(problem: object) -> str:
+        return re.sub(
+            r"text (\d+):", lambda row: f"{source.where(places[int(row[1])])}:", str(problem), count=1
+        )
+
     tokens = tokenized(texts)
-    return tokens.sentences, span_tags(tokens, spans, lambda row: source.where(places[row]))
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            tags = span_tags(tokens, spans)
+        except ValueError as error:
+            raise ValueError(located(error)) from None
+    for warning in caught:
+        warn(located(warning.message))
+    return tokens.sentences, tags
 
 
 def _as_the_models(data: Dataset, model: Any) -> list[Any]:

@@ -34,6 +34,12 @@ def check_output(path: str, *inputs: str | None) -> None:
         raise OSError(errno.EINVAL, "give the name of a file in a folder that exists", path)
 
 
+def check_model_output(path: str, *inputs: str | None) -> None:
+    if path == "-":
+        raise ValueError("a model cannot go to standard output; give -o a file name")
+    check_output(path, *inputs)
+
+
 @contextmanager
 def open_output(path: str) -> Iterator[Callable[[str], None]]:
     """Yield a function that writes UTF-8 at once. A file appears only when all went well."""

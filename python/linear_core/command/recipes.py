@@ -38,7 +38,7 @@ def make_model(args: Namespace, kind: Kind, labels: list[Any]) -> Any:
         raise ValueError(f"--model {args.model} is a tagger; give it CoNLL or spans")
     _refuse(_given(args, "templates"), "a classifier")
     own_features = _given(args, *_TEXT_OPTIONS)
-    weights = _class_weight(args.class_weight, labels)
+    weights = _class_weight(args.class_weight, labels, complete=not getattr(args, "stream", False))
     model = None
     if args.model or own or kind == "matrix":
         name = CLASSIFIERS[args.model or "svm"]
@@ -87,13 +87,18 @@ def _setting(text: str) -> tuple[str, Any]:
     name, sign, value = text.partition("=")
     if not sign:
         raise ValueError(f"--set {text}: write NAME=VALUE, such as solver=sgd")
+    return name, _literal(value)
+
+
+def _literal(text: str) -> Any:
     try:
-        return name, ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(value, value))
+        return ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(text, text))
     except (ValueError, SyntaxError):
-        return name, value
+        return text
 
 
-def _class_weight(given: list[str] | None, labels: list[Any]) -> dict[str, Any]:
+def _class_weight(given: list[str] | None, labels: list[Any], *, complete: bool) -> dict[str, Any]:
+    """Of a stream only the first labels are known, and they tell whether the rest are strings."""
     if given is None:
         return {}
     if given == ["balanced"]:
@@ -106,5 +111,7 @@ def _class_weight(given: list[str] | None, labels: list[Any]) -> dict[str, Any]:
             weight = float(number)
         except ValueError:
             raise ValueError(f"--class-weight {text}: write 'balanced', or LABEL=NUMBER") from None
+        if not complete:
+            classes.append(name if all(isinstance(label, str) for label in classes) else _literal(name))
         weights[class_named(name, classes, "--class-weight")] = weight
     return {"class_weight": weights}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from linear_core.readers.columns import Rows, find_header, usual_width
 from linear_core.readers.conll import looks_like_conll, looks_like_conllu
-from linear_core.readers.delimited import find_dialect
+from linear_core.readers.delimited import Dialect, find_dialect
 from linear_core.readers.lines import has_label_word
 from linear_core.readers.options import ReadOptions
 from linear_core.readers.records import first_records
@@ -72,7 +72,7 @@ def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> s
         return named
     dialect = find_dialect(lines, options)
     rows = dialect.sample(lines)
-    is_table = _has_header(rows, options) or options.text_columns or options.delimiter
+    is_table = _has_header(rows, dialect, options) or options.text_columns or options.delimiter
     if is_conll and not is_table:
         return "conll"
     width, evenness = usual_width(rows)
@@ -81,7 +81,7 @@ def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> s
     return "lines"
 
 
-def _has_header(rows: Rows, options: ReadOptions) -> bool:
+def _has_header(rows: Rows, dialect: Dialect, options: ReadOptions) -> bool:
     """Whether the first row names columns so plainly that it cannot be a line of prose."""
     layout = find_header(rows, options)
     if layout is None or len(layout.names) < 2:
@@ -90,5 +90,4 @@ def _has_header(rows: Rows, options: ReadOptions) -> bool:
         return True
     is_even = usual_width(rows)[0] == len(layout.names) and usual_width(rows)[1] > 0.9
     name = layout.names[layout.texts[0]]
-    is_tight = not any(cell.startswith(" ") for cell in layout.names)
-    return layout.header == 0 and is_even and is_tight and (len(rows) > 2 or name.lower() == "text")
+    return layout.header == 0 and not dialect.spaced and is_even and (len(rows) > 2 or name.lower() == "text")
