@@ -14,4 +14,4 @@ MAX_PHRASE_WORDS = 32
 MAX_MATRIX_SIDE = 2**31 - 2
 MAX_ROW_LENGTH = 1e15  # Euclidean, so that its square times a cost stays within float32
 MAX_COST = 1e12  # C times a row's weight
-MAX_STREAM_FEATURES = 1 << 20  # n-grams that `fit_stream` keeps, unless `max_features` says otherwise
+MAX_STREAM_TERMS = 1_500_000  # n-grams that `fit_stream` counts at once, unless `max_features` needs more

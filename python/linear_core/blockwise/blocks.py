@@ -36,7 +36,7 @@ class Blocks(Generic[Item]):
         raise NotImplementedError
 
     def total(self, summarise: Callable[[Iterable[Item]], tuple[Any, ...]]) -> tuple[Any, ...]:
-        """`summarise` of all items. It may be given groups of them, whose results are added field by field."""
+        """`summarise` of all items. It may be given groups of them, whose results are then added up."""
         raise NotImplementedError
 
     def folded(self, step: Callable[[Result, Item], Result], start: Result) -> Result:

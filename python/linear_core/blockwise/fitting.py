@@ -89,7 +89,7 @@ class Training:
         return dataclasses.replace(finished, shortfall=shortfall)
 
     def _finished(self, model: Classifier, progress: dict[str, Any]) -> Learned:
-        """The model's own step from counts to weights, which it takes after any batch, even a weightless one."""
+        """The model's own step from counts to weights, which it takes even after a weightless batch."""
         labels = self.census.labels
         nothing = np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(len(labels) + 1, np.int64)
         rows = CheckedRows(*nothing, len(labels), self.width, np.zeros(len(labels), np.float32), False)

@@ -30,14 +30,6 @@ class TermCounts:
         counts = shard.frequencies[1:-2] if settings.hash_bits else shard.frequencies
         return cls(settings, shard.terms, counts.astype(np.int64), len(batch))
 
-    @classmethod
-    def sum(cls, settings: TextSettings, parts: Iterable["TermCounts"]) -> "TermCounts":
-        """Added in the order of their texts, the terms are numbered as one pass would number them."""
-        total = cls.of(settings, [])
-        for part in parts:
-            total.add(part)
-        return total
-
     def add(self, other: "TermCounts") -> None:
         self.n_documents += other.n_documents
         if self.settings.hash_bits:
@@ -45,10 +37,9 @@ class TermCounts:
             return
         sizes = self.terms.sizes
         added = self.terms.places(self.terms.absorb(other.terms))
-        counts = np.zeros(len(self.terms), np.int64)
-        counts[self.terms.places(sizes=sizes)] = self.counts
-        counts[added] += other.counts
-        self.counts = counts
+        # New terms take the count of place 0, the unknown word's, which is 0.
+        self.counts = self.counts[self.terms.padded(np.arange(len(self.counts), dtype=np.int32), sizes, 0)]
+        self.counts[added] += other.counts
 
     def keep_most_frequent(self, n_terms: int) -> None:
         """Ties go to the terms that came last, which have had least time to come again."""

@@ -1,4 +1,4 @@
-"""Fit a `TextClassifier` on a stream, in memory that does not grow with it. docs/large-data.md has the steps."""
+"""Fit a `TextClassifier` on a stream, in memory that does not grow with it."""
 
 import contextlib
 import dataclasses
@@ -15,7 +15,7 @@ from linear_core.errors import warn
 from linear_core.features.base import Featurizer
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
-from linear_core.limits import MAX_STREAM_FEATURES
+from linear_core.limits import MAX_STREAM_TERMS
 from linear_core.models.base import Classifier
 from linear_core.models.perceptron import Perceptron
 from linear_core.options import whole_number
@@ -76,10 +76,8 @@ class _SpooledCorpus(block_training.Corpus):
 
     def vocabulary(self, settings: TextSettings, chosen: bool) -> Vocabulary:
         """Lossy counting (Manku & Motwani 2002): whenever the table is full, its rarer half is dropped."""
-        budget = settings.max_features or MAX_STREAM_FEATURES
-        if chosen:
-            budget = min(budget // 2, MAX_STREAM_FEATURES)
-        room = max(budget, MAX_STREAM_FEATURES) * 3 // 2
+        asked = 0 if chosen else settings.max_features or 0
+        room = max(2 * asked, MAX_STREAM_TERMS)
         total, pruned = TermCounts.of(settings, []), False
         with progress_bar(self._progress, "counting", self.census.n_rows, "texts") as advance:
             for texts in self.texts:
@@ -90,10 +88,11 @@ class _SpooledCorpus(block_training.Corpus):
                 advance(len(texts))
         if pruned:
             total.recount(self.texts)
-        if not settings.hash_bits and (pruned or chosen):
+            # The table is between half full and full. Keeping half makes the model's size certain.
+            budget = min(settings.max_features or room, room // 2)
             total.settings = TextSettings(settings.options | {"max_features": budget})
         vocabulary = total.vocabulary()
-        if pruned and not chosen and settings.max_features is None:
+        if pruned and settings.max_features is None:
             warn(
                 f"to bound memory, only the stream's {vocabulary.width:,} most frequent n-grams were kept: "
                 "set max_features or hash_bits to choose the size yourself"
