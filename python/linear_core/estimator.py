@@ -75,7 +75,7 @@ class Estimator:
         self._require_fitted()
         if not is_ours(self):
             raise TypeError(f"a model file cannot hold the subclass {type(self).__name__}: use pickle")
-        packer = Packer()
+        packer = Packer(self._is_compressed())
         description = packer.pack(self)
         model_file.write(path, description, packer.tensors)
 
@@ -105,6 +105,9 @@ class Estimator:
 
     def _unfitted_copy(self) -> Self:
         return type(self)(**{name: unfitted_copy(value) for name, value in self.get_params(False).items()})
+
+    def _is_compressed(self) -> bool:
+        return False
 
     def _shallow_copy(self) -> Self:
         copy = object.__new__(type(self))

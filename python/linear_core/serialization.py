@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from linear_core.arrays import aligned_zeros
 from linear_core.model_file import Tensors
 
+_WORTH_CODING = 256  # items
 _COLLECTIONS: dict[str, Callable[[list[Any]], object]] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
@@ -21,9 +23,13 @@ def is_ours(value: object) -> bool:
 
 
 class Packer:
-    """Collects the tensors, and the names of the caller's own objects, while it describes a value."""
+    """Collects the tensors, and the names of the caller's own objects, while it describes a value.
 
-    def __init__(self) -> None:
+    With `coded`, a float32 array of few distinct values is stored as those values and a code for each item.
+    """
+
+    def __init__(self, coded: bool = False) -> None:
+        self._coded = coded
         self.tensors: Tensors = {}
         self._foreign: dict[str, object] = {}
 
@@ -60,6 +66,14 @@ class Packer:
     def _pack_array(self, array: Any, name: str) -> object:
         if array.dtype.kind not in "fiu":
             return {"items": [array.dtype.kind, self.pack(array.tolist(), name)]}
+        if self._coded and array.dtype == np.float32 and array.size >= _WORTH_CODING:
+            values, codes = np.unique(array, return_inverse=True)
+            if len(values) <= min(2**16, array.size // 4):
+                codes = codes.reshape(array.shape).astype(np.min_scalar_type(len(values) - 1))
+                return {"coded": [self._pack_tensor(values, name), self._pack_tensor(codes, name)]}
+        return self._pack_tensor(array, name)
+
+    def _pack_tensor(self, array: Any, name: str) -> object:
         key = f"{len(self.tensors)}.{name if name.isascii() and name.isidentifier() else 'array'}"
         self.tensors[key] = np.require(array, array.dtype.newbyteorder("<"), "C")
         return {"tensor": key}
@@ -97,6 +111,9 @@ class Unpacker:
         if kind == "tensor":
             # Each tensor is handed out once, so a small file cannot ask for many copies of a large one.
             return self._tensors.pop(content)
+        if kind == "coded":
+            values, codes = (self._tensors.pop(part["tensor"]) for part in content)
+            return values.take(codes, out=aligned_zeros(codes.shape, np.float32))
         if kind == "items":
             return np.array(self.unpack(content[1]), {"b": bool, "U": str}.get(content[0], object))
         if kind == "function":

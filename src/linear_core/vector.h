@@ -14,7 +14,8 @@ LC_INLINE int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x)
 LC_INLINE uint64_t fold_multiply(uint64_t a, uint64_t b) { return (a * b) ^ __umulh(a, b); }
 #else
 #define LC_INLINE static inline __attribute__((always_inline))
-LC_INLINE void prefetch(const void *p) { __builtin_prefetch(p); }
+/* Without the empty asm, GCC may drop a call to a function that does nothing but prefetch. */
+LC_INLINE void prefetch(const void *p) { __builtin_prefetch(p); __asm__ volatile(""); }
 LC_INLINE int lowest_bit(uint64_t x) { return __builtin_ctzll(x); }
 LC_INLINE uint64_t fold_multiply(uint64_t a, uint64_t b) {
     __uint128_t product = (__uint128_t)a * b;

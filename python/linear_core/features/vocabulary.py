@@ -78,6 +78,14 @@ class Vocabulary:
         columns[places[kept]] = self.columns[kept]
         return replace(self, terms=terms, columns=columns)
 
+    def keeping(self, kept: NDArray[np.intp]) -> "Vocabulary":
+        """With only these columns of an exact vocabulary, numbered anew in this order."""
+        assert self.columns is not None
+        columns = np.where(self.columns == TOO_COMMON, self.columns, np.int32(NO_COLUMN))
+        columns[self.places[kept]] = np.arange(len(kept))
+        factors = None if self.factors is None else self.factors[kept]
+        return replace(self, columns=columns, frequencies=self.frequencies[kept], factors=factors).compacted()
+
     def state(self) -> dict[str, Any]:
         return {
             "settings": self.settings.options,

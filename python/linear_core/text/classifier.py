@@ -79,6 +79,27 @@ class TextClassifier(Estimator):
         features, model = training.fit_further(self._plan(), known, as_items(X), y, classes, sample_weight)
         return self._adopt(features, model, self.recipe_ if known else {})
 
+    def fit_stream(self, source: Any, *, passes: int | None = None) -> Self:
+        """`fit` in bounded memory. The source is read once, into a temporary file that is then shuffled.
+
+        It is a file's path, or yields (texts, labels) batches or (text, label) pairs.
+        """
+        from linear_core.text import streaming
+
+        return self._adopt(*streaming.fit_stream(self._plan(), source, passes))
+
+    def compress(self, max_bytes: int | None = None) -> Self:
+        """A copy with only the n-grams that matter most and a byte a weight, whose file fits in `max_bytes`.
+
+        The default is a sixteenth of the present size, or 1 MB if that is more.
+        """
+        from linear_core.compression import shrunk
+        from linear_core.text.pruning import Pruner
+
+        self._require_fitted()
+        pruner, recipe = Pruner(self.features_, self.model_), self.recipe_ | {"compressed": True}
+        return shrunk(self, lambda share: self._shallow_copy()._adopt(*pruner.keep(share), recipe), max_bytes)
+
     @property
     def classes_(self) -> Classes:
         self._require_fitted()
@@ -201,6 +222,9 @@ class TextClassifier(Estimator):
             _labels=model.classes_.tolist(),
         )
         return self
+
+    def _is_compressed(self) -> bool:
+        return "compressed" in self.recipe_
 
     def _state(self) -> State:
         return {"features": self.features_, "model": self.model_, "recipe": self.recipe_}
