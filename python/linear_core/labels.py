@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import numbers
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +19,10 @@ Classes = NDArray[Any]
 Doubles = NDArray[np.float64]
 ClassWeight = Mapping[Any, float] | str | None
 _LABEL_SETS = (list, set, frozenset, tuple, np.ndarray)
+
+
+class DataConversionWarning(UserWarning):
+    """Labels came in another shape than expected."""
 
 
 @dataclass(frozen=True)
@@ -148,8 +151,7 @@ def _encode(y: Any) -> Labels:
     if is_sparse(y) or hasattr(y, "__array__"):
         y = y.toarray() if is_sparse(y) else np.asarray(y)
         if y.ndim == 2 and y.shape[1] == 1:
-            category = getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
-            warn("A column-vector y was passed when a 1d array was expected: use y.ravel()", category)
+            warn("A column-vector y was passed when a 1d array was expected: ravel it", DataConversionWarning)
             y = y[:, 0]
         if y.ndim != 1:
             return _from_indicator(y)
@@ -182,6 +184,8 @@ def _from_sets(items: list[Any]) -> Labels:
     rows = np.repeat(np.arange(len(items)), [len(item) for item in items])
     classes, ids = _number_items(list(itertools.chain(*items)), lambda position: f"row {rows[position]} of y")
     rows, distinct = np.divmod(np.unique(rows * len(classes) + ids), max(len(classes), 1))
+    if len(distinct) < len(ids) and set(classes.tolist()) <= {0, 1} and len(set(map(len, items))) == 1:
+        return _from_indicator(np.array(items))  # as sets of labels, rows like [0, 0, 1] would make no sense
     starts = np.searchsorted(rows, np.arange(len(items) + 1)).astype(np.int64)
     return Labels(classes, distinct.astype(np.int32), starts, True)
 

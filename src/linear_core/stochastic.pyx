@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, uint64_t
 from linear_core.losses cimport (
     HINGE, LOGISTIC, PERCEPTRON, RIVAL, SOFTMAX, SQUARED_HINGE, lanes_with_loss, log_softmax, margin_loss,
 )
-from linear_core.rows cimport Matrix, Row, matrix_of, row_at, score_row, update_row
+from linear_core.rows cimport Matrix, Row, dense_dot, matrix_of, row_at, row_work, score_row, update_row
 from linear_core.shuffle cimport fill_permutation
 from linear_core.targets cimport Targets, class_of, fill_signed_costs, targets_of
 from linear_core.vector cimport LANES, lowest_bit, prefetch
@@ -48,7 +48,9 @@ cdef class Stepper:
     cdef bint guarded
     cdef float bias_rate
     cdef double l2
-    cdef public double scale, steps_taken
+    cdef double scale
+    cdef public double steps_taken
+    cdef public double energy  # Σ ‖gradient‖², when guarded
     cdef readonly Py_ssize_t updates
 
     def __init__(self, problem, form, double l2=0, float bias_rate=1, bint guarded=False, lags=None):
@@ -62,17 +64,19 @@ cdef class Stepper:
         self.l2, self.bias_rate, self.guarded = l2, bias_rate * problem.fit_intercept, guarded
         self.scale = 1
 
-    def run(self, const int32_t[::1] order, double first_rate, double last_rate):
-        """Step through these rows, at a rate that changes linearly. Return Σ cost · loss before each step."""
-        cdef Py_ssize_t position, i, last = order.shape[0] - 1
-        cdef double total = 0, slope = (last_rate - first_rate) / (last + 1)
+    def run(self, const int32_t[::1] order, double rate, double slope, Py_ssize_t work):
+        """Step through these rows until the work is used up. Return their count, and Σ cost · loss."""
+        cdef Py_ssize_t position = 0, i, last = order.shape[0] - 1
+        cdef double total = 0
         with nogil:
-            for position in range(last + 1):
+            while position <= last and work > 0:
                 self.prefetch_state(order[min(position + 3, last)])
                 i = order[position]
                 if self.targets.costs[i] > 0:
-                    total += self.step(i, order[min(position + 1, last)], first_rate + slope * position)
-        return total
+                    total += self.step(i, order[min(position + 1, last)], rate + slope * position)
+                work -= row_work(row_at(&self.matrix, i), self.stride)
+                position += 1
+        return position, total
 
     cpdef void settle(self) noexcept:
         """Fold `scale` into the weights."""
@@ -116,6 +120,8 @@ cdef class Stepper:
         else:
             loss = self.margin_steps(i, <float>rate, norm, scores, steps)
 
+        if rate > 0:
+            self.energy += norm / (rate * rate) * dense_dot(steps, steps, self.stride)
         self.scale *= 1 - rate * self.l2
         if self.scale < LEAST_SCALE:
             self.fold_scale()

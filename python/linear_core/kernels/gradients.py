@@ -69,7 +69,7 @@ def sgd_epoch(
     # On a copy, so that a failure leaves w as it was.
     form = LinearForm.of(table, np.zeros(table.shape[1]))
     stepper = stochastic.Stepper(Problem(rows, targets, kinds[table.shape[1] > 1], False), form, l2)
-    total = run_rows(stepper, rows, order, len(form.bias), lambda _: rate)
+    total = run_rows(stepper, order, rate, rate)
     stepper.settle()
     if not (np.isfinite(total) and np.isfinite(form.weights).all()):
         raise ValueError("the weights overflowed float32: lower learning_rate, or scale X down")

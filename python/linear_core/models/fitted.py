@@ -113,7 +113,7 @@ class LinearClassifier(Estimator):
         return scores[:, 0] if scores.shape[1] == 1 and not self.multilabel_ else scores
 
     def predict(self, X: Any, *, abstain_below: float | None = None) -> Any:
-        """A label, or a list of labels, for each row. None if its probability is under `abstain_below`."""
+        """A label, or a list of them, for each row. None if its probability is under `abstain_below`."""
         return self.labels_from_scores(self._scores(X), abstain_below)
 
     @property

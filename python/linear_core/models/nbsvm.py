@@ -16,7 +16,7 @@ from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution
 from linear_core.models.regularised import Regularised, report_of
 from linear_core.models.relay import Advance, run_all
-from linear_core.models.sgd import add_to_stream, continue_sgd
+from linear_core.models.sgd import Stream
 from linear_core.options import real_number
 from linear_core.threads import thread_count
 
@@ -71,7 +71,7 @@ class NBSVM(Regularised):
     def _train(self, batch: Batch) -> Learned:
         def solve(problem: Problem, _: LinearForm, advance: Advance) -> _Outcome:
             solution, shortfall = self._solve(problem, advance, n_jobs=1)
-            return solution, add_to_stream(problem, {}), shortfall
+            return solution, vars(Stream.after(problem)), shortfall
 
         learned, outcomes = self._each_output(batch, None, solve)
         shortfall = next((shortfall for _, shortfall in outcomes if shortfall), None)
@@ -80,10 +80,9 @@ class NBSVM(Regularised):
 
     def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
         def step(problem: Problem, svm: LinearForm, advance: Advance) -> _Outcome:
-            stream = continue_sgd(
-                problem, svm, before.progress["stream"] if before else {}, self._seed(), advance
-            )
-            return Solution(svm, 0.0, False, 1), stream, None
+            stream = Stream(**before.progress["stream"]) if before else Stream()
+            stream.learn(problem, svm, self._seed(), advance)
+            return Solution(svm, 0.0, False, 1), vars(stream), None
 
         return self._each_output(batch, before, step)[0]
 

@@ -73,7 +73,7 @@ class Perceptron(Classifier):
             if self.shuffle:
                 order = stochastic.permutation(rows.n_rows, (self._seed() + int(stepper.steps_taken)) % 2**64)
             updates = stepper.updates
-            run_rows(stepper, rows, order, len(latest.bias), lambda _: 1.0, batch.advance)
+            run_rows(stepper, order, 1, 1, batch.advance)
             report = {"converged_": stepper.updates == updates, "n_iter_": epoch + 1}
             # The mean lags behind weights that have just become right, so it is given every epoch.
             if report["converged_"] and lags is None:

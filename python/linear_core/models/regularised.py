@@ -13,7 +13,7 @@ from linear_core.models.exact import solve_exactly
 from linear_core.models.form import LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
 from linear_core.models.relay import Advance
-from linear_core.models.sgd import add_to_stream, continue_sgd, solve_sgd
+from linear_core.models.sgd import Stream, solve_sgd
 from linear_core.options import one_of, real_number, whole_number
 
 _EPOCHS = {"auto": 10_000, "sgd": 200}
@@ -99,20 +99,21 @@ class Regularised(Classifier):
     def _train(self, batch: Batch) -> Learned:
         problem = self._problem(batch)
         solution, shortfall = self._solve(problem, batch.advance, self.n_jobs)
-        return Learned(solution.form, add_to_stream(problem, {}), report_of(solution), shortfall)
+        return Learned(solution.form, vars(Stream.after(problem)), report_of(solution), shortfall)
 
     def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
         problem = self._problem(batch)
         before = before or Learned(LinearForm.zeros(batch.rows.n_columns, batch.labels.n_outputs))
-        form = before.form.writable()
-        return Learned(form, continue_sgd(problem, form, before.progress, self._seed(), batch.advance))
+        form, stream = before.form.writable(), Stream(**before.progress)
+        stream.learn(problem, form, self._seed(), batch.advance)
+        return Learned(form, vars(stream))
 
     def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:
         form = before.form.with_classes(places, labels, self._loss(labels) == Loss.SOFTMAX)
         return Learned(form, before.progress)
 
     def _checked_progress(self, progress: State) -> State:
-        return {name: real_number(name, progress[name]) for name in ("rows", "stiffness", "owed")}
+        return {name: real_number(name, progress[name], 0, 1e200) for name in vars(Stream())}
 
 
 class LogisticRegression(Regularised):

@@ -2,18 +2,20 @@
 
 The rate after t steps is 1 / (1/first + l2 · t / 2) (after Bottou 2012), cooled further as training ends.
 `first` is inversely proportional to the rows' squared length, so raw counts train as well as tf-idf.
+
+A stream has no end to cool toward. Its rate falls as 1/√t, and is capped at the length of the weights over
+that of all gradients so far (after Ivgi, Hinder & Carmon 2023), which is what calms it under noisy labels.
 """
 
-import itertools
-from collections.abc import Callable
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from linear_core._core import stochastic
 from linear_core.arrays import Ids
-from linear_core.estimator import State
 from linear_core.labels import Doubles
-from linear_core.matrices import CheckedRows
+from linear_core.matrices import SLICE_WORK, CheckedRows
 from linear_core.models.form import LinearForm
 from linear_core.models.problem import Loss, Problem, Solution
 from linear_core.models.relay import Advance, unwatched
@@ -21,26 +23,20 @@ from linear_core.models.relay import Advance, unwatched
 # The first rate times a row's squared length. The flatter a loss, the longer a step that it can take.
 _REACH = {Loss.HINGE: 4.0, Loss.SQUARED_HINGE: 2.0, Loss.LOGISTIC: 32.0, Loss.SOFTMAX: 32.0}
 _STALLS = 3  # epochs in a row without progress, each of which halves the rate, before training stops
+_LEAST_PART = 200  # rows
 _MATTERS = 100  # Σ costᵢ · xᵢⱼ², beside the penalty's 1
 _SETTLED = 0.3
 _STREAM_WARMTH = 1000  # rows after which a stream's rate falls as 1/√t
 
 
 def run_rows(
-    stepper: stochastic.Stepper,
-    rows: CheckedRows,
-    order: Ids,
-    stride: int,
-    rate: Callable[[float], float],
-    advance: Advance = unwatched,
-    pieces: int = 1,
+    stepper: stochastic.Stepper, order: Ids, first_rate: float, last_rate: float, advance: Advance = unwatched
 ) -> float:
-    """Step through `order` in slices, at `rate(share done)`, taken as linear within each of `pieces`."""
-    count = len(order)
-    pieces = max(pieces, len(rows.slices(stride)) * count // max(rows.n_rows, 1))
-    edges, loss = np.linspace(0, count, min(pieces, count) + 1, dtype=int).tolist(), 0.0
-    for start, stop in itertools.pairwise(edges):
-        loss += stepper.run(order[start:stop], rate(start / count), rate(stop / count))
+    """Step through `order` in slices, at a rate that changes linearly. Return the sum of the losses."""
+    done, loss, slope = 0, 0.0, (last_rate - first_rate) / max(len(order), 1)
+    while done < len(order):
+        count, part = stepper.run(order[done:], first_rate + slope * done, slope, SLICE_WORK)
+        done, loss = done + count, loss + part
         advance(1)
     return loss
 
@@ -57,18 +53,23 @@ def solve_sgd(
     first = min(_REACH[problem.loss] / (mean_cost * _mean_norm(rows, costs)), 1.0)
     cooling, stalls, best, travelled = 1.0, 0, np.inf, 0.0
 
-    def rate(share: float) -> float:
-        done = epoch + share
+    # An L1 penalty is applied between the parts of an epoch, as often as that costs less than the steps do.
+    n_parts = min(max(len(rows.values) // max(rows.n_columns, 1), 4), 32) if problem.l1_ratio else 4
+
+    def rate(done: float) -> float:
         ending = 1 - done / max_epochs if tol is None else min(max_epochs - done, 1)
         return cooling * ending / (1 / first + done / 2)
 
     for epoch in range(max_epochs):
-        order = stochastic.permutation(rows.n_rows, (seed + (epoch << 32)) % 2**64)
-        loss = run_rows(stepper, rows, order, len(form.bias), rate, advance, pieces=4)
-        travelled += rate(0.5)
-        if problem.l1_ratio:
-            stepper.settle()
-            _soft_threshold(form, problem.l1_ratio * rate(0.5))
+        order, loss = stochastic.permutation(rows.n_rows, (seed + (epoch << 32)) % 2**64), 0.0
+        for number, part in enumerate(np.array_split(order, n_parts)):
+            rates = rate(epoch + number / n_parts), rate(epoch + (number + 1) / n_parts)
+            loss += run_rows(stepper, part, *rates, advance)
+            distance = sum(rates) / 2 * len(part) / len(order)
+            travelled += distance
+            if problem.l1_ratio:
+                stepper.settle()
+                _shrink(form, problem.l1_ratio * distance)
         if tol is not None or epoch == max_epochs - 1:
             stepper.settle()
             objective = loss + penalty(form, problem.l1_ratio)
@@ -81,40 +82,46 @@ def solve_sgd(
     return Solution(form, objective, stalls == _STALLS and not starved, epoch + 1), starved
 
 
-def continue_sgd(problem: Problem, form: LinearForm, progress: State, seed: int, advance: Advance) -> State:
-    """One pass over a batch, changing `form` in place. `progress` sums over all earlier batches."""
-    rows, costs = problem.rows, problem.targets.costs
-    before, count = progress.get("rows", 0.0), float(np.count_nonzero(costs))
-    after = add_to_stream(problem, progress)
-    if not count:
-        return after
-    # In a stream seen once, the optimum gives a row the step 1: cost times the loss's slope.
-    first = min(_REACH[problem.loss] * after["rows"] / max(after["stiffness"], 1e-30), 1.0)
+@dataclass
+class Stream:
+    """What sets the rate of `partial_fit`: sums over all rows so far."""
 
-    def rate(share: float) -> float:
-        return float(first / np.sqrt(1 + (before + share * count) / _STREAM_WARMTH))
+    rows: float = 0.0
+    stiffness: float = 0.0  # Σ cost · ‖x‖²
+    energy: float = 0.0  # Σ ‖gradient‖²
+    length: float = 0.0  # ‖W‖, when the penalty was last applied
+    owed: float = 0.0  # how long the penalty has waited since then
 
-    stepper = stochastic.Stepper(problem, form, 0, _bias_rate(rows, after["rows"]), True)
-    order = stochastic.permutation(rows.n_rows, (seed + int(before)) % 2**64)
-    run_rows(stepper, rows, order, len(form.bias), rate, advance)
-    # The penalty is shared among all rows so far. It touches every weight, so it waits until it matters.
-    after["owed"] += rate(0.5) * np.log(after["rows"] / before) if before else 0.0
-    if after["owed"] > 0.01 * rate(0.5):
-        _soft_threshold(
-            form, problem.l1_ratio * after["owed"], np.exp((problem.l1_ratio - 1) * after["owed"])
-        )
-        after["owed"] = 0.0
-    return after
+    @classmethod
+    def after(cls, problem: Problem) -> "Stream":
+        costs = problem.targets.costs
+        return cls(float(np.count_nonzero(costs)), float(costs @ problem.rows.squared_norms))
 
-
-def add_to_stream(problem: Problem, progress: State) -> State:
-    """The sums that set the rate, with this problem's rows counted in."""
-    costs = problem.targets.costs
-    return {
-        "rows": progress.get("rows", 0.0) + float(np.count_nonzero(costs)),
-        "stiffness": progress.get("stiffness", 0.0) + float(costs @ problem.rows.squared_norms),
-        "owed": progress.get("owed", 0.0),
-    }
+    def learn(self, problem: Problem, form: LinearForm, seed: int, advance: Advance) -> None:
+        """One pass over a batch, which changes `form` and these sums in place."""
+        batch = Stream.after(problem)
+        if not batch.rows:
+            return
+        self.stiffness += batch.stiffness
+        total = self.rows + batch.rows
+        # In a stream seen once, the optimum gives a row the step 1: its cost times the loss's slope.
+        first = min(_REACH[problem.loss] * total / max(self.stiffness, 1e-30), 1.0)
+        stepper = stochastic.Stepper(problem, form, 0, _bias_rate(problem.rows, total), True)
+        order = stochastic.permutation(problem.rows.n_rows, (seed + int(self.rows)) % 2**64)
+        order = order[problem.targets.costs[order] > 0]
+        while len(order):
+            part, order = np.split(order, [int(min(max(self.rows / 8, _LEAST_PART), len(order)))])
+            rate = first / math.sqrt(1 + self.rows / _STREAM_WARMTH)
+            if self.length and self.energy:
+                rate = min(rate, self.length / math.sqrt(self.energy))
+            stepper.energy = self.energy
+            run_rows(stepper, part, rate, rate, advance)
+            self.rows, self.energy = self.rows + len(part), stepper.energy
+            # The penalty is shared among all rows so far. It touches every weight, so it waits a while.
+            self.owed += rate * len(part) / max(total, _LEAST_PART)
+            if self.owed > rate / 20 and self.rows >= _LEAST_PART:
+                _shrink(form, problem.l1_ratio * self.owed, math.exp((problem.l1_ratio - 1) * self.owed))
+                self.length, self.owed = math.sqrt(2 * penalty(form, 0)), 0.0
 
 
 def penalty(form: LinearForm, l1_ratio: float) -> float:
@@ -135,7 +142,7 @@ def _bias_rate(rows: CheckedRows, count: float) -> float:
     return min(max(mean_square, 100 / count), 1.0)
 
 
-def _soft_threshold(form: LinearForm, threshold: float, factor: float = 1.0) -> None:
+def _shrink(form: LinearForm, threshold: float, factor: float = 1.0) -> None:
     for part in form.parts():
         if threshold:
             part -= part.clip(-threshold, threshold)

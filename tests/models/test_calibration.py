@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from scipy import special
+from sklearn.metrics import f1_score, log_loss
+
+import linear_core as lc
+from linear_core.folds import stratified_folds
+from linear_core.labels import encode_labels
+from linear_core.models.calibration import fit_calibration
+from tests.models.samples import topics
+
+
+def calibration_error(model, X, y):
+    probabilities = model.predict_proba(X)
+    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
+    return np.abs(np.bincount((10 * confidence).astype(int).clip(max=9), confidence - right)).sum() / len(y)
+
+
+def overconfident(n_classes, seed):
+    """Every word counts three times, as in no model's assumptions."""
+    X, y = topics(4000, n_classes, length=3, seed=seed)
+    return 3 * X, y
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_calibrated_probabilities_hold_on_new_rows(make, n_classes):
+    model = make(calibrate=True).fit(*overconfident(n_classes, 0))
+    X, y = overconfident(n_classes, 1)
+    probabilities = model.predict_proba(X)
+    assert probabilities.sum(axis=1) == pytest.approx(1)
+    np.testing.assert_array_equal(probabilities.argmax(axis=1), model.predict(X))
+    assert calibration_error(model, X, y) < 0.04
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_calibration_is_kept_up_in_a_stream(make, n_classes):
+    X, y = overconfident(n_classes, 0)
+    model = make(calibrate=True)
+    for start in range(0, 4000, 200):
+        model.partial_fit(X[start : start + 200], y[start : start + 200])
+    assert calibration_error(model, *overconfident(n_classes, 1)) < 0.05
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e6])
+@pytest.mark.parametrize("n_outputs", [1, 4])
+def test_recovers_a_known_scale_and_offset(n_outputs, unit):
+    random = np.random.default_rng(0)
+    scores, offsets = random.normal(size=(20_000, n_outputs)), np.linspace(-0.6, 0.6, n_outputs)
+    logits = 2 * (scores + offsets)
+    logits = np.hstack([0 * logits, logits]) if n_outputs == 1 else logits
+    y = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+    fitted = fit_calibration((unit * scores).astype(np.float32), encode_labels(y).targets())
+    assert fitted.scale * unit == pytest.approx(2, rel=0.05)
+    np.testing.assert_allclose(fitted.offsets / unit, offsets, atol=0.06)
+
+
+def test_thresholds_and_sigmoids_for_rare_labels():
+    random = np.random.default_rng(0)
+    scores = random.normal(-1, 0.4, (20_000, 3)).astype(np.float32)
+    chances = special.expit(6 * scores + [3, 1.5, 0])
+    truth = random.random(scores.shape) < chances
+    fitted = fit_calibration(scores, encode_labels(truth).targets(), multilabel=True)
+    moved = scores + fitted.offsets
+    for k in range(3):
+        best = max(f1_score(truth[:, k], scores[:, k] > cut) for cut in np.linspace(-1, 0, 11))
+        assert f1_score(truth[:, k], moved[:, k] > 0) > best - 0.015
+        assert log_loss(truth[:, k], fitted.probabilities(moved, True)[:, k]) < 1.01 * log_loss(
+            truth[:, k], chances[:, k]
+        )
+
+
+@pytest.mark.parametrize("margin_model", [lc.LinearSVM, lc.Perceptron, lc.NBSVM])
+def test_margins_are_not_probabilities(margin_model):
+    model = margin_model().fit(*topics())
+    with pytest.raises(AttributeError, match="calibrate=True"):
+        model.predict_proba(topics()[0])
+
+
+def test_calibrating_twice_is_calibrating_once():
+    X, y = overconfident(3, 0)
+    model = lc.LinearSVM().fit(X[:500], y[:500])
+    evidence = model.decision_function(X), encode_labels(y).targets()
+    once = model.calibrate_on(*evidence).predict_proba(X)
+    np.testing.assert_allclose(model.calibrate_on(*evidence).predict_proba(X), once, atol=1e-5)
+    assert model.converged_
+
+
+def test_top_k_and_abstaining():
+    model = lc.LogisticRegression.from_weights(np.eye(3), 0, ["a", "b", "c"])
+    X = np.log([[0.1, 0.7, 0.2], [0.4, 0.25, 0.35]])
+    assert model.predict_top_k(X, 2)[0] == [("b", pytest.approx(0.7)), ("c", pytest.approx(0.2))]
+    assert len(model.predict_top_k(X, 9)[1]) == 3
+    assert model.predict(X, abstain_below=0.5).tolist() == ["b", None]
+
+
+def test_folds_spread_every_class_evenly():
+    y = np.repeat([0, 1, 2], [50, 13, 2])
+    table = np.zeros((3, 5))
+    np.add.at(table, (y, stratified_folds(y, 5)), 1)
+    assert np.ptp(table, axis=1).max() <= 1 and np.ptp(table.sum(axis=0)) == 0
+    assert (stratified_folds(y, 5, 1) != stratified_folds(y, 5, 2)).any()
+    sets = [["common", "rare"]] * 3 + [["common"]] * 20 + [[]] * 4
+    assert sorted(stratified_folds(sets, 3)[:3]) == [0, 1, 2]
+
+
+def test_folds_keep_groups_whole():
+    random = np.random.default_rng(0)
+    y, groups = random.integers(2, size=600), random.integers(60, size=600)
+    folds = stratified_folds(y, 4, groups=groups.astype(str))
+    assert all(len(set(folds[groups == group])) == 1 for group in range(60))
+    assert np.ptp(np.bincount(folds[y == 1])) <= 12
