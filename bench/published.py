@@ -52,7 +52,7 @@ def run(results, options):
 
 
 def _cell(results, job, arguments, keys, paper):
-    """Ours and the paper's figure. Where ours is too far below, scikit-learn's on the same features decides."""
+    """Ours and the paper's figure. If ours is too far below, scikit-learn's on our features decides."""
 
     def figure(side):
         found = results.run(Job(job, side, arguments))

@@ -7,7 +7,7 @@ from bench.jobs import kernels
 from bench.peers.expressions import HmmLattice
 
 _ROWS = {"1 row": 1, "100 rows": 100, "all rows": 20_000}
-_STEPS = {"1 step": 1, "100 steps": 100, "all steps": 20_000}
+_STEPS = {"15 steps": 15, "100 steps": 100, "all steps": 20_000}
 _VITERBI_NEEDS = {3: 1.6, 17: 3, 500: 5}
 
 

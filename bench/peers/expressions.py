@@ -56,7 +56,8 @@ class HmmLattice:
     def __init__(self, emissions, transitions):
         start = np.ones(len(transitions))
         emissions = emissions.astype(np.float64)
-        self.logarithmic = start, np.exp(transitions, dtype=np.float64), emissions
+        self.transitions = transitions.astype(np.float64)
+        self.logarithmic = start, np.exp(self.transitions), emissions
 
     def viterbi(self):
         score, path = _hmmc.viterbi(*self.logarithmic)
@@ -64,8 +65,8 @@ class HmmLattice:
 
     def forward_backward(self):
         """Return marginals by the scaled recursion, the faster of hmmlearn's two."""
-        start, transitions, emissions = self.logarithmic
-        tables = start, transitions, np.exp(emissions)
+        start, _, emissions = self.logarithmic
+        tables = start, np.exp(self.transitions), np.exp(emissions)
         _, forward, scales = _hmmc.forward_scaling(*tables)
         marginals = forward * _hmmc.backward_scaling(*tables, scales)
         return marginals / marginals.sum(axis=1, keepdims=True)

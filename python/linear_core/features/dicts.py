@@ -21,8 +21,8 @@ _SLICE = 4096  # items a call, between which Ctrl-C gets its turn
 class DictVectorizer(Featurizer):
     """One column for each feature name seen in training, in alphabetical order.
 
-    `{"length": 3}` gives the column `length` the value 3, and `{"city": "Oslo"}` gives `city=Oslo` a 1. A list
-    gives a 1 to each of its strings. With `function`, each item (a text, say) is first made a dict by it.
+    `{"length": 3}` gives the column `length` the value 3, and `{"city": "Oslo"}` gives `city=Oslo` a 1. A
+    list gives a 1 to each of its strings. `function` first makes a dict of each item, such as a text.
     """
 
     def __init__(self, function: Callable[[Any], Mapping[str, Any]] | None = None) -> None:

@@ -35,10 +35,10 @@ class LexiconVectorizer(Featurizer):
 
     - `count=words`, with `length`: the number of words.
     - `phrase=P` for each of `phrases`: how often it occurs.
-    - `lexicon=L` for each of `lexicons`, a dict of lists of words or phrases, or of dicts from these to weights:
-      the sum over its matches, which are the longest that do not overlap.
-    - With `negation` (True for English, or a list of negators), `negated=L` after each lexicon, for the matches
-      that start within `window` tokens after a negator and before any punctuation; then `count=negators`.
+    - `lexicon=L` for each of `lexicons`, a dict of lists of words or phrases, or of dicts from these to
+      weights: the sum over its matches, which are the longest that do not overlap.
+    - With `negation` (True for English, or a list of negators), `negated=L` after each lexicon, for the
+      matches that start within `window` tokens of a negator, before any punctuation; then `count=negators`.
     - `tag=T` for each of `tags` (by default all) of a fitted `tagger`: how many tokens get it.
     - `function=F` for each of `functions`, a dict of functions from a text to a number.
 
