@@ -39,10 +39,11 @@ _HOMES = {
     "Span": "taggers.base",
     "load_crfsuite": "taggers.crfsuite",
 }
-_SUBMODULES = ("kernels", "limits", "metrics", "reports", "span_metrics")
+_SUBMODULES = ("dask", "kernels", "limits", "metrics", "reports", "span_metrics")
 
 
 if TYPE_CHECKING:
+    from linear_core import dask as dask
     from linear_core import kernels as kernels
     from linear_core import limits as limits
     from linear_core import metrics as metrics

@@ -5,13 +5,14 @@ import itertools
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Self
 
 import numpy as np
 
 from linear_core._core import stochastic
 from linear_core.blockwise.blocks import Blocks, Item, Result
+from linear_core.limits import MAX_COST
 from linear_core.models import sgd
 from linear_core.models.base import Learned
 from linear_core.models.form import LinearForm
@@ -77,31 +78,41 @@ class SpooledBlocks(Blocks[Item]):
 
     def solve(self: "SpooledBlocks[Problem]", model: Regularised) -> Learned:
         """The steps of `solver="sgd"` with `tol=None`: the rate falls to 0 at the end of the last pass."""
-        sums: dict[str, Any] = {}
+        sums = sgd.Stream()
         for problem in self:
-            sums = sgd.add_to_stream(problem, sums)
-        count, l1_ratio = max(sums["rows"], 1), problem.l1_ratio
+            part = sgd.Stream.after(problem)
+            sums = sgd.Stream(sums.rows + part.rows, sums.stiffness + part.stiffness)
+        count, l1_ratio = max(sums.rows, 1), problem.l1_ratio
         form = LinearForm.zeros(problem.rows.n_columns, problem.targets.n_outputs)
-        first = min(sgd._REACH[problem.loss] * count / max(sums["stiffness"], 1e-30), 1.0)
+        first = min(sgd._REACH[problem.loss] * count / max(sums.stiffness, 1e-30), 1.0)
         bias_rate, random = sgd._bias_rate(problem.rows, count), np.random.default_rng(model._seed())
-        scale = 1.0
+        scale, travelled = 1.0, 0.0
 
-        def rate(share: float) -> float:
-            done = (visit + share) / self.count
+        def rate(visits: float) -> float:
+            done = visits / self.count
             return float((1 - done / self.passes) / (1 / first + done / 2))
 
         numbers = itertools.chain.from_iterable(random.permutation(self.count) for _ in range(self.passes))
         with progress_bar(model.progress, "training", self.passes * self.count, "blocks") as advance:
-            for visit, number in enumerate(numbers):  # noqa: B007 - `rate` reads it
+            for visit, number in enumerate(numbers):
                 problem = self.read(number)
                 stepper = stochastic.Stepper(problem, form, (1 - l1_ratio) / count, bias_rate, True)
                 stepper.scale = scale
                 order = random.permutation(problem.rows.n_rows).astype(np.int32)
-                sgd.run_rows(stepper, problem.rows, order, len(form.bias), rate)
+                sgd.run_rows(stepper, order, rate(visit), rate(visit + 1))
+                distance = rate(visit + 0.5) / self.count
                 if l1_ratio:
                     stepper.settle()
-                    sgd._soft_threshold(form, l1_ratio * rate(0.5) / self.count)
-                scale = stepper.scale
+                    sgd._shrink(form, l1_ratio * distance)
+                scale, travelled = stepper.scale, travelled + distance
                 advance(1)
         stepper.settle()
-        return Learned(form, sums, {"n_iter_": self.passes})
+        # The last block stands for all of them.
+        costs = np.minimum(problem.targets.costs * self.count, MAX_COST / problem.targets.boosts.max())
+        whole = replace(problem, targets=replace(problem.targets, costs=costs))
+        shortfall = (
+            f"{type(model).__name__} did not converge: some columns are too small beside others to be learned "
+            "from a stream. Scale the columns alike, or raise passes"
+        )
+        starved = sgd._has_starved_column(whole, travelled)
+        return Learned(form, vars(sums), {"n_iter_": self.passes}, shortfall if starved else None)

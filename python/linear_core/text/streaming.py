@@ -34,14 +34,15 @@ def fit_stream(plan: training.Plan, source: Any, passes: int | None = None) -> b
     plan.new_features(1)
     if passes is not None:
         passes = whole_number("passes", passes, 1)
-        if isinstance(model, Perceptron):
+        if isinstance(plan.model, Perceptron):
             plan = dataclasses.replace(plan, model=plan.model._unfitted_copy().set_params(max_epochs=passes))
+    passes = passes or getattr(model, "max_epochs", None) or _PASSES
     stream = chunks(source)
     head = list(itertools.islice(stream, 2))
     if len(head) == 1:
         return training.fit(plan, head[0][0], encoded(head[0][1]), None)
     with contextlib.ExitStack() as files:
-        corpus = _SpooledCorpus(files, itertools.chain(head, stream), passes or _PASSES, model)
+        corpus = _SpooledCorpus(files, itertools.chain(head, stream), passes, model)
         del head
         return block_training.fit(plan, corpus)
 

@@ -1,0 +1,72 @@
+"""The partitions of Dask's collections."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import dask
+from dask.array import Array
+from dask.bag import Bag
+from dask.delayed import Delayed
+
+
+def is_series(value: object) -> bool:
+    return dask.is_dask_collection(value) and hasattr(value, "to_frame")
+
+
+def labelled_partitions(X: Any, y: Any) -> list[Any]:
+    """For each partition, a delayed (data, labels)."""
+    if y is None:
+        if not isinstance(X, Bag):
+            raise ValueError("y is missing: give the labels, or as X a bag of (text, label) pairs")
+        return [dask.delayed(_unzipped)(part) for part in _partitions("X", X)]
+    if is_series(X) and is_series(y):
+        # Computed apart, two columns of a shuffled frame could come in different orders.
+        return [dask.delayed(_columns)(part) for part in X.to_frame("X").assign(y=y).to_delayed()]
+    if isinstance(X, Array) and isinstance(y, Array) and X.shape[0] == y.shape[0]:
+        y = y.rechunk({0: X.chunks[0]})
+    data, labels = _partitions("X", X), _partitions("y", y)
+    if len(data) != len(labels):
+        raise ValueError(f"X has {len(data):,} partitions and y {len(labels):,}: cut both at the same rows")
+    return [dask.delayed(pair) for pair in zip(data, labels, strict=True)]
+
+
+def whole_rows(array: Any) -> Any:
+    """A Dask array whose chunks each span all columns."""
+    return array.rechunk({1: -1}) if array.ndim == 2 and len(array.chunks[1]) > 1 else array
+
+
+@contextlib.contextmanager
+def in_partition(number: int) -> Iterator[None]:
+    """Say where an error's row numbers start."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"in partition {number}, {error}") from error
+
+
+def _partitions(name: str, collection: Any) -> list[Any]:
+    # Unoptimised, X and y share the tasks that they both come from.
+    if isinstance(collection, Array):
+        return list(whole_rows(collection).to_delayed(optimize_graph=False).ravel())
+    if isinstance(collection, Bag) or is_series(collection):
+        return list(collection.to_delayed(optimize_graph=False))
+    if isinstance(collection, list) and all(isinstance(part, Delayed) for part in collection):
+        return collection
+    raise TypeError(
+        f"{name} must be a Dask series, bag or array, or a list of delayed partitions, "
+        f"not {type(collection).__name__}: for data in memory use the model's own fit"
+    )
+
+
+def _unzipped(items: Any) -> tuple[list[Any], list[Any]]:
+    pairs = list(items)
+    for pair in pairs:
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise TypeError(f"X has the item {pair!r:.60}: give (text, label) pairs, or the labels as y")
+    return [text for text, _ in pairs], [label for _, label in pairs]
+
+
+def _columns(frame: Any) -> tuple[Any, Any]:
+    return frame["X"], frame["y"]
