@@ -59,8 +59,9 @@ class Roles:
 
     def continues(self, previous: Any, tag: Any) -> Flags:
         """Whether two neighbours, given as tag numbers, lie in one span by the CoNLL rule."""
-        same: Flags = self.labels[previous] == self.labels[tag]
-        return same & self._goes_on[previous] & self._follows[tag]
+        same = self.labels[previous] == self.labels[tag]
+        joined: Flags = same & self._goes_on[previous] & self._follows[tag]
+        return joined
 
     def continues_table(self) -> Flags:
         numbers = np.arange(len(self.labels))

@@ -188,7 +188,8 @@ cdef class Learner:
             for row in range(self.n_tags + 2):
                 self.update(&single, 0, self.n_features + row, 1, self.gradient + row * self.stride)
         memset(self.gradient, 0, (self.block + self.stride) * sizeof(float))
-        add_rows(self.weights + self.n_features * self.stride, self.mask, self.block + self.stride, self.table)
+        cdef const float* transitions = self.weights + self.n_features * self.stride
+        add_rows(transitions, self.mask, self.block + self.stride, self.table)
         self.derive(self.table, self.derived)
         self.pending = 0
         return 0
@@ -248,7 +249,7 @@ cdef class Learner:
     cdef int best_path_gradient(self) except -1 nogil:
         """The perceptron: gold minus the best path (Collins 2002)."""
         cdef Lattice* lattice = &self.lattice
-        cdef Py_ssize_t t, size = lattice.length * self.stride
+        cdef Py_ssize_t size = lattice.length * self.stride
         cdef int32_t* path = <int32_t*>reserve(&self.path, lattice.length * sizeof(int32_t))
         cdef const float* start = self.table_at(0) + self.entry * self.stride
         cdef bint found = False

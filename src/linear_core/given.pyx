@@ -104,7 +104,8 @@ cdef class Collector:
             raise ValueError(f"features are nested more than {MAX_DEPTH} deep: flatten them")
         if isinstance(group, dict):
             while PyDict_Next(group, &position, &key, &value):
-                self.add_item(<object>key, <object>value, prefix, depth)
+                name, item = <object>key, <object>value  # owned, since an item's own code may run
+                self.add_item(name, item, prefix, depth)
         elif isinstance(group, (list, tuple)):
             for name in group:
                 self.finish_name(self.write(self.start_name(prefix), name), 1)

@@ -14,6 +14,7 @@ from libc.string cimport memcpy
 
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.paths cimport Detour, next_detour, span_probability
+from linear_core.scaled cimport WIDEST_RANGE, scaled_marginals
 from linear_core.tag_rows cimport add_rows, exp_row, largest, subtract_largest
 from linear_core.trellis cimport (
     Lattice, Table, backward, forward, normalise_locally, path_score, trace_back, transpose, viterbi,
@@ -36,7 +37,7 @@ cdef class Transitions:
     cdef const float* start
     cdef const float* end
     cdef const float* padding  # 0 for a tag, -inf past the last
-    cdef bint local
+    cdef bint local, narrow_range
 
     def __cinit__(
         self, const float[:, :] table not None, const float[:] start, const float[:] end, bint local=False
@@ -57,6 +58,10 @@ cdef class Transitions:
         transpose(scores, n, stride, scores + size)
         cdef float shift = max(largest(scores, size), -LARGEST_SCORE)
         exp_row(scores, shift, 2 * size, factors)
+        self.narrow_range = True
+        for i in range(n):
+            for j in range(n):
+                self.narrow_range &= scores[i * stride + j] >= shift - WIDEST_RANGE
         for i in range(2 * n):
             for j in range(n, stride):
                 factors[i * stride + j] = 1
@@ -204,7 +209,17 @@ cdef class Sequences:
 
     cdef double sum_paths(self, Py_ssize_t number) except? 1e300 nogil:
         """The forward pass, into the work rows."""
-        cdef double log_partition = forward(&self.lattice, self.work_rows(), self.scratch)
+        return self.finite(number, forward(&self.lattice, self.work_rows(), self.scratch))
+
+    cdef double find_marginals(self, Py_ssize_t number) except? 1e300 nogil:
+        """Put the marginals in place of the emissions, and return the log partition."""
+        if self.transitions.narrow_range and self.steps is None:
+            return self.finite(number, scaled_marginals(&self.lattice, self.work_rows(), self.scratch))
+        cdef double log_partition = self.sum_paths(number)
+        backward(&self.lattice, self.work_rows(), self.scratch)
+        return log_partition
+
+    cdef double finite(self, Py_ssize_t number, double log_partition) except? 1e300 nogil:
         if not -INFINITY < log_partition < INFINITY:
             self.refuse(number, log_partition == -INFINITY)
         return log_partition
@@ -268,8 +283,7 @@ cdef class Sequences:
         with nogil:
             for number in range(self.count):
                 if self.load(number):
-                    log_partitions[number] = self.sum_paths(number) + self.shift
-                    backward(&self.lattice, self.work_rows(), self.scratch)
+                    log_partitions[number] = self.find_marginals(number) + self.shift
                     for t in range(self.lattice.length):
                         memcpy(
                             &marginals[self.offsets[number] + t, 0],

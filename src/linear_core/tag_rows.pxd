@@ -38,6 +38,14 @@ cdef inline void scale_row(const float* row, float factor, Py_ssize_t stride, fl
         vec_store(out + k, vec_mul(vec_load(row + k), vec_splat(factor)))
 
 
+cdef inline float sum_row(const float* row, Py_ssize_t stride) noexcept nogil:
+    cdef vec total = vec_load(row)
+    cdef Py_ssize_t k
+    for k from LANES <= k < stride by LANES:
+        total = vec_add(total, vec_load(row + k))
+    return vec_sum(total)
+
+
 cdef inline float dot_rows(const float* a, const float* b, Py_ssize_t stride) noexcept nogil:
     cdef vec total = vec_splat(0)
     cdef Py_ssize_t k
@@ -81,13 +89,14 @@ cdef inline Py_ssize_t entries_from(
 ) noexcept nogil:
     """List the entries that are at least `least`, and return their number."""
     cdef Py_ssize_t k, first, count = 0
-    cdef unsigned long long found
+    cdef unsigned long long found, reached
     cdef vec entries
     for first from 0 <= first < stride by 64:
         found = 0
         for k from first <= k < min(first + 64, stride) by LANES:
             entries = vec_load(row + k)
-            found |= <unsigned long long>vec_equal_bits(vec_max(entries, vec_splat(least)), entries) << (k - first)
+            reached = vec_equal_bits(vec_max(entries, vec_splat(least)), entries)
+            found |= reached << (k - first)
         while found:
             k = first + lowest_bit(found)
             tags[count], values[count] = k, row[k]

@@ -1,24 +1,26 @@
 """Tokens to rows of feature ids, by templates.
 
-Each column's distinct words, its types, are found first. Whatever depends on one word alone is then worked out
-once a type and kept in that type's slots: the ids of its suffix or shape among the `values`, and the ids of
-features that read nothing else. A feature's key is its family's number and its values' ids, in 7-bit bytes.
+Each column's distinct words, its types, are found first. Whatever depends on one word alone is then worked
+out once a type and kept in that type's slots: the ids of its suffix or shape among the `values`, and the ids
+of features that read nothing else.
 """
 
-import math
 import numbers
 
 import numpy as np
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from linear_core.buffers cimport Buffer, release, reserve
+from linear_core.feature_keys cimport FAMILY_BYTES, VALUE_BYTES, blank_keys, longest_phrase, put_value
+from linear_core.interrupts cimport allow_interrupt
 from linear_core.lookups cimport add_token, close_token, look_up_all
+from linear_core.plan cimport Atom, Slot, Source, Template
 from linear_core.spelling cimport add_normal_form, add_prefix, add_shape, add_suffix, character_count
 from linear_core.string_table cimport (
-    StringTable, close_strings, find_string, open_strings, string_at, string_key, string_size, string_table_of,
+    StringTable, close_strings, open_strings, string_at, string_size, string_table_of,
 )
 from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
 from linear_core.token_list cimport TokenList, clear_tokens, release_tokens, token_at, token_edges, token_size
@@ -37,60 +39,12 @@ cpdef enum Kind:
 
 cdef enum:
     BLOCK = 128  # tokens whose features are gathered together
-    FAMILY_BYTES = 2
-    VALUE_BYTES = 4
 
-
-# The rows of the int32 arrays that `taggers.plan.Plan` makes.
-ctypedef struct Source:
-    int32_t column  # of the token; or -1 - n for word list n, whose types are O, B and I
-    int32_t first_slot
-    int32_t n_slots
-
-ctypedef struct Slot:
-    int32_t kind
-    int32_t argument  # a length, or a FEATURE's family
-    int32_t value  # the slot that a FEATURE reads
-
-ctypedef struct Atom:
-    int32_t source
-    int32_t slot
-    int32_t offset
-
-ctypedef struct Template:
-    int32_t family  # -1 if its one atom is a FEATURE slot
-    int32_t first_atom
-    int32_t n_values
-    int32_t n_numbers  # the atoms after the values, whose product is the feature's value
 
 ctypedef struct Column:
     const int32_t** rows  # of slots, for each place: the tokens, with `reach` more around each sentence
     Buffer slots  # int32[types, n_slots]; the first 2 * reach types are the places outside a sentence
     TokenList words
-
-
-cdef inline uint32_t seven_bit(int32_t number) noexcept nogil:
-    """-1, the id of an unknown value, gives that of the last value that a table can hold."""
-    cdef uint32_t n = number
-    return n & 0x7F | (n << 1) & 0x7F00 | (n << 2) & 0x7F0000 | (n << 3) & 0x7F000000
-
-
-cdef inline char* blank_keys(TokenList* keys, int32_t family, Py_ssize_t size, Py_ssize_t count) except NULL nogil:
-    """Make `keys` a list of `count` keys of this size, with only the family written."""
-    cdef char* text = <char*>reserve(&keys.text, count * size)
-    cdef Py_ssize_t* edges = <Py_ssize_t*>reserve(&keys.edges, (count + 1) * sizeof(Py_ssize_t))
-    cdef uint16_t head = seven_bit(family)
-    cdef Py_ssize_t i
-    for i in range(count):
-        memcpy(text + i * size, &head, FAMILY_BYTES)
-        edges[i + 1] = (i + 1) * size
-    keys.count = count
-    return text + FAMILY_BYTES
-
-
-cdef inline void put_value(char* target, int32_t value) noexcept nogil:
-    cdef uint32_t code = seven_bit(value)
-    memcpy(target, &code, VALUE_BYTES)
 
 
 @cython.final
@@ -113,7 +67,8 @@ cdef class Program:
         self.owners = values, states, edges, phrases
         self.sources, self.slots, self.atoms = plan.sources, plan.slots, plan.atoms
         self.state_templates, self.edge_templates = plan.state_templates, plan.edge_templates
-        self.n_columns, self.reach, self.outside, self.whole_phrases = n_columns, plan.reach, outside, whole_phrases
+        self.n_columns, self.reach = n_columns, plan.reach
+        self.outside, self.whole_phrases = outside, whole_phrases
         self.values, self.phrases = string_table_of(values), string_table_of(phrases)
         self.states, self.edges = string_table_of(states), string_table_of(edges)
 
@@ -122,7 +77,7 @@ cdef class Program:
         release(&self.memo_slots)
 
     def remember(self, list words not None):
-        """Work out these words' slots for all later calls. Call once, when the tables have stopped growing."""
+        """Work out these words' slots for later calls. Call once, when the tables have stopped growing."""
         cdef Run run = Run(self, False)
         run.read([[(word,) * self.n_columns for word in words]], 0)
         with nogil:
@@ -142,7 +97,8 @@ cdef class Program:
             for source in range(run.n_sources):
                 run.find_types(source)
         states = run.rows(self.state_templates, self.states)
-        return offsets, states, run.rows(self.edge_templates, self.edges) if len(self.edge_templates) else None
+        edges = run.rows(self.edge_templates, self.edges) if len(self.edge_templates) else None
+        return offsets, states, edges
 
 
 def lower_case(list words not None):
@@ -209,10 +165,12 @@ cdef class Run:
         for number in range(len(offsets) - 1):
             tokens = tuple(sentences[number])
             for position in range(len(tokens)):
+                allow_interrupt(position)
                 try:
                     self.read_token(tokens[position])
                 except (TypeError, ValueError) as error:
-                    raise type(error)(f"sentence {first_number + number}, token {position}: {error}") from None
+                    place = f"sentence {first_number + number}, token {position}"
+                    raise type(error)(f"{place}: {error}") from None
             offsets[number + 1] = self.n_tokens = self.n_tokens + len(tokens)
         return result
 
@@ -231,7 +189,7 @@ cdef class Run:
             width = len(token)
         if width != self.program.n_columns:
             raise ValueError(
-                f"{token!r:.60} has {width} column(s), and this tagger's tokens have {self.program.n_columns}: "
+                f"{token!r:.60} has {width} column(s), and the other tokens have {self.program.n_columns}: "
                 "give all the same columns, or pass features=GivenFeatures() for lists of features"
             )
         for source in range(self.n_sources):
@@ -239,7 +197,7 @@ cdef class Run:
                 break
             word = (<tuple>token)[self.sources[source].column] if has_columns else token
             if not isinstance(word, str):
-                if source == 0 or not isinstance(word, numbers.Real) or not math.isfinite(word):
+                if source == 0 or not isinstance(word, numbers.Real) or not abs(word) <= 3.4e38:
                     raise TypeError(f"column {self.sources[source].column} is {word!r:.60}: give a string")
                 word = str(word)
             view_text(word, &view)
@@ -284,7 +242,8 @@ cdef class Run:
         column.rows = <const int32_t**>self.row_storage.data + source * self.n_places
         for number in range(self.offsets.shape[0] - 1):
             for i in range(2 * reach):
-                column.rows[self.offsets[number + (i >= reach)] + 2 * reach * number + i] = outside + i * width
+                t = self.offsets[number + (i >= reach)]
+                column.rows[t + 2 * reach * number + i] = outside + i * width
         for t in range(self.n_tokens):
             if not remembers:
                 column.rows[self.places[t]] = inside + types[t] * width
@@ -297,9 +256,8 @@ cdef class Run:
 
     cdef int mark_phrases(self, int32_t word_list, TokenList* marks) except -1 nogil:
         """O, B or I for each token, by the longest phrase from the left. The words' first slot is LOWER."""
-        cdef Py_ssize_t number, t, end, size, listed = 0
-        cdef int32_t phrase
-        cdef Atom word = Atom(0, 0, 0)
+        cdef Py_ssize_t number, t, listed = 0
+        cdef const uint8_t* whole = &self.program.whole_phrases[0] if self.program.phrases.size else NULL
         cdef char* text = <char*>reserve(&marks.text, self.n_tokens)
         blank_keys(&self.keys, word_list, FAMILY_BYTES, 1)
         for number in range(self.offsets.shape[0] - 1):
@@ -308,33 +266,27 @@ cdef class Run:
                 if t < listed:
                     text[t] = c"I"
                     continue
-                size = FAMILY_BYTES
-                for end in range(t + 1, self.offsets[number + 1] + 1):
-                    put_value(<char*>reserve(&self.keys.text, size + VALUE_BYTES) + size, self.at(&word, end - 1)[0])
-                    size += VALUE_BYTES
-                    phrase = find_string(
-                        self.program.phrases, string_key(self.program.phrases, self.keys.text.data, size),
-                        self.keys.text.data, size,
-                    )
-                    if phrase < 0:
-                        break
-                    if self.program.whole_phrases[phrase]:
-                        listed = end
+                listed = t + longest_phrase(
+                    self.program.phrases, whole, &self.keys, self.columns[0].rows + self.places[t],
+                    self.offsets[number + 1] - t,
+                )
                 text[t] = c"B" if t < listed else c"O"
         return 0
 
     cdef int fill_slots(self, Py_ssize_t source, Py_ssize_t outside) except -1 nogil:
-        cdef Py_ssize_t i, s, width = self.sources[source].n_slots
+        cdef Py_ssize_t i, s, size, width = self.sources[source].n_slots
         cdef Py_ssize_t count = outside + self.types.size
         cdef int32_t* cells = <int32_t*>reserve(&self.columns[source].slots, count * width * sizeof(int32_t))
         cdef int32_t* ids = <int32_t*>reserve(&self.ids, count * sizeof(int32_t))
         cdef const Slot* slot
+        cdef const char* word
         cdef char* key
         clear_tokens(&self.forms)
         clear_tokens(&self.lowers)
         for i in range(self.types.size):
-            add_normal_form(&self.forms, string_at(&self.types, i), string_size(&self.types, i), False, &self.scratch)
-            add_normal_form(&self.lowers, token_at(&self.forms, i), token_size(&self.forms, i), True, &self.scratch)
+            word, size = string_at(&self.types, i), string_size(&self.types, i)
+            add_normal_form(&self.forms, word, size, False, &self.scratch)
+            add_normal_form(&self.lowers, word, size, True, &self.scratch)
         for s in range(width):
             slot = <const Slot*>&self.program.slots[self.sources[source].first_slot + s, 0]
             if slot.kind == FEATURE:
@@ -345,7 +297,7 @@ cdef class Run:
             elif slot.kind == LENGTH or slot.kind == NUMBER:
                 memset(ids, 0, outside * sizeof(int32_t))
                 for i in range(self.types.size):
-                    self.put_number(source, slot, i, ids + outside + i)
+                    self.put_number(source, slot.kind, i, ids + outside + i)
             else:
                 for i in range(outside):
                     ids[i] = self.program.outside[i]
@@ -368,9 +320,9 @@ cdef class Run:
                 add_suffix(&self.keys, token_at(&self.lowers, i), token_size(&self.lowers, i), slot.argument)
         return &self.keys
 
-    cdef int put_number(self, Py_ssize_t source, const Slot* slot, Py_ssize_t i, int32_t* cell) except -1 nogil:
+    cdef int put_number(self, Py_ssize_t source, int kind, Py_ssize_t i, int32_t* cell) except -1 nogil:
         cdef float number = character_count(token_at(&self.forms, i), token_size(&self.forms, i))
-        if slot.kind == NUMBER:
+        if kind == NUMBER:
             with gil:
                 number = self.parsed(source, i)
         memcpy(cell, &number, sizeof(float))
@@ -439,6 +391,7 @@ cdef class Run:
         starts[0] = 0
         with nogil:
             for first from 0 <= first < self.n_tokens by BLOCK:
+                allow_interrupt(first * 8)
                 count = min(self.n_tokens - first, <Py_ssize_t>BLOCK)
                 for k in range(width):
                     self.apply(templates + k, table, first, count, ids + k * BLOCK)

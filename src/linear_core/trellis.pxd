@@ -56,7 +56,9 @@ cdef inline const float* scores_into(const Lattice* lattice, Py_ssize_t t, Py_ss
     return lattice.incoming.scores + (t - 1) * lattice.step + tag * lattice.stride
 
 
-cdef inline void transpose(const float* table, Py_ssize_t n_tags, Py_ssize_t stride, float* out) noexcept nogil:
+cdef inline void transpose(
+    const float* table, Py_ssize_t n_tags, Py_ssize_t stride, float* out
+) noexcept nogil:
     cdef Py_ssize_t i, j
     for j in range(n_tags):
         for i in range(n_tags):
@@ -82,7 +84,8 @@ cdef inline void block_product(
         results[v] = vec_splat(-INFINITY if maximum else 0)
     for i in range(n_tags):
         for v in range(vectors):
-            results[v] = combine(vec_splat(x[i]), vec_load(table + i * stride + v * LANES), results[v], maximum)
+            results[v] = combine(vec_splat(x[i]), vec_load(table + v * LANES), results[v], maximum)
+        table += stride
     for v in range(vectors):
         vec_store(out + v * LANES, results[v])
 
@@ -108,12 +111,13 @@ cdef inline vec log_sum_columns(
 ) noexcept nogil:
     """log Σ_i exp(x[i] + table[i, j]) for LANES columns, each shifted by its own largest term."""
     cdef float tops[LANES]
-    cdef vec total = vec_splat(0)
+    cdef vec terms, total = vec_splat(0)
     cdef Py_ssize_t i
     block_product(x, table, n_tags, stride, tops, 1, True)
     cdef vec shift = vec_max(vec_load(tops), vec_splat(-3.4e38))
     for i in range(n_tags):
-        total = vec_add(total, vec_exp(vec_sub(vec_add(vec_splat(x[i]), vec_load(table + i * stride)), shift)))
+        terms = vec_add(vec_splat(x[i]), vec_load(table + i * stride))
+        total = vec_add(total, vec_exp(vec_sub(terms, shift)))
     return vec_add(vec_load(tops), vec_log(vec_max(total, vec_splat(1))))
 
 
@@ -164,6 +168,7 @@ cdef inline int normalise_locally(const Lattice* lattice, float* scratch) except
 cdef inline int viterbi_rows(const Lattice* lattice, float* best, float* scratch) except -1 nogil:
     cdef Py_ssize_t t, k, stride = lattice.stride, cells = 0
     cdef float top
+    cdef vec emitted
     cdef float* row = best
     memmove(best, lattice.emissions, stride * sizeof(float))
     for t in range(1, lattice.length):
@@ -174,14 +179,15 @@ cdef inline int viterbi_rows(const Lattice* lattice, float* best, float* scratch
         product(row, lattice.outgoing.scores + (t - 1) * lattice.step, lattice.n_tags, stride, scratch, True)
         row += stride
         for k from 0 <= k < stride by LANES:
-            vec_store(
-                row + k,
-                vec_add(
-                    vec_sub(vec_load(scratch + k), vec_splat(top)), vec_load(lattice.emissions + t * stride + k)
-                ),
-            )
+            emitted = vec_sub(vec_load(lattice.emissions + t * stride + k), vec_splat(top))
+            vec_store(row + k, vec_add(vec_load(scratch + k), emitted))
         poll_signals(lattice, &cells)
     return subtract_largest(row, stride) > -INFINITY
+
+
+cdef inline Py_ssize_t in_range(const Lattice* lattice, Py_ssize_t tag) noexcept nogil:
+    """Were scores ever NaN, a padding lane could win; paths are used as indices, so it must not."""
+    return 0 if unlikely(tag >= lattice.n_tags) else tag
 
 
 cdef inline void trace_back(
@@ -192,7 +198,7 @@ cdef inline void trace_back(
     while t > 0:
         tag = argmax_of_sum(best + (t - 1) * lattice.stride, scores_into(lattice, t, tag), lattice.stride)
         t -= 1
-        path[t] = tag
+        path[t] = tag = in_range(lattice, tag)
 
 
 cdef inline int viterbi_few(const Lattice* lattice, float* best, int32_t* path) except -1 nogil:
@@ -200,7 +206,8 @@ cdef inline int viterbi_few(const Lattice* lattice, float* best, int32_t* path) 
 
     So nothing here works across lanes, and the way back is found for all tags at once.
     """
-    cdef Py_ssize_t t, i, tag, cells = 0, last = lattice.length - 1, n_tags = lattice.n_tags, step = lattice.step
+    cdef Py_ssize_t t, i, tag, cells = 0
+    cdef Py_ssize_t last = lattice.length - 1, n_tags = lattice.n_tags, step = lattice.step
     cdef const float* tables = lattice.outgoing.scores
     cdef const float* emissions = lattice.emissions
     cdef float pointers[LANES]
@@ -217,7 +224,7 @@ cdef inline int viterbi_few(const Lattice* lattice, float* best, int32_t* path) 
         poll_signals(lattice, &cells)
     if not subtract_largest(best + last * LANES, LANES) > -INFINITY:
         return False
-    path[last] = tag = argmax_of_sum(best + last * LANES, best + last * LANES, LANES)
+    path[last] = tag = in_range(lattice, argmax_of_sum(best + last * LANES, best + last * LANES, LANES))
     for t in range(last - 1, -1, -1):
         top, pointer, number = vec_splat(-INFINITY), vec_splat(0), vec_splat(0)
         for i in range(n_tags):
@@ -239,7 +246,8 @@ cdef inline int viterbi(const Lattice* lattice, float* best, float* scratch, int
         return viterbi_few(lattice, best, path)
     if not viterbi_rows(lattice, best, scratch):
         return False
-    path[last] = argmax_of_sum(best + last * lattice.stride, best + last * lattice.stride, lattice.stride)
+    cdef const float* row = best + last * lattice.stride
+    path[last] = in_range(lattice, argmax_of_sum(row, row, lattice.stride))
     trace_back(lattice, best, last, path)
     return True
 

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
@@ -33,9 +33,13 @@ def lattices(draw):
         return np.where(generator.random(shape) < forbidden, -np.inf, values).astype(dtype)
 
     steps = (length - 1,) if draw(st.booleans()) else ()
-    return scores(length, states), scores(*steps, states, states), scores(states), scores(states)
+    # A table within a range of 20 takes the path that works on probabilities.
+    narrow = generator.choice([-9.9, 9.9], (*steps, states, states)).astype(dtype)
+    transitions = narrow if draw(st.booleans()) else scores(*steps, states, states)
+    return scores(length, states), transitions, scores(states), scores(states)
 
 
+@settings(max_examples=300)
 @given(lattices())
 def test_against_brute_force(lattice):
     paths, scores = all_paths(*lattice)

@@ -149,7 +149,7 @@ def _emissions(value: object, n_states: int) -> tuple[Floats, NDArray[np.float64
     rows = _table_of_rows("emissions", value, n_states)
     if rows.dtype == np.float32:
         return np.ascontiguousarray(_single(rows)), None
-    return lattice.narrow(np.require(rows, np.float64, "CA"))
+    return lattice.narrow(np.require(rows, np.float64, ["C", "A"]))
 
 
 def _joined(sequences: Any, n_states: int) -> tuple[NDArray[Any], list[int]]:

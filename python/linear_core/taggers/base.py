@@ -1,6 +1,7 @@
 """Everything that a fitted tagger can answer, whichever way it learned its weights."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -23,7 +24,7 @@ from linear_core.threads import cut, map_in_order, thread_count
 Sentences = Iterable[Iterable[Any]]
 _Answer = TypeVar("_Answer")
 _TOKEN_WORK = 2500  # finding and scoring a token's features, in cells of the lattice
-_LEAST_FOR_A_THREAD = 3000  # tokens
+_LEAST_FOR_A_THREAD = 6000  # tokens
 
 
 class Span(NamedTuple):
@@ -111,13 +112,13 @@ class Tagger(Estimator):
         """The spans of each sentence's best tags, with `start` and `end` in tokens."""
         if self.scheme_ is None:
             raise ValueError(
-                f"the tags {', '.join(map(repr, self.classes_[:3]))}, ... follow no scheme such as BIO, so they "
-                "mark no spans: use predict or tag_text"
+                f"the tags {', '.join(map(repr, self.classes_[:3]))}, ... follow no scheme such as BIO, "
+                "so they mark no spans: use predict or tag_text"
             )
         return self._answers(sentences, allowed, _spans)
 
     def tag_text(self, text: str) -> list[Span]:
-        """Split a raw string, and give each token's place in characters, its tag and that tag's probability."""
+        """Split a raw string; give each token's place in characters, its tag and that tag's probability."""
         tokens = raw_text.tokenized([text])
         (found,) = self._answers(tokens.sentences, None, _tags_with_confidence)
         return [Span(*place, *answer) for place, answer in zip(tokens.places[0], found, strict=True)]
@@ -195,7 +196,8 @@ class Tagger(Estimator):
         offsets, threads = offsets_of(rows), thread_count(self.n_jobs)
         budget = steps_in_a_slice(len(form.tag_set), _TOKEN_WORK) / (1 + 8 * bool(len(form.index.edges)))
         if threads > 1 and offsets[-1] >= 2 * _LEAST_FOR_A_THREAD:
-            budget = min(budget, max(offsets[-1] // threads + 1, _LEAST_FOR_A_THREAD))
+            threads = min(threads, int(offsets[-1]) // _LEAST_FOR_A_THREAD)
+            budget = offsets[-1] / (threads * math.ceil(offsets[-1] / threads / budget)) + 1
 
         def answer(run: tuple[int, int]) -> list[_Answer]:
             return _solve(form, rows[run[0] : run[1]], allowed and allowed[run[0] : run[1]], run[0], ask)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from linear_core._core import chain_weights
 from linear_core.arrays import Ids, Offsets
+from linear_core.errors import warn
 from linear_core.sentences import as_sentences, matching_offsets
 from linear_core.taggers.rows import Encoded, FeatureIndex, FeatureRows, GrowingRows
 from linear_core.taggers.tag_set import TagSet, number_tags
@@ -92,6 +93,8 @@ def build_corpus(
         used_rows = np.cumsum(np.where(is_edge[order], len(examples.tag_set) + 1, 1))
         max_features = int(np.searchsorted(used_rows, max_rows, "right"))
     over_budget = len(order) > max_features
+    if over_budget and any(old) and len(order) > sum(old):
+        warn(f"the tagger is full at {max_features:,} features and left out new ones: raise max_features")
     order = order[: max(max_features, sum(old))]
     kept_states, kept_edges = order[~is_edge[order]], order[is_edge[order]] - np.int32(len(index.states))
 

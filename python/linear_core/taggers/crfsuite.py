@@ -28,7 +28,7 @@ _RECORD = struct.Struct("<II")  # the id, and the size of the string with its fi
 
 
 def load_crfsuite(path: FilePath) -> CRFTagger:
-    """A `CRFTagger` over `GivenFeatures` with the tags and marginals of a CRFsuite or python-crfsuite model."""
+    """A `CRFTagger` over `GivenFeatures` with the tags and marginals of a (python-)CRFsuite model."""
     with Path(path).open("rb") as file:
         data = file.read(_HEADER.size)
         if data.startswith(b"lCRF"):
@@ -65,7 +65,7 @@ def _form(data: bytes) -> ChainForm:
     ).all():
         raise ValueError("a weight, or what it belongs to, is out of range")
 
-    # CRFsuite's order of labels, and no rule against illegal steps, so that its answers are kept even in ties.
+    # CRFsuite's order of labels, and no rule against illegal steps, so its answers are kept even in ties.
     labels = _strings(data, labels_at, n_labels).names()
     tag_set = TagSet(labels, tag_set_without_data(labels, "auto").scheme, enforced=False)
     index = GivenIndex(_strings(data, attributes_at, n_attributes))

@@ -23,7 +23,6 @@ from linear_core.threads import thread_count
 
 Features = TokenFeatures | GivenFeatures | None
 _WEIGHT_BUDGET = 512 << 20  # bytes, when max_features is None
-_EPOCHS = 7
 _ENOUGH_TOKENS = 100_000  # below this, more passes make up for fewer steps
 _MOST_EPOCHS = 50
 _KNOWN_CURVATURE = 10  # of weights that came from elsewhere, so that further training starts gently
@@ -81,7 +80,9 @@ class DiscriminativeTagger(Tagger):
     ) -> Self:
         """Learn from lists of tokens and lists of tags. With `dev`, keep the pass that tags it best."""
         examples = checked_examples(sentences, tags, self.scheme, None, whole=True)
-        epochs = min(round(_EPOCHS * max(_ENOUGH_TOKENS / len(examples.gold), 1) ** 0.5), _MOST_EPOCHS)
+        epochs = min(
+            round(self._recipe.epochs * max(_ENOUGH_TOKENS / len(examples.gold), 1) ** 0.5), _MOST_EPOCHS
+        )
         run = replace(self._run(epochs), decays=True, judge=None if dev is None else self._judge(dev))
         form, trace, passes = self._learn(examples, None, run)
         # Later batches start a new average, which so many earlier steps would otherwise drown.
@@ -94,7 +95,9 @@ class DiscriminativeTagger(Tagger):
     def partial_fit(self, sentences: Sentences, tags: Sentences) -> Self:
         """Go on from the current weights with one pass, or `max_epochs`. New tags and features are added."""
         earlier = self._fitted
-        examples = checked_examples(sentences, tags, self.scheme, earlier and earlier.tag_set, whole=False)
+        examples = checked_examples(
+            sentences, tags, self.scheme, earlier.tag_set if earlier else None, whole=False
+        )
         self._fitted, self._trace, self.n_iter_ = self._learn(examples, earlier, self._run(1))
         return self
 
@@ -200,19 +203,19 @@ class _LikelihoodTagger(DiscriminativeTagger):
 class CRFTagger(_LikelihoodTagger):
     """A linear-chain conditional random field: P(tags | tokens) ∝ exp(score), normalised over sequences."""
 
-    _recipe = Recipe(chain.Method.CRF, rate=0.3, margin=0.0)
+    _recipe = Recipe(chain.Method.CRF, rate=0.3, margin=0.0, epochs=7)
 
 
 class MEMMTagger(_LikelihoodTagger):
     """A maximum-entropy Markov model: each tag is a softmax, given the previous tag and the sentence."""
 
-    _recipe = Recipe(chain.Method.MEMM, rate=0.3, margin=0.0)
+    _recipe = Recipe(chain.Method.MEMM, rate=0.3, margin=0.0, epochs=7)
 
 
 class PerceptronTagger(DiscriminativeTagger):
     """An averaged structured perceptron. Its probabilities read its scores as a CRF's."""
 
-    _recipe = Recipe(chain.Method.PERCEPTRON, rate=0.06, margin=2.0)
+    _recipe = Recipe(chain.Method.PERCEPTRON, rate=0.06, margin=1.5, epochs=10)
 
 
 def _all(count: int) -> Ids:
@@ -220,7 +223,7 @@ def _all(count: int) -> Ids:
 
 
 def _carried_over(earlier: ChainForm, trace: Trace, form: ChainForm, curvature: Floats | None) -> Trace:
-    """Fill `form` and `curvature`, which have at least the earlier features and tags, and return the trace."""
+    """Fill `form` and `curvature`, which have all the earlier features and tags, and return the trace."""
     tags = np.array([form.tag_set.numbers[tag] for tag in earlier.tag_set.tags], np.int32)
     rows = form.rows_of(_all(len(earlier.states)), _all(len(earlier.edges)), tags)
     if earlier.weights.min() == -np.inf:

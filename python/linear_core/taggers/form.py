@@ -76,6 +76,8 @@ class ChainForm:
         if encoded.edges is not None:
             steps = chain_weights.score_rows(self.edges.reshape(-1, block), encoded.edges)
             steps = steps.reshape(n_tokens, block // stride, stride)
+            if not steps.max(initial=0) <= 1e30:
+                raise ValueError("a transition's score is beyond float32: scale the features' values down")
         emissions = chain_weights.score_rows(self.states, encoded.states)
         return lattice.Sequences(self._shared, emissions, encoded.offsets, steps, penalties, first_number)
 

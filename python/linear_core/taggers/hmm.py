@@ -45,9 +45,10 @@ class HMMTagger(Tagger):
         end: TagWeights = None,
         scheme: str | None = "auto",
     ) -> Self:
-        """A tagger with the log probabilities `{tag: {word: log P(word | tag)}}`; see `CRFTagger.from_weights`.
+        """A tagger with the log probabilities `{tag: {word: log P(word | tag)}}`.
 
-        What a table leaves out has probability 0. A word that no tag lists says nothing about its tag.
+        The other arguments are those of `CRFTagger.from_weights`, but what a table leaves out has probability
+        0. A word that no tag lists says nothing about its tag.
         """
         tagger, index = cls(scheme=scheme), GivenIndex(bare_words=True)
         tagger._fitted = known_form(index, weights, transitions, start, end, scheme, unlisted=-np.inf)
@@ -63,7 +64,9 @@ class HMMTagger(Tagger):
         earlier = self._fitted
         if earlier is not None and self._counts is None:
             raise ValueError("an HMM made by from_weights has no counts to add to: use fit")
-        examples = checked_examples(sentences, tags, self.scheme, earlier and earlier.tag_set, whole=False)
+        examples = checked_examples(
+            sentences, tags, self.scheme, earlier.tag_set if earlier else None, whole=False
+        )
         return self._count(examples, (earlier and earlier.index.n_columns) or examples.n_columns, earlier)
 
     def _count(self, examples: Examples, n_columns: int, earlier: ChainForm | None) -> Self:

@@ -10,7 +10,7 @@ _Slot = tuple[int, int, int]
 
 
 class Plan:
-    """The rows of each array are the struct of the same name in templates.pyx."""
+    """The rows of each array are the struct of the same name in plan.pxd."""
 
     def __init__(self, templates: list[Template], word_lists: list[str]) -> None:
         atoms = [atom for template in templates for atom in template.values + template.numbers]

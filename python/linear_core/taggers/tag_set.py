@@ -134,8 +134,8 @@ def number_tags(rows: list[Any], offsets: Offsets, scheme: Any, earlier: TagSet 
         return tag_set, gold
     first = int(spans.starts[broken[0]])
     warn(
-        f"repaired {len(broken):,} of {len(spans.starts):,} spans that are not valid {tag_set.scheme}, the first at "
-        f"{token_place(offsets)(first)} ({flat[first]!r}). If the tags follow another scheme, pass scheme="
+        f"repaired {len(broken):,} of {len(spans.starts):,} spans that are not valid {tag_set.scheme}, the "
+        f"first at {token_place(offsets)(first)} ({flat[first]!r}). For another scheme, pass scheme="
     )
     for start, end, label in zip(*(column[broken].tolist() for column in spans), strict=True):
         flat[start:end] = roles.spelled(label, end - start, tag_set.scheme)

@@ -82,8 +82,8 @@ def _atom(text: str) -> Atom:
     match = _ATOM.fullmatch(text)
     if match is None or (match["list"] and match["column"]):
         raise ValueError(
-            f"cannot read {text!r:.40}; write bias, tag[-1], list:NAME[offset], or one of form, lower, shape, "
-            "shapeN, prefixN, suffixN, length and number followed by [offset] or [offset,column]"
+            f"cannot read {text!r:.40}; write bias, tag[-1], list:NAME[offset], or one of form, lower, "
+            "shape, shapeN, prefixN, suffixN, length and number followed by [offset] or [offset,column]"
         )
     function = match["plain"] or match["sized"] or "form"
     size = int(match["size"] or function == "shape")

@@ -1,5 +1,6 @@
 """The passes of the online trainers over a corpus: their schedule, threads, penalties and early stopping."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ class Recipe:
     method: "chain.Method"
     rate: float
     margin: float
+    epochs: int  # on a large corpus
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,12 @@ class Trace(NamedTuple):
 def train(
     form: ChainForm, trace: Trace, corpus: Corpus, recipe: Recipe, run: Run
 ) -> tuple[ChainForm, Trace, int]:
-    """Go on from `form` and `trace`, whose arrays are used up. Returns both anew, and the number of passes."""
+    """Go on from `form` and `trace`, whose arrays are used up. Returns both anew, and the passes made."""
     scales = _Scales(form, corpus)
     state = (_Averaging if recipe.method == chain.Method.PERCEPTRON else _Adaptive)(
         form, trace, corpus, recipe, run
     )
+    state.touch_pages()
     scales.into_training(state.arrays)
     generator = np.random.default_rng([run.seed, trace.tokens])
     best, best_score, best_epoch = None, -math.inf, 0
@@ -105,7 +108,9 @@ def _dropout(counts: Offsets, epochs: int) -> NDArray[np.uint8]:
     """
     strength = min(_UNSEEN_COUNT, (epochs - 1) / 3)
     hidden = strength / (strength + np.arange(1, 1025))
-    return (256 * hidden).astype(np.uint8).take(np.append(counts, 1) - 1, mode="clip")
+    # One spare entry, so that the array has an address even without features.
+    chances: NDArray[np.uint8] = (256 * hidden).astype(np.uint8).take(np.append(counts, 1) - 1, mode="clip")
+    return chances
 
 
 class _Scales:
@@ -127,6 +132,8 @@ class _Scales:
 
     def into_training(self, arrays: list[Floats]) -> None:
         for weights in arrays:
+            if np.any(np.abs(weights[self._rows]) > 1e30 / self._factors):
+                raise ValueError("a feature's value is too large for its weights so far: scale it down")
             weights[self._rows] *= self._factors
 
     def out_of_training(self, weights: Floats) -> Floats:
@@ -135,6 +142,8 @@ class _Scales:
 
 
 class _State:
+    arrays: list[Floats]  # all that are in units of weights
+
     def __init__(self, form: ChainForm, trace: Trace, corpus: Corpus, recipe: Recipe, run: Run) -> None:
         self.form, self.trace, self.corpus, self.recipe, self.run = form, trace, corpus, recipe, run
         self.lengths = np.diff(corpus.offsets)
@@ -170,6 +179,11 @@ class _State:
     def row_runs(self) -> list[slice]:
         step = _FLOATS_IN_A_SLICE // self.form.tag_set.stride
         return [slice(start, start + step) for start in range(0, len(self.form.weights), step)]
+
+    def touch_pages(self) -> None:
+        """Else the first slice would wait for all new memory at once, deaf to Ctrl-C."""
+        for weights, rows in itertools.product(self.arrays, self.row_runs()):
+            weights[rows][:: max(1024 // self.form.tag_set.stride, 1), 0] += 0
 
     def copy_of(self, weights: Floats) -> Floats:
         copy = self.spare()

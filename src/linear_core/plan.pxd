@@ -1,0 +1,25 @@
+"""The rows of the int32 arrays that `taggers.plan.Plan` makes from templates."""
+
+from libc.stdint cimport int32_t
+
+
+ctypedef struct Source:
+    int32_t column  # of the token; or -1 - n for word list n, whose types are O, B and I
+    int32_t first_slot
+    int32_t n_slots
+
+ctypedef struct Slot:
+    int32_t kind
+    int32_t argument  # a length, or a FEATURE's family
+    int32_t value  # the slot that a FEATURE reads
+
+ctypedef struct Atom:
+    int32_t source
+    int32_t slot
+    int32_t offset
+
+ctypedef struct Template:
+    int32_t family  # -1 if its one atom is a FEATURE slot
+    int32_t first_atom
+    int32_t n_values
+    int32_t n_numbers  # the atoms after the values, whose product is the feature's value
