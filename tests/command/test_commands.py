@@ -142,6 +142,11 @@ def test_compress_keeps_to_the_size(run):
     assert result["after"]["accuracy"] == run("eval small.lcm messages.csv --json").json["accuracy"] > 0.9
 
 
+def test_compress_prunes_a_tagger(run):
+    result = run("compress ner.lcm -o small.lcm --min-weight 0.05 --json").json
+    assert result["after"]["bytes"] < result["before"]["bytes"]
+
+
 def test_two_rows_give_a_model_without_a_score(run):
     outcome = run("train - -o a.lcm", stdin="text,label\ngood,a\nbad,b\n")
     assert "no held-out score" in outcome.err

@@ -150,3 +150,10 @@ def test_raw_text_gets_character_spans(run):
         (0, 3, "PER", "Zoe"),
         (12, 21, "LOC", "New Delhi"),
     ]
+
+
+def test_other_tags_never_overwrite_upos_unasked(run):
+    content = "# text = Ana\n1\tAna\t_\tPROPN\t_\t_\t0\troot\t_\t_\n\n"
+    assert "--tag-column" in run("predict ner.lcm", stdin=content, fails=True).err
+    tagged = run("predict ner.lcm --tag-column xpos", stdin=content).out
+    assert tagged == content.replace("PROPN\t_", f"PROPN\t{lc.load('ner.lcm').predict_one(['Ana'])[0]}")

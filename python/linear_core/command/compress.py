@@ -1,7 +1,9 @@
 """`linear-core compress`: a smaller copy of a model, and what that costs in accuracy."""
 
+import copy
 import os
 from argparse import Namespace
+from typing import Any
 
 from linear_core.command.data import load_model, read_dataset
 from linear_core.command.figures import headline, measure
@@ -12,10 +14,8 @@ from linear_core.command.terminal import show, show_json, table
 def run(args: Namespace) -> None:
     check_model_output(args.output, args.model_file, args.test)
     model = load_model(args)
-    if not hasattr(model, "compress"):
-        raise ValueError(f"a {type(model).__name__} cannot be compressed; train it with fewer features")
     data = read_dataset(args, args.test, model=model) if args.test else None
-    small = model.compress(args.size)
+    small = _smaller(model, args)
     small.save(args.output)
     before, after = (
         {"model": path, "bytes": os.path.getsize(path)} | (measure(version, data) if data else {})
@@ -30,3 +30,15 @@ def run(args: Namespace) -> None:
                 "<><",
             )
         )
+
+
+def _smaller(model: Any, args: Namespace) -> Any:
+    if hasattr(model, "compress") and args.min_weight is None:
+        return model.compress(args.size)
+    if hasattr(model, "prune") and args.size is None:
+        pruned = copy.deepcopy(model)
+        return pruned.prune() if args.min_weight is None else pruned.prune(args.min_weight)
+    raise ValueError(
+        f"a {type(model).__name__} cannot be made smaller this way; --size is for text classifiers, and "
+        "--min-weight for CRF, MEMM and perceptron taggers"
+    )

@@ -15,7 +15,7 @@ from linear_core.command.output import check_output, open_output
 from linear_core.command.writers import Fields, JsonWriter, LineWriter, TableWriter, Writer, to_json
 from linear_core.escaping import printable
 from linear_core.readers.batch import Batch, Reader
-from linear_core.readers.conll import ConllReader, Sentence
+from linear_core.readers.conll import UPOS_TAGS, ConllReader, Sentence
 from linear_core.readers.delimited import DelimitedReader
 from linear_core.readers.formats import format_by_name
 from linear_core.readers.options import ReadOptions
@@ -36,6 +36,8 @@ def run(args: Namespace) -> None:
         raise ValueError("--rows-only would only copy the input; add --keep LABEL")
     kept = [class_named(name, classes_of(model), "--keep") for name in args.keep or ()]
     source, options = open_data(args, args.data, kind, labelled=False)
+    if options.format == "conllu" and not args.tag_column and not UPOS_TAGS.issuperset(classes_of(model)):
+        raise ValueError("this model's tags are not UPOS; say where they go, such as --tag-column xpos")
     if options.format in ("conll", "conllu"):
         pieces = _tagged_sentences(args, model, ConllReader(source, options, model.n_columns_))
     else:

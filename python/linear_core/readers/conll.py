@@ -12,6 +12,26 @@ from linear_core.readers.source import Source
 
 # https://universaldependencies.org/format.html
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+UPOS_TAGS = frozenset(
+    {
+        *(
+            "ADJ",
+            "ADP",
+            "ADV",
+            "AUX",
+            "CCONJ",
+            "DET",
+            "INTJ",
+            "NOUN",
+            "NUM",
+            "PART",
+            "PRON",
+            "PROPN",
+            "PUNCT",
+        ),
+        *("SCONJ", "SYM", "VERB", "X", "_"),
+    }
+)
 _CONLLU_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
 _NAMED_COMMENT = re.compile(r"# [\w. -]+ = ")
 _DOCUMENT_START = "-DOCSTART-"
