@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core import memory
 from linear_core._core import matrix as loops
 from linear_core.arrays import stored_array
 from linear_core.estimator import State
 from linear_core.labels import Doubles, Labels, Targets
 from linear_core.models.base import Batch, Learned
-from linear_core.models.form import FEWER_FEATURES
+from linear_core.models.form import claimed_zeros
 
 TRACE = 1e-30  # stands in for a count of 0 under alpha=0, so that every weight is finite
 _BLOCK_CELLS = 1 << 17
@@ -27,28 +26,17 @@ class Counts:
 
     @classmethod
     def zeros(cls, n_classes: int, n_features: int) -> "Counts":
-        memory.require(
-            8 * n_classes * n_features, f"counting {n_features:,} features by class", FEWER_FEATURES
-        )
-        return cls(np.zeros((n_classes, n_features)), np.zeros(n_classes))
+        what = f"counting {n_features:,} features in {n_classes:,} classes"
+        return cls(claimed_zeros((n_classes, n_features), np.float64, what), np.zeros(n_classes))
 
     @classmethod
     def of(cls, batch: Batch, before: Learned | None = None) -> "Counts":
         """The counts of a batch, weighted by row, added to those of the model so far."""
-        rows, labels, targets = batch.rows, batch.labels, batch.labels.class_targets(batch.weights)
-        counts, parts = cls.zeros(targets.n_outputs + labels.multilabel, rows.n_columns), [targets]
+        counts = cls.zeros(len(batch.labels.classes) + batch.labels.multilabel, batch.rows.n_columns)
         if before is not None:
             earlier = cls.kept_in(before.progress)
             counts.features[:], counts.rows[:] = earlier.features, earlier.rows
-        if labels.multilabel:
-            everything = np.full(rows.n_rows, targets.n_outputs, np.int32)
-            parts.append(Targets(np.arange(rows.n_rows + 1), everything, targets.costs, targets.boosts))
-        for part in parts:
-            weights = np.repeat(part.costs, np.diff(part.starts))
-            counts.rows[:] += np.bincount(part.positives, weights, len(counts.rows))
-            for start, stop in rows.slices():
-                loops.add_class_totals(rows, part, start, stop, counts.features)
-                batch.advance(1)
+        counts.add(batch)
         return counts
 
     @classmethod
@@ -64,6 +52,22 @@ class Counts:
             stored_array("feature_counts", kept.features, np.float64, (n_classes, n_features), bounds),
             stored_array("class_counts", kept.rows, np.float64, (n_classes,), bounds),
         )
+
+    def add(self, batch: Batch) -> None:
+        """Count in a batch with the same classes and columns."""
+        rows, targets = batch.rows, batch.labels.class_targets(batch.weights)
+        if self.features.shape != (targets.n_outputs + batch.labels.multilabel, rows.n_columns):
+            raise ValueError("the batch has other classes or columns than the counts")
+        parts = [targets]
+        if batch.labels.multilabel:
+            everything = np.full(rows.n_rows, targets.n_outputs, np.int32)
+            parts.append(Targets(np.arange(rows.n_rows + 1), everything, targets.costs, targets.boosts))
+        for part in parts:
+            weights = np.repeat(part.costs, np.diff(part.starts))
+            self.rows[:] += np.bincount(part.positives, weights, len(self.rows))
+            for start, stop in rows.slices():
+                loops.add_class_totals(rows, part, start, stop, self.features)
+                batch.advance(1)
 
     def to_keep(self) -> State:
         return {"feature_counts": self.features, "class_counts": self.rows}

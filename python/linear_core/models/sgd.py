@@ -14,7 +14,6 @@ import numpy as np
 
 from linear_core._core import stochastic
 from linear_core.arrays import Ids
-from linear_core.labels import Doubles
 from linear_core.matrices import SLICE_WORK, CheckedRows
 from linear_core.models.form import LinearForm
 from linear_core.models.problem import Loss, Problem, Solution
@@ -46,11 +45,11 @@ def solve_sgd(
 ) -> tuple[Solution, bool]:
     """The solution, and whether some columns were too small beside others to be learned."""
     rows, costs = problem.rows, problem.targets.costs
-    count, mean_cost = int(np.count_nonzero(costs)), float(costs[costs > 0].mean())
+    count = int(np.count_nonzero(costs))
     form = LinearForm.zeros(rows.n_columns, problem.targets.n_outputs)
     l2 = (1 - problem.l1_ratio) / count
     stepper = stochastic.Stepper(problem, form, l2, _bias_rate(rows, count), True)
-    first = min(_REACH[problem.loss] / (mean_cost * _mean_norm(rows, costs)), 1.0)
+    first = Stream.after(problem).first_rate(problem.loss)
     cooling, stalls, best, travelled = 1.0, 0, np.inf, 0.0
 
     # An L1 penalty is applied between the parts of an epoch, as often as that costs less than the steps do.
@@ -97,6 +96,10 @@ class Stream:
         costs = problem.targets.costs
         return cls(float(np.count_nonzero(costs)), float(costs @ problem.rows.squared_norms))
 
+    def first_rate(self, loss: Loss) -> float:
+        """At most 1, the step that the optimum gives a row: its cost times the loss's slope."""
+        return min(_REACH[loss] * self.rows / max(self.stiffness, 1e-30), 1.0)
+
     def learn(self, problem: Problem, form: LinearForm, seed: int, advance: Advance) -> None:
         """One pass over a batch, which changes `form` and these sums in place."""
         batch = Stream.after(problem)
@@ -104,8 +107,7 @@ class Stream:
             return
         self.stiffness += batch.stiffness
         total = self.rows + batch.rows
-        # In a stream seen once, the optimum gives a row the step 1: its cost times the loss's slope.
-        first = min(_REACH[problem.loss] * total / max(self.stiffness, 1e-30), 1.0)
+        first = Stream(total, self.stiffness).first_rate(problem.loss)
         stepper = stochastic.Stepper(problem, form, 0, _bias_rate(problem.rows, total), True)
         order = stochastic.permutation(problem.rows.n_rows, (seed + int(self.rows)) % 2**64)
         order = order[problem.targets.costs[order] > 0]
@@ -130,10 +132,6 @@ def penalty(form: LinearForm, l1_ratio: float) -> float:
         total += (1 - l1_ratio) / 2 * float(part @ part)
         total += l1_ratio * float(np.abs(part).sum()) if l1_ratio else 0
     return total
-
-
-def _mean_norm(rows: CheckedRows, costs: Doubles) -> float:
-    return max(float(np.average(rows.squared_norms, weights=costs)), 1e-30)
 
 
 def _bias_rate(rows: CheckedRows, count: float) -> float:
