@@ -118,6 +118,7 @@ def test_a_late_failure_leaves_the_old_output(run, folder):
 def test_a_terminal_gets_each_answer_at_once_and_no_escape_code():
     ours, theirs = pty.openpty()
     with subprocess.Popen([*COMMAND, "predict", "m.lcm"], stdin=subprocess.PIPE, stdout=theirs) as process:
+        os.close(theirs)
         for text, label in [(REFUND, b"billing"), (PARCEL, b"delivery")]:
             process.stdin.write(f"{text} \x1b[2J\n".encode())
             process.stdin.flush()
@@ -127,7 +128,6 @@ def test_a_terminal_gets_each_answer_at_once_and_no_escape_code():
                 line += os.read(ours, 1000)
             assert line.startswith(label) and rb"\x1b[2J" in line
     os.close(ours)
-    os.close(theirs)
 
 
 def test_a_closed_pipe_ends_quietly():
