@@ -184,6 +184,19 @@ def test_pruning_and_budgets_shrink_the_model_and_leave_no_trace(discriminative,
     assert len(whole.prune(1e9).predict_one(["still", "works"])) == 2
 
 
+def test_a_full_tagger_says_that_it_leaves_features_out(entities):
+    tagger = lc.CRFTagger(max_features=100).fit(*entities)
+    with pytest.warns(UserWarning, match="raise max_features"):
+        assert tagger.partial_fit([["unseen"]], [["O"]]).n_features_ == 100
+
+
+def test_a_crf_of_many_tags_learns_transitions_though_it_samples_paths():
+    """Only the first word tells the tags, so the rest is all in the transitions."""
+    tags = [[first, 40 + first, 80 + first] for first in range(40)] * 3
+    sentences = [[f"w{row[0]}", "x", "y"] for row in tags]
+    assert lc.CRFTagger().fit(sentences, tags).score(sentences, tags) == 1
+
+
 def test_l1_drops_features(entities):
     sparse = lc.CRFTagger(l1=0.3).fit(*entities)
     assert sparse.n_features_ < lc.CRFTagger().fit(*entities).n_features_ / 5

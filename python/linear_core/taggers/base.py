@@ -1,8 +1,7 @@
 """Everything that a fitted tagger can answer, whichever way it learned its weights."""
 
 import itertools
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -19,11 +18,11 @@ from linear_core.sentences import as_list, as_sentences, matching_offsets, offse
 from linear_core.taggers import inspection, raw_text
 from linear_core.taggers.form import ChainForm
 from linear_core.taggers.tag_set import TagSet
-from linear_core.threads import cut, map_in_order, thread_count
+from linear_core.threads import cut, side_by_side, thread_count
 
 Sentences = Iterable[Iterable[Any]]
 _Answer = TypeVar("_Answer")
-_TOKEN_WORK = 2500  # finding and scoring a token's features, in cells of the lattice
+_TOKEN_WORK = 5000  # finding and scoring a token's features, in cells of the lattice
 _LEAST_FOR_A_THREAD = 6000  # tokens
 
 
@@ -193,16 +192,30 @@ class Tagger(Estimator):
                 raise ValueError(
                     f"allowed has {len(allowed):,} entries: give one for each of {len(rows):,} sentences"
                 )
-        offsets, threads = offsets_of(rows), thread_count(self.n_jobs)
-        budget = steps_in_a_slice(len(form.tag_set), _TOKEN_WORK) / (1 + 8 * bool(len(form.index.edges)))
-        if threads > 1 and offsets[-1] >= 2 * _LEAST_FOR_A_THREAD:
-            threads = min(threads, int(offsets[-1]) // _LEAST_FOR_A_THREAD)
-            budget = offsets[-1] / (threads * math.ceil(offsets[-1] / threads / budget)) + 1
+        runs, threads = _slices(form, offsets_of(rows), thread_count(self.n_jobs))
+        parts: list[list[_Answer]] = [[] for _ in runs]
+        waiting = enumerate(runs)
 
-        def answer(run: tuple[int, int]) -> list[_Answer]:
-            return _solve(form, rows[run[0] : run[1]], allowed and allowed[run[0] : run[1]], run[0], ask)
+        def answer() -> Iterator[int]:
+            for part, (start, stop) in waiting:
+                parts[part] = _solve(form, rows[start:stop], allowed and allowed[start:stop], start, ask)
+                yield stop - start
 
-        return list(itertools.chain.from_iterable(map_in_order(answer, cut(offsets, budget), threads)))
+        side_by_side([answer() for _ in range(threads)])
+        return list(itertools.chain.from_iterable(parts))
+
+
+def _slices(form: ChainForm, offsets: Offsets, threads: int) -> tuple[list[tuple[int, int]], int]:
+    """Runs of sentences, and how many threads they are worth."""
+    budget = steps_in_a_slice(len(form.tag_set), _TOKEN_WORK) / (1 + 8 * bool(len(form.index.edges)))
+    threads = min(threads, int(offsets[-1] / min(budget, _LEAST_FOR_A_THREAD)))
+    if threads <= 1:
+        return cut(offsets, budget), 1
+    runs = cut(offsets, min(budget, offsets[-1] / (2 * threads)))
+    # Short slices come last, so that all threads finish together.
+    last = runs[-threads:][0][0]
+    tail = cut(offsets[last:], (offsets[-1] - offsets[last]) / (4 * threads))
+    return runs[:-threads] + [(last + start, last + stop) for start, stop in tail], threads
 
 
 def _solve(

@@ -4,6 +4,7 @@ A feature's key is two bytes for its family, then four for the id of each of its
 and low bits first. Keys are exact, short enough to sit in a table's slot, and valid text.
 """
 
+import struct
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -22,8 +23,8 @@ from linear_core.taggers.template_syntax import parse_templates
 
 _SHIFTS = np.array([0, 7, 14, 21], np.int32)
 _MOST_VALUES = 2**28 - 1  # the id after the last stands for an unknown value
-_MEMO_FEATURES = 150_000
-_MEMO_WORDS = 20_000
+_MEMO_FEATURES = 100_000
+_MEMO_WORDS = 12_000
 _Tables = tuple["tables.Strings", "tables.Strings", "tables.Strings"]
 
 
@@ -70,8 +71,10 @@ class TokenIndex:
     def name(self, feature: int, edge: bool = False) -> str:
         key = (self.edges if edge else self.states).name(feature).encode()
         pieces = self._families[key[0] | key[1] << 7]
-        values = map(self._values.name, _value_ids(np.frombuffer(key[2:], np.uint8)).tolist())
-        return pieces[0] + "".join(value + piece for value, piece in zip(values, pieces[1:], strict=True))
+        name = pieces[0]
+        for (code,), piece in zip(struct.iter_unpack("<i", key[2:]), pieces[1:], strict=True):
+            name += self._values.name(_value_id(code)) + piece
+        return name
 
     def values_of_states(self) -> list[str]:
         """The values in the keys of all state features, in order."""
@@ -167,10 +170,9 @@ def _key(family: int, values: Iterable[int]) -> str:
     return bytes(digits).decode()
 
 
-def _value_ids(digits: NDArray[np.uint8]) -> Ids:
-    code = digits.view("<i4")
-    ids: Ids = code & 0x7F | code >> 1 & 0x3F80 | code >> 2 & 0x1FC000 | code >> 3 & 0xFE00000
-    return ids
+def _value_id(code: Any) -> Any:
+    """From four bytes of a key read as one number, or from an array of such."""
+    return code & 0x7F | code >> 1 & 0x3F80 | code >> 2 & 0x1FC000 | code >> 3 & 0xFE00000
 
 
 class _Keys:
@@ -184,7 +186,7 @@ class _Keys:
         self.families = self._text[starts] | self._text[starts + 1].astype(np.int32) << 7
         self._is_value = np.ones(len(self._text), bool)
         self._is_value[starts] = self._is_value[starts + 1] = False
-        self.values = _value_ids(self._text[self._is_value])
+        self.values: Ids = _value_id(self._text[self._is_value].view("<i4"))
 
     def renumbered(self, numbers: Ids) -> "tables.Strings":
         text = self._text.copy()

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from linear_core.progress import progress_bar
 from linear_core.taggers.corpus import Corpus
 from linear_core.taggers.form import ChainForm
 from linear_core.taggers.tag_set import TagSet
-from linear_core.threads import cut, map_in_order
+from linear_core.threads import cut, side_by_side
 
 _TOKEN_WORK = 1000  # scoring and updating a token's features, in cells of the lattice
 _PATIENCE = 3
@@ -210,14 +210,18 @@ class _Adaptive(_State):
         rate, count, tokens = self.recipe.rate * pace, len(self.learners), len(self.corpus.gold)
         rounds = math.ceil(tokens / count / self.slice_tokens)
         slices = self.slices(generator, tokens / (count * rounds) + 1)
-        for first in range(0, len(slices), count):
-            work = zip(self.learners, slices[first : first + count], strict=False)
-            list(map_in_order(lambda job: job[0].learn(job[1][0], rate, job[1][1]), work, count))
-        # The penalty belongs to all the data, so a batch pays its share.
-        step = rate * tokens / (self.trace.tokens + tokens)
-        list(map_in_order(lambda rows: self._settle(rows, step), self.row_runs(), count))
 
-    def _settle(self, rows: slice, step: float) -> None:
+        def learn(replica: int) -> Iterator[int]:
+            for pieces, seed in slices[replica::count]:
+                self.learners[replica].learn(pieces, rate, seed)
+                yield len(pieces)
+
+        side_by_side([learn(replica) for replica in range(count)])
+        # The penalty belongs to all the data, so a batch pays its share.
+        step, runs = rate * tokens / (self.trace.tokens + tokens), iter(self.row_runs())
+        side_by_side([(self._settle(rows, step) for rows in runs) for _ in range(count)])
+
+    def _settle(self, rows: slice, step: float) -> int:
         replicas, curvatures = (
             [array[rows] for array in self.arrays],
             [array[rows] for array in self.curvatures],
@@ -227,6 +231,7 @@ class _Adaptive(_State):
         if self.run.l1 or self.run.l2:
             for weights in replicas:
                 chain_weights.shrink(weights, curvatures[0], step * self.run.l2, step * self.run.l1)
+        return len(replicas[0])
 
     def snapshot(self) -> Floats:
         return self.copy_of(self.arrays[0])
