@@ -44,6 +44,9 @@ class Estimator:
     hold None, numbers, strings, lists, tuples, sets, dicts, NumPy arrays and public estimators.
     """
 
+    # Saved with the model for whoever trained it: the command notes here which columns it read.
+    _notes: Mapping[str, Any] | None = None
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments; with `deep`, also those of nested estimators as `outer__inner`."""
         params = {name: getattr(self, name) for name in _defaults(type(self))}
@@ -89,12 +92,15 @@ class Estimator:
 
     def __getstate__(self) -> State:
         state = self._state() if self.__sklearn_is_fitted__() else None
-        return {"params": self.get_params(deep=False), "state": state}
+        notes = {"notes": self._notes} if self._notes else {}
+        return {"params": self.get_params(deep=False), "state": state} | notes
 
     def __setstate__(self, saved: Mapping[str, Any]) -> None:
         type(self).__init__(self, **saved["params"])
         if saved["state"] is not None:
             self._restore(saved["state"])
+        if "notes" in saved:
+            self._notes = dict(saved["notes"])
 
     def __sklearn_is_fitted__(self) -> bool:
         return any(name.endswith("_") and not name.startswith("_") for name in vars(self))
