@@ -29,10 +29,10 @@ def load(
         needed = function_names(description)
         if needed == given.keys():
             model = Unpacker(tensors, _estimator_class, given).unpack(description)
-            if not isinstance(model, Estimator):
+            if not isinstance(model, Estimator) or not model.__sklearn_is_fitted__():
                 raise ValueError("it holds no model")
             return model
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError) as error:
         raise ValueError(f"{name} is not a valid model: {error}") from error
     if missing := sorted(needed - given.keys()):
         arguments = [f"{key}=..." if key.isidentifier() else f"**{{{key!r}: ...}}" for key in missing]

@@ -203,3 +203,11 @@ def test_prints_only_when_asked(messages, capsys):
 def test_accuracy_on_public_corpora(data_dir, name, least):
     train, test = (lc.read_texts(data_dir / name / f"{part}.jsonl.gz") for part in ("train", "test"))
     assert lc.TextClassifier().fit(*train).score(*test) >= least
+
+
+def test_large_hand_made_values_do_not_crush_the_ngrams():
+    train, more, test = (noisy_texts((300, 300), seed) for seed in range(3))
+    noise = lc.DictVectorizer(lambda text: {"checksum": sum(text.encode())})
+    model = lc.TextClassifier([lc.TextVectorizer(), noise]).fit(*train)
+    assert model.score(*test) > 0.95
+    assert model.partial_fit(*more).score(*test) > 0.95

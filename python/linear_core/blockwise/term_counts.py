@@ -24,7 +24,7 @@ class TermCounts:
     @classmethod
     def of(cls, settings: TextSettings, texts: Any) -> "TermCounts":
         batch = settings.read(texts)
-        shard = learning._LearningShard(batch, 0, len(batch), settings)
+        shard = learning.LearningShard(batch, 0, len(batch), settings)
         for _ in shard.count_documents():
             pass
         counts = shard.frequencies[1:-2] if settings.hash_bits else shard.frequencies
@@ -66,7 +66,7 @@ class TermCounts:
         self.counts[kept] = counts
 
     def vocabulary(self) -> Vocabulary:
-        chooser = learning._Chooser(self.settings, self.n_documents)
+        chooser = learning.Chooser(self.settings, self.n_documents)
         if self.settings.hash_bits:
             return chooser.hashed(None, self.counts)
         columns = np.full(len(self.terms), NO_COLUMN, np.int32)

@@ -20,6 +20,7 @@ from linear_core.threads import cut, side_by_side, thread_count
 Arrays = tuple[Floats, Ids, Offsets]
 
 SLICE = 1 << 20  # characters between two looks at Ctrl-C
+_PROBE = 1 << 15
 _LEAST_SHARD = 1 << 17  # characters that are worth a thread
 _BYTES_PER_CHARACTER = 8  # a rough peak for each n-gram order: rows, and tables while they grow
 
@@ -29,20 +30,28 @@ class _Shard:
 
     def __init__(self, batch: documents.Documents, start: int, stop: int, analyzer: ngrams.Analyzer) -> None:
         self.batch, self.start, self.analyzer = batch, start, analyzer
-        self.slices = cut(batch.work[start : stop + 1], SLICE)
+        self._work = work = batch.work[start : stop + 1]
+        # A short first slice shows how much room the rest will need.
+        probe = int(np.searchsorted(work, work[0] + _PROBE)) if work[-1] - work[0] > 4 * _PROBE else 0
+        self.slices = [(0, probe)] * (probe > 0) + [
+            (a + probe, b + probe) for a, b in cut(work[probe:], SLICE)
+        ]
         self.rows = ngrams.Rows(analyzer, stop - start)
-        # In slices. The first shard ends up holding what the others find too.
-        self._to_hold = len(self.slices) if start else int(batch.work[-1]) // SLICE + 1
+
+    def growth_after(self, stop: int) -> float:
+        """All the work over that done. The first shard ends up holding what the others find too."""
+        total = self._work[-1] - self._work[0] if self.start else self.batch.work[-1]
+        return float(total / (self._work[stop] - self._work[0]))
 
     def count(self, weigh: bool) -> Iterator[int]:
         for start, stop in self.slices:
             self.rows.count(self.batch, self.start + start, self.start + stop, weigh)
             if start == 0 and len(self.slices) > 1:
-                self.rows.expect(1.2 * self._to_hold)
+                self.rows.expect(1.2 * self.growth_after(stop))
             yield stop - start
 
 
-class _LearningShard(_Shard):
+class LearningShard(_Shard):
     """A shard with tables of its own."""
 
     def __init__(self, batch: documents.Documents, start: int, stop: int, settings: TextSettings) -> None:
@@ -51,9 +60,9 @@ class _LearningShard(_Shard):
 
     def count_documents(self) -> Iterator[int]:
         for number, done in enumerate(self.count(weigh=False), 1):
-            if number in (1, 8, 128):
+            if number in (1, 3, 9, 129):
                 # Heaps' law, with a low exponent, saves most of the table's doublings.
-                growth = min(self._to_hold / number, 64) ** 0.7
+                growth = min(self.growth_after(self.slices[number - 1][1]), 32) ** 0.7
                 self.terms.pairs.reserve(int(len(self.terms.pairs) * growth))
             yield done
         self.frequencies = np.zeros(len(self.terms) + self._hashed, np.int32)
@@ -104,10 +113,10 @@ def learn(
 ) -> tuple[Vocabulary, Arrays | None]:
     """`known`, if any, extended by the job's documents; and their rows."""
     _require_memory(settings, job.batch, 1)
-    shards = [_LearningShard(job.batch, start, stop, settings) for start, stop in job.ranges()]
+    shards = [LearningShard(job.batch, start, stop, settings) for start, stop in job.ranges()]
     job.run([shard.count_documents() for shard in shards])
     n_documents = len(job.batch) + (known.n_documents if known else 0)
-    chooser = _Chooser(settings, n_documents)
+    chooser = Chooser(settings, n_documents)
     places: list[Ids | None] = [None] * len(shards)
     if settings.hash_bits:
         vocabulary = chooser.hashed(known, sum(shard.frequencies[1:-2].astype(np.int64) for shard in shards))
@@ -129,9 +138,7 @@ def learn(
     return compact[0], _joined(shards) if with_rows else None
 
 
-def _merge(
-    known: Vocabulary | None, shards: list[_LearningShard]
-) -> tuple[Terms, Ids, Ids, list[Ids | None]]:
+def _merge(known: Vocabulary | None, shards: list[LearningShard]) -> tuple[Terms, Ids, Ids, list[Ids | None]]:
     """All terms, their columns so far, their counts in the shards, and each shard's places among them."""
     if known is None and len(shards) == 1:
         terms = shards[0].terms
@@ -155,7 +162,7 @@ def _merge(
     return terms, columns, frequencies, places
 
 
-class _Chooser:
+class Chooser:
     """Applies `min_df`, `max_df` and `max_features`."""
 
     def __init__(self, settings: TextSettings, n_documents: int) -> None:

@@ -5,17 +5,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
+
+from linear_core.arrays import Floats
 from linear_core.estimator import Estimator, unfitted_copy
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.union import FeatureUnion, checked_parts
 from linear_core.labels import ClassWeight, Labels, encode_labels, row_weights
-from linear_core.matrices import checked_rows
+from linear_core.matrices import CheckedRows, checked_rows
 from linear_core.models.base import Classifier
+from linear_core.models.form import LinearForm
 from linear_core.models.regularised import LinearSVM
 from linear_core.text.default_features import Profile, column_factors, suited_features, tuned_features
 from linear_core.text.recipe import Recipe, Reweighting
+from linear_core.text.scoring import leaves
 
 _Part = TypeVar("_Part", bound=Estimator)
 
@@ -73,7 +78,11 @@ def fit(
     matrix = features.fit_transform(items)
     if plan.model is None:
         assert isinstance(model, LinearSVM)
-        tuned = Recipe(model, checked_rows(matrix, plan.n_jobs), labels, weights, None).run()
+        rows = checked_rows(matrix, plan.n_jobs)
+        factors = _levelling_factors(features, rows)
+        tuned = Recipe(model, rows if factors is None else rows.scaled(factors), labels, weights, None).run()
+        if factors is not None:
+            tuned.model.form_.weights[:] *= factors[:, None]
         return features, tuned.model, tuned.choices
     model.fit(matrix, labels, None if sample_weight is None else weights)
     return (
@@ -81,6 +90,19 @@ def fit(
         model,
         {} if plan.features is not None else {"weighting": features.get_params()["weighting"]},
     )
+
+
+def _levelling_factors(features: Featurizer, rows: CheckedRows) -> Floats | None:
+    """Scale hand-made columns down to at most 1, or one penalty would spare them and crush the n-grams."""
+    own = [places for part, places in leaves(features) if not isinstance(part, TextVectorizer)]
+    if not own:
+        return None
+    largest, factors = np.ones(rows.n_columns, np.float32), np.ones(rows.n_columns, np.float32)
+    large = np.abs(rows.values) > 1
+    np.maximum.at(largest, rows.features[large], np.abs(rows.values[large]))
+    for places in own:
+        factors[places] = 1 / largest[places]
+    return factors if factors.min() < 1 else None
 
 
 def _fit_defaults(
@@ -117,7 +139,16 @@ def fit_further(
     else:
         features = known[0]._grown(items, None)
         model = known[1]._shallow_copy().widen(features.n_features_out_)
-    return features, model.partial_fit(features.transform(items), labels, classes, sample_weight)
+    rows = checked_rows(features.transform(items), plan.n_jobs)
+    factors = _levelling_factors(features, rows) if plan.model is None and type(model) is LinearSVM else None
+    if factors is None:
+        return features, model.partial_fit(rows, labels, classes, sample_weight)
+    if known is not None:
+        model.form_ = LinearForm.of(model.coef_.T / factors[:, None], model.intercept_)
+    model.partial_fit(rows.scaled(factors), labels, classes, sample_weight).form_.weights[:] *= factors[
+        :, None
+    ]
+    return features, model
 
 
 def _labels(items: Sequence[Any], y: Any) -> Labels:
