@@ -29,17 +29,14 @@ def main(path):
     with tempfile.TemporaryDirectory() as folder:
         classifier.save(Path(folder, "demo.lcm"))
         classifier = lc.load(Path(folder, "demo.lcm"))
-    print(
-        f"Saved and loaded. Accuracy on {held_out:,} other texts: {classifier.score(new_texts, new_labels):.1%}\n"
-    )
+    accuracy = classifier.score(new_texts, new_labels)
+    print(f"Saved and loaded. Accuracy on {held_out:,} other texts: {accuracy:.1%}\n")
 
-    for text, [(label, probability)] in zip(
-        new_texts[:5], classifier.predict_top_k(new_texts[:5], 1), strict=True
-    ):
+    for text in new_texts[:5]:
+        [[(label, probability)]] = classifier.predict_top_k([text], 1)
         print(f"{printable(str(label)):>12} {probability:4.0%}  {printable(text[:80])}")
-    print(
-        f"\nWhy the first is {classifier.explain(new_texts[0][:300]).to_terminal(5, color=sys.stdout.isatty())}"
-    )
+    why = classifier.explain(new_texts[0][:300])
+    print(f"\nWhy the first is {why.to_terminal(5, color=sys.stdout.isatty())}")
 
 
 if __name__ == "__main__":

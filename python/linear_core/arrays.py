@@ -48,5 +48,5 @@ def stored_array(
         bounds = (-largest, largest)
     if bounds is not None and value.size and not bounds[0] <= value.min() <= value.max() <= bounds[1]:
         raise ValueError(f"{name} has a value out of range")
-    checked: NDArray[Any] = np.require(value, requirements="CA")
+    checked: NDArray[Any] = np.require(value, requirements=["C", "A"])
     return checked

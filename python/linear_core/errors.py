@@ -22,7 +22,7 @@ def _rebuild(ours: type[_Problem], arguments: tuple[object, ...]) -> _Problem:
 
 
 @functools.cache
-def _joined(ours: type[Exception], theirs: type[Exception]) -> type:
+def _joined(ours: type, theirs: type) -> type:
     members = {"__module__": ours.__module__, "__reduce__": lambda self: (_rebuild, (ours, self.args))}
     return type(ours.__name__, (ours, theirs), members)
 
@@ -30,7 +30,7 @@ def _joined(ours: type[Exception], theirs: type[Exception]) -> type:
 def with_sklearn_base(ours: type[_Problem]) -> type[_Problem]:
     """`ours`, joined with scikit-learn's class of the same name if that has been imported."""
     theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
-    return ours if theirs is None else cast("type[_Problem]", _joined(ours, theirs))
+    return ours if theirs is None else cast("type[_Problem]", _joined(cast(type, ours), theirs))
 
 
 def not_fitted(estimator: object) -> NotFittedError:

@@ -14,8 +14,13 @@ from linear_core.serialization import Packer, is_ours
 State = dict[str, Any]
 
 
+def _defaults(estimator: object) -> dict[str, object]:
+    cls: type = type(estimator)
+    return _class_defaults(cls)
+
+
 @functools.cache
-def _defaults(cls: type) -> dict[str, object]:
+def _class_defaults(cls: type) -> dict[str, object]:
     parameters = inspect.signature(cls).parameters.values()
     return {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
@@ -49,7 +54,7 @@ class Estimator:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments; with `deep`, also those of nested estimators as `outer__inner`."""
-        params = {name: getattr(self, name) for name in _defaults(type(self))}
+        params = {name: getattr(self, name) for name in _defaults(self)}
         if deep:
             for name, value in list(params.items()):
                 for prefix, inner in _nested(name, value):
@@ -84,7 +89,7 @@ class Estimator:
 
     def __repr__(self) -> str:
         shown = []
-        for name, default in _defaults(type(self)).items():
+        for name, default in _defaults(self).items():
             value = getattr(self, name)
             if value is not default and reprlib.repr(value) != reprlib.repr(default):
                 shown.append(f"{name}={repr(value) if any(_nested(name, value)) else reprlib.repr(value)}")

@@ -37,7 +37,8 @@ def load(
     if missing := sorted(needed - given.keys()):
         arguments = [f"{key}=..." if key.isidentifier() else f"**{{{key!r}: ...}}" for key in missing]
         raise ValueError(
-            f"{name} was saved with functions of your own: pass them back, as load(path, {', '.join(arguments)})"
+            f"{name} was saved with functions of your own: "
+            f"pass them back, as load(path, {', '.join(arguments)})"
         )
     raise TypeError(f"{name} has no use for {', '.join(sorted(given.keys() - needed))}: leave that out")
 

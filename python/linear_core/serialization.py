@@ -6,7 +6,7 @@ whose one key gives its kind.
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -49,8 +49,8 @@ class Packer:
             return [self.pack(item, name) for item in value]
         if isinstance(value, tuple):
             return {"tuple": [self.pack(item, name) for item in value]}
-        if isinstance(value, set | frozenset):
-            kind = "set" if isinstance(value, set) else "frozenset"
+        if isinstance(value, Set):
+            kind = "frozenset" if isinstance(value, frozenset) else "set"
             return {kind: [self.pack(item, name) for item in sorted(value, key=repr)]}
         if isinstance(value, Mapping):
             return {

@@ -66,8 +66,9 @@ cdef inline int count_terms(
     cdef const Grammar* grammar = &analysis.grammar
     find_terms(analysis, documents, row, work)
     cdef Py_ssize_t known = grammar.words.size + grammar.pairs.size + grammar.grams.size
+    cdef const TermScratch* found = &work.found
     return tally_terms(
-        &work.tally, term_items(&work.found.terms) + work.found.first, work.found.terms.count - work.found.first,
+        &work.tally, term_items(&found.terms) + found.first, found.terms.count - found.first,
         1 << grammar.hash_bits if grammar.hash_bits else known + 3, analysis.multiplier,
     )
 
@@ -80,8 +81,8 @@ cdef inline Py_ssize_t make_row(
     cdef int32_t* columns = <int32_t*>reserve(&work.columns, work.tally.count * sizeof(int32_t))
     cdef float* values = <float*>reserve(&work.values, work.tally.count * sizeof(float))
     return weigh_terms(
-        &analysis.weighting, tallied_terms(&work.tally), tallied_counts(&work.tally), work.tally.count, columns,
-        values,
+        &analysis.weighting, tallied_terms(&work.tally), tallied_counts(&work.tally), work.tally.count,
+        columns, values,
     )
 
 

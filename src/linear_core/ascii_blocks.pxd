@@ -50,7 +50,9 @@ cdef inline Py_ssize_t take_ascii(
         else:
             code = data[i] if data[i] < 0x80 else 0x80
         folded[i] = code | (case_bit if <uint8_t>(code - c"A") < 26 else 0)
-        letter_bytes[i] = -((<uint8_t>((code | 32) - c"a") < 26) | (<uint8_t>(code - c"0") < 10) | (code == c"_"))
+        letter_bytes[i] = -(
+            (<uint8_t>((code | 32) - c"a") < 26) | (<uint8_t>(code - c"0") < 10) | (code == c"_")
+        )
         solid_bytes[i] = -(<uint8_t>(code - 33) < 94)
         quote_bytes[i] = -(code == c"'")
 

@@ -22,7 +22,8 @@ cdef extern from * nogil:
     static inline void *map_table(size_t size) {
         if (size < LC_HUGE_PAGE / 2) return calloc(size, 1);
         size = (size + LC_HUGE_PAGE - 1) & -LC_HUGE_PAGE;
-        char *raw = mmap(NULL, size + LC_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+        char *raw = mmap(NULL, size + LC_HUGE_PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
         if (raw == MAP_FAILED) return NULL;
         size_t skipped = -(size_t)raw % LC_HUGE_PAGE;
         if (skipped) munmap(raw, skipped);

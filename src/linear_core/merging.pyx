@@ -83,7 +83,9 @@ def fingerprints(words, const int32_t[:, ::1] pairs not None, grams):
     return result
 
 
-def number_by_frequency(int32_t[::1] columns not None, const int32_t[::1] counts not None, int least, int first):
+def number_by_frequency(
+    int32_t[::1] columns not None, const int32_t[::1] counts not None, int least, int first
+):
     """Give the terms of column -1 and at least `least` documents the columns from `first` on, the most
     frequent first. Return their counts in that order."""
     cdef Py_ssize_t starts[RANKS + 1]

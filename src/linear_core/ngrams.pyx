@@ -169,8 +169,8 @@ cdef class Rows:
                 values = <float*>reserve(&self.values, 4 * (self.counted_end + size)) + self.counted_end
                 if weigh:
                     size = weigh_terms(
-                        &analysis.weighting, tallied_terms(&self.work.tally), tallied_counts(&self.work.tally),
-                        size, indices, values,
+                        &analysis.weighting, tallied_terms(&self.work.tally),
+                        tallied_counts(&self.work.tally), size, indices, values,
                     )
                 else:
                     memcpy(indices, tallied_terms(&self.work.tally), 4 * size)
@@ -227,8 +227,9 @@ cdef class Rows:
 
 
 def rescale_rows(
-    const float[::1] values not None, const int32_t[::1] columns not None, const int64_t[::1] offsets not None,
-    const float[::1] scales not None, float[::1] result not None, float[::1] squared_norms not None,
+    const float[::1] values not None, const int32_t[::1] columns not None,
+    const int64_t[::1] offsets not None, const float[::1] scales not None, float[::1] result not None,
+    float[::1] squared_norms not None,
 ):
     """Multiply the columns of our own matrix by `scales`, and give each row length 1 again."""
     cdef Py_ssize_t row

@@ -17,7 +17,8 @@ from linear_core.pair_table cimport (
     PairTable, add_reserved_pair, find_pair, pair_hash, prefetch_pair, reserve_pairs,
 )
 from linear_core.string_table cimport (
-    StringKey, StringTable, add_string, find_string, number_in_first_slot, prefetch_string, string_at, string_key, string_size,
+    StringKey, StringTable, add_string, find_string, number_in_first_slot, prefetch_string, string_at,
+    string_key, string_size,
 )
 from linear_core.table_limits cimport ID_BITS
 from linear_core.token_list cimport TokenList, token_at, token_edges, token_size
@@ -196,7 +197,9 @@ cdef inline int add_grams(
     for n in range(grammar.least_characters, min(grammar.most_characters, length) + 1):
         terms = extend_terms(&work.terms, length - n + 1)
         if not grammar.hash_bits:
-            look_up_strings(grammar.grams, grammar.growing, padded, starts, n, length - n + 1, GRAM_TERM, terms)
+            look_up_strings(
+                grammar.grams, grammar.growing, padded, starts, n, length - n + 1, GRAM_TERM, terms
+            )
             continue
         for i in range(length - n + 1):
             terms[i] = hashed_term(
@@ -205,8 +208,10 @@ cdef inline int add_grams(
     return 0
 
 
-cdef inline bint is_unspaced(const char* token, Py_ssize_t size) noexcept nogil:
-    return token[0] & 0xE0 == 0xE0 and first_character(token, size).flags & IS_UNSPACED != 0
+cdef inline bint is_unspaced(const TokenList* tokens, Py_ssize_t i) noexcept nogil:
+    if i == tokens.count or token_at(tokens, i)[0] & 0xE0 != 0xE0:
+        return False
+    return first_character(token_at(tokens, i), token_size(tokens, i)).flags & IS_UNSPACED != 0
 
 
 cdef inline int cache_next_word(Grammar* grammar, const int32_t* terms, Py_ssize_t count) except -1 nogil:
@@ -247,7 +252,7 @@ cdef inline int add_character_terms(
         allow_interrupt(i)
         before = work.terms.count
         word = term_items(&work.terms)[i] - 1 if cached else -1
-        unspaced = is_unspaced(token_at(tokens, i), token_size(tokens, i))
+        unspaced = is_unspaced(tokens, i)
         cache_edges = <int32_t*>grammar.cache_edges.data
         count = cache_edges[word + 1] - cache_edges[word] if 0 <= word < grammar.cached_words else 0
         if count > 0 and not unspaced:
@@ -256,13 +261,12 @@ cdef inline int add_character_terms(
                 count * sizeof(int32_t),
             )
             run_start = i + 1
-        elif not (
-            unspaced and i + 1 < tokens.count and is_unspaced(token_at(tokens, i + 1), token_size(tokens, i + 1))
-        ):
+        elif not (unspaced and is_unspaced(tokens, i + 1)):
             add_grams(grammar, token_at(tokens, run_start), edges[i + 1] - edges[run_start], work)
             run_start = i + 1
         if grammar.growing and word == grammar.cached_words < CACHED_WORDS:
-            cache_next_word(grammar, term_items(&work.terms) + before, 0 if unspaced else work.terms.count - before)
+            count = 0 if unspaced else work.terms.count - before
+            cache_next_word(grammar, term_items(&work.terms) + before, count)
         ends[i] = work.terms.count
     return 0
 

@@ -218,6 +218,7 @@ def test_options_changed_after_fitting_wait_for_the_next_fit(messages):
 
 def test_the_matrix_behaves_like_one_that_scipy_built(messages):
     matrix = lc.TextVectorizer().fit_transform(messages[0])
+    assert not matrix.has_sorted_indices
     matrix.check_format()
     dense = matrix.toarray()
     np.testing.assert_allclose((matrix @ matrix.T).toarray(), dense @ dense.T, atol=1e-5)

@@ -62,11 +62,11 @@ class Featurizer(Estimator):
 def as_matrix(values: Floats, columns: Ids, offsets: NDArray[np.integer[Any]], width: int) -> "Matrix":
     """A SciPy matrix over these arrays, which are neither copied nor checked."""
     if len(columns) >= 2**31:
-        return type(_empty_matrix())((values, columns, offsets), shape=(len(offsets) - 1, width))
+        return type(_template())((values, columns, offsets), shape=(len(offsets) - 1, width))
     # SciPy's constructor takes longer than featurizing a sentence.
-    matrix: Matrix = object.__new__(type(_empty_matrix()))
+    matrix: Matrix = object.__new__(type(_template()))
     arrays = {"data": values, "indices": columns, "indptr": offsets.astype(np.int32)}
-    vars(matrix).update(vars(_empty_matrix()), _shape=(len(offsets) - 1, width), **arrays)
+    vars(matrix).update(vars(_template()), _shape=(len(offsets) - 1, width), **arrays)
     return matrix
 
 
@@ -78,7 +78,8 @@ def side_by_side_matrices(matrices: list["Matrix"]) -> "Matrix":
 
 
 @functools.cache
-def _empty_matrix() -> "Matrix":
+def _template() -> "Matrix":
     from scipy.sparse import csr_matrix
 
-    return csr_matrix((0, 0), dtype=np.float32)
+    # Unsorted, in case SciPy notes that as it builds a matrix.
+    return csr_matrix((np.ones(2, np.float32), np.array([1, 0]), np.array([0, 2])), shape=(1, 2))

@@ -119,7 +119,10 @@ def learn(
     chooser = Chooser(settings, n_documents)
     places: list[Ids | None] = [None] * len(shards)
     if settings.hash_bits:
-        vocabulary = chooser.hashed(known, sum(shard.frequencies[1:-2].astype(np.int64) for shard in shards))
+        counts = np.zeros(1 << settings.hash_bits, np.int64)
+        for shard in shards:
+            counts += shard.frequencies[1:-2]
+        vocabulary = chooser.hashed(known, counts)
     else:
         terms, columns, frequencies, places = _merge(known, shards)
         vocabulary = chooser.exact(known, terms, columns, frequencies)
@@ -173,7 +176,7 @@ class Chooser:
         )
 
     def exact(self, known: Vocabulary | None, terms: Terms, columns: Ids, counts: Ids) -> Vocabulary:
-        """New columns follow the known ones, the most frequent first so that their weights share the cache."""
+        """New columns follow the known ones, the most frequent first, whose weights then share the cache."""
         before = np.zeros(0, np.int64) if known is None else known.frequencies.copy()
         if known is not None:
             (seen,) = np.nonzero((columns >= 0) & (counts > 0))

@@ -75,7 +75,7 @@ class Terms:
         return merging.fingerprints(self.words, self.pairs.to_array(), self.grams)
 
     def names(self, places: Iterable[int]) -> list[str]:
-        """Words are joined by spaces; a character n-gram is `chars:` and its text, with ␣ at a word's edge."""
+        """Words are joined by spaces. A character n-gram follows `chars:`, with ␣ at a word's edge."""
         first_pair, first_gram = self.first_pair, self.first_gram
         word = functools.cache(lambda number: self.words.name(number - 1))
         pairs = self._pair_array.data
@@ -106,7 +106,7 @@ class Terms:
         self.words = tables.Strings.from_arrays(*state["words"])
         self.grams = tables.Strings.from_arrays(*state["grams"])
         pairs = stored_array("pairs", state["pairs"], np.int32, (None, 2), (1, np.iinfo(np.int32).max))
-        (nested,) = np.nonzero(pairs[:, 0] > len(self.words))
+        nested: NDArray[np.integer[Any]] = np.flatnonzero(pairs[:, 0] > len(self.words))
         parts = pairs[:, 0] - merging.FIRST_PAIR
         if pairs[:, 1].max(initial=0) > len(self.words) or np.any(
             (parts[nested] < 0) | (parts[nested] >= nested)

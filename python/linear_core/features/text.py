@@ -82,7 +82,7 @@ class TextVectorizer(Featurizer):
         return as_matrix(*arrays, self.n_features_out_)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Update the document counts, and add a column for each new n-gram that meets `min_df` in this batch."""
+        """Update the document counts, and add the new n-grams that meet `min_df` within this batch."""
         known = getattr(self, "_vocabulary", None)
         settings = self._settings() if known is None else known.settings
         self._adopt(learning.learn(settings, known, self._job(settings, X), with_rows=False)[0])

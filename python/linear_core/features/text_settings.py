@@ -43,10 +43,11 @@ class TextSettings:
         if not isinstance(negation, Iterable):
             negation = english.NEGATORS if flag("negation", negation) else None
         self.stop_words = _word_list("stop_words", stop_words)
-        self.negation = _word_list("negation", negation) or False
+        negators = _word_list("negation", negation)
+        self.negation = False if negators is None else negators
         self.options = {name: getattr(self, name) for name in options}
         self.stop_table = self._table(self.stop_words)
-        self.negator_table = self._table(self.negation or None)
+        self.negator_table = self._table(negators)
 
     def read(self, texts: Any) -> documents.Documents:
         """Check a column of texts, or of token lists, and make it readable by compiled code."""

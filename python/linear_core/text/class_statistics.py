@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from linear_core._core import matrix as loops
 from linear_core.arrays import Floats
 from linear_core.labels import Doubles, Labels, Targets
-from linear_core.matrices import Rows
+from linear_core.matrices import CheckedRows
 from linear_core.models.form import LinearForm
 
 _ENTROPY_SMOOTHING = 0.1  # documents, shared among the classes
 _BAYES_SMOOTHING = 0.05  # times the length of a row
 
 
-def class_sums(rows: Rows, labels: Labels, weights: Doubles) -> Iterator[Doubles]:
+def class_sums(rows: CheckedRows, labels: Labels, weights: Doubles) -> Iterator[Doubles]:
     """Each class's weighted sum of rows, in one array that is used again."""
     sums, slices = np.zeros((1, rows.n_columns)), rows.slices()
     starts, zeros = np.zeros(rows.n_rows + 1, np.int64), np.zeros(rows.n_rows, np.int32)
@@ -28,7 +28,7 @@ def class_sums(rows: Rows, labels: Labels, weights: Doubles) -> Iterator[Doubles
         yield sums[0]
 
 
-def _levelled(rows: Rows, labels: Labels, weights: Doubles) -> Doubles:
+def _levelled(rows: CheckedRows, labels: Labels, weights: Doubles) -> Doubles:
     """Row weights under which all classes have the same total, their mean."""
     assert rows.starts is not None
     filled = np.diff(rows.starts) > 0
@@ -39,7 +39,7 @@ def _levelled(rows: Rows, labels: Labels, weights: Doubles) -> Doubles:
     return levelled
 
 
-def relevance(presence: Rows, labels: Labels, weights: Doubles) -> tuple[Floats, Doubles]:
+def relevance(presence: CheckedRows, labels: Labels, weights: Doubles) -> tuple[Floats, Doubles]:
     """How unevenly each feature is spread over the classes, and how many rows have it.
 
     For two classes that is the size of the log-count ratio. For more it is 1 - entropy / ln(classes).
@@ -64,7 +64,7 @@ def relevance(presence: Rows, labels: Labels, weights: Doubles) -> tuple[Floats,
 
 
 def add_naive_bayes(
-    form: LinearForm, share: float, rows: Rows, length: float, labels: Labels, weights: Doubles
+    form: LinearForm, share: float, rows: CheckedRows, length: float, labels: Labels, weights: Doubles
 ) -> None:
     """Add `share` times the weights of multinomial Naive Bayes, with classes levelled and no prior."""
     for k, sums in enumerate(class_sums(rows, labels, _levelled(rows, labels, weights))):

@@ -128,7 +128,7 @@ class TextClassifier(Estimator):
 
     @property
     def predict_proba(self) -> Callable[[Any], Doubles]:
-        """`predict_proba(texts)`: probabilities [texts, classes]. A margin model has it only if calibrated."""
+        """`predict_proba(texts)`: probabilities [texts, classes]. A margin model must be calibrated."""
         if isinstance(model := getattr(self, "model_", self.model), Classifier):
             model._require_probabilities()
         return self._predict_proba

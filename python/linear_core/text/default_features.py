@@ -73,10 +73,10 @@ def tuned_features(profile: Profile, labels: Labels) -> TextVectorizer:
 
 
 def column_factors(vocabulary: Vocabulary, profile: Profile, labels: Labels) -> Floats:
-    """What each kind of n-gram counts for beside a word. Longer n-grams overlap, and would drown the words."""
+    """What each kind of n-gram counts for beside a word. Longer ones overlap, and would drown the words."""
     two_classes = labels.n_outputs == 1
-    factors = np.float32([1, 1 if two_classes or profile.unspaced else 0.7, 0.4 if two_classes else 0.45])
-    factors = factors[vocabulary.kinds()]
+    by_kind = [1, 1 if two_classes or profile.unspaced else 0.7, 0.4 if two_classes else 0.45]
+    factors: Floats = np.array(by_kind, np.float32)[vocabulary.kinds()]
     if profile.short and not two_classes and vocabulary.scales is not None:
         # Short texts often differ by a common word, so the idf counts only by its square root.
         factors /= np.sqrt(vocabulary.scales)

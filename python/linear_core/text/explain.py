@@ -21,7 +21,7 @@ Highlight = tuple[int, int, float]
 
 
 def class_weights(model: LinearClassifier, number: int) -> tuple[Floats, float, int]:
-    """The weights of the output that scores a class, its bias, and the sign that makes higher mean likelier."""
+    """The weights and bias of the output that scores a class, and the sign that makes higher likelier."""
     paired = model.form_.n_outputs == 1 and not model.multilabel_
     output, sign = (0, 2 * number - 1) if paired else (number, 1)
     return model.form_.weights[:, output], float(model.form_.bias[output]), sign

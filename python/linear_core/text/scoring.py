@@ -39,8 +39,8 @@ class TextScorer:
         features._require_fitted()
         if features.n_features_out_ != model.n_features_in_:
             raise ValueError(
-                f"the features have {features.n_features_out_:,} columns and the model {model.n_features_in_:,}: "
-                "give a model that was fitted on these features"
+                f"the features have {features.n_features_out_:,} columns and the model "
+                f"{model.n_features_in_:,}: give a model that was fitted on these features"
             )
         self.form = form = model.form_
         self._binary_input = model.binary_input

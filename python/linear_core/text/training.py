@@ -129,7 +129,7 @@ def fit_further(
     classes: Iterable[Any] | None,
     sample_weight: Any,
 ) -> tuple[Featurizer, Classifier]:
-    """New parts. The known ones stay as they are until nothing but Ctrl-C can stop the update of the weights."""
+    """New parts. The known weights change only once nothing but Ctrl-C can stop the update."""
     labels = _labels(items, y)
     if known is None:
         model = plan.new_model()
