@@ -3,20 +3,48 @@ PYTHON ?= python3
 DATA ?= examples/messages.csv
 BIN = .venv/bin
 CORE = setup.py pyproject.toml $(wildcard src/linear_core/*.pyx src/linear_core/*.pxd src/linear_core/*.h)
+CHECKED = build/checked
+FUZZERS ?= text templates readers model_file crfsuite
+FUZZ_SECONDS ?= 180
+# CPython leaves memory to the system at exit, so leaks are tested by tests/hardening/test_memory.py instead.
+SANITIZED = PYTHONPATH="$(CURDIR)/$(CHECKED)/lib" PYTHONMALLOC=malloc UBSAN_OPTIONS=print_stacktrace=1 \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:intercept_tls_get_addr=0
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint sanitize fuzz checked wheel clean
 
 demo: .venv/built
 	$(BIN)/python examples/demo.py "$(DATA)"
 
 test: .venv/built .venv/test-extra
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(TESTS)
 
 lint: .venv/test-extra .venv/lint-extra
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint src/linear_core/*.pyx src/linear_core/*.pxd
 	$(BIN)/mypy
+
+# Without --capture=sys, a sanitizer's report would die with the process.
+sanitize: checked
+	$(SANITIZED) LD_PRELOAD="$$(clang -print-file-name=libclang_rt.asan-$$(uname -m).so)" \
+		$(BIN)/python -m pytest --capture=sys $(TESTS)
+
+fuzz: checked
+	for target in $(FUZZERS); do \
+		$(SANITIZED) LD_PRELOAD="$$(echo "$(CURDIR)"/.venv/lib/*/site-packages/asan_with_fuzzer.so)" \
+			$(BIN)/python -m fuzz $$target -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
+
+checked: .venv/test-extra .venv/sanitize-extra
+	LINEAR_CORE_CHECKED=1 CC=clang $(BIN)/python setup.py --quiet \
+		build --build-lib $(CHECKED)/lib --build-temp $(CHECKED)/temp
+
+wheel: .venv/release-extra
+	rm -rf dist
+	$(BIN)/python -m build --outdir dist/plain
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist dist/plain/*.whl
+	mv dist/plain/*.tar.gz dist && rm -r dist/plain
+	$(BIN)/twine check --strict dist/*
 
 clean:
 	rm -rf .venv build dist

@@ -10,15 +10,15 @@ from setuptools import Extension, setup
 SOURCE = Path("src/linear_core")
 MSVC = sysconfig.get_platform().startswith("win")
 X86_64 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
-# Bounds checks, AddressSanitizer and UBSan, for `make sanitize`.
+# Bounds checks, AddressSanitizer, UBSan and a fuzzer's coverage counters, for `make checked`. It takes clang.
 CHECKED = os.environ.get("LINEAR_CORE_CHECKED") == "1"
 
 VARIANTS = {"baseline": []}
 if X86_64:
     VARIANTS["avx2"] = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
 
-SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
-OPTIMISATION = ["-O1", "-g", "-fno-wrapv"] if CHECKED else ["-O3", "-g0"]
+SANITIZERS = ["-fsanitize=address,undefined,fuzzer-no-link", "-fno-sanitize-recover=all"] if CHECKED else []
+OPTIMISATION = ["-O1", "-g1", "-fno-wrapv"] if CHECKED else ["-O3", "-g0"]
 # Only the header's explicit multiply-adds are fused, so a formula rounds alike wherever it is inlined.
 FLAGS = ["/O2"] if MSVC else [*OPTIMISATION, *SANITIZERS, "-fno-math-errno", "-ffp-contract=off"]
 
