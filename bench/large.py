@@ -1,5 +1,6 @@
 """Streaming and Dask beside the same model in memory, on IMDB sorted by class."""
 
+import itertools
 import string
 import time
 import warnings
@@ -59,7 +60,7 @@ def on_dask(side, name):
         distributed.Client(cluster) as client,
     ):
         edges = np.linspace(0, len(pairs), PARTITIONS + 1, dtype=int)
-        parts = client.scatter([pairs[start:stop] for start, stop in zip(edges, edges[1:], strict=False)])
+        parts = client.scatter([pairs[start:stop] for start, stop in itertools.pairwise(edges)])
         fit, started = lc.dask.fit, time.perf_counter()
         model = fit(MODELS[name](), dask.bag.from_delayed([dask.delayed(part) for part in parts]))
         seconds = time.perf_counter() - started

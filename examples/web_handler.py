@@ -1,6 +1,6 @@
 """A WSGI application that labels the text posted to it: `MODEL=messages.lcm python web_handler.py [PORT]`.
 
-Any WSGI server runs it as `web_handler:application`. Its threads share the model, and its processes the weights.
+Any WSGI server runs it as `web_handler:application`. Threads share the model, and processes its weights.
 """
 
 import json

@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 import uuid
@@ -40,7 +41,7 @@ def bag(data, partitions=4):
 
 
 def delayed_rows(data, edges):
-    return [dask.delayed(data[start:stop]) for start, stop in zip(edges, edges[1:], strict=False)]
+    return [dask.delayed(data[start:stop]) for start, stop in itertools.pairwise(edges)]
 
 
 @pytest.mark.parametrize(
@@ -80,13 +81,24 @@ def test_sorted_partitions_reach_the_optimum(client, reviews, model, n_classes, 
     assert spread.objective_ == pytest.approx(whole.objective_, rel=slack + 0.05 * (slack > 0.01))
 
 
-@pytest.mark.parametrize("model", [None, lc.NBSVM()], ids=repr)
+@pytest.mark.parametrize("model", [None, lc.NBSVM(C=0.1, tol=0.01, calibrate=True)], ids=repr)
 def test_a_shuffled_frame_trains_a_text_classifier(client, reviews, tmp_path, model):
     train, test = reviews(2000), reviews(4000, seed=1)
     data = frame(train).shuffle("text")
     lc.dask.fit(lc.TextClassifier(model=model), data["text"], data["label"]).save(tmp_path / "model.lcm")
     whole = lc.TextClassifier(model=model).fit(*train)
     assert lc.load(tmp_path / "model.lcm").score(*test) > whole.score(*test) - 0.015
+
+
+def test_other_featurizers_see_every_partition(client, reviews):
+    train = reviews(200)
+    features = [
+        lc.TextVectorizer(hash_bits=8, weighting="count"),
+        lc.DictVectorizer(lambda text: text.split()[-2:]),
+    ]
+    spread = lc.dask.fit(lc.TextClassifier(features, lc.MultinomialNB()), bag(train))
+    whole = lc.TextClassifier(features, lc.MultinomialNB()).fit(*train)
+    np.testing.assert_allclose(spread.predict_proba(train[0]), whole.predict_proba(train[0]), atol=1e-5)
 
 
 def test_arrays_dense_and_sparse(client):

@@ -154,6 +154,13 @@ def test_new_words_do_not_grow_the_memory(reviews, monkeypatch):
         assert vocabulary.frequencies[names.index(name)] == 10 * sum(f" {name} " in f" {t} " for t in texts)
 
 
+def test_the_default_model_levels_large_columns(reviews):
+    features = [words(), lc.DictVectorizer(lambda text: {"size": 1e4 * len(text)})]
+    train, test = reviews(1500), reviews(4000, seed=1)
+    streamed = lc.TextClassifier(features).fit_stream(pairs(train))
+    assert streamed.score(*test) > lc.TextClassifier(words()).fit(*train).score(*test) - 0.015
+
+
 def test_columns_that_sgd_cannot_learn_are_reported(reviews):
     features = [words(), lc.DictVectorizer(lambda text: {"size": 1e4 * len(text)})]
     with pytest.warns(lc.ConvergenceWarning, match="Scale the columns"):

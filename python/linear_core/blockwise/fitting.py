@@ -126,9 +126,7 @@ def _count(hold_out: bool, blocks: Iterable[Block]) -> tuple[Doubles, Doubles]:
     batches = (block.batch(hold_out) for block in blocks)
     counts = Counts.of(next(batches))
     for batch in batches:
-        more = Counts.of(batch)
-        counts.features[:] += more.features
-        counts.rows[:] += more.rows
+        counts.add(batch)
     return counts.features, counts.rows
 
 

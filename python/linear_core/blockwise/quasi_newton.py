@@ -1,4 +1,4 @@
-"""L-BFGS on gradients summed over blocks (Liu & Nocedal 1989), within an orthant under L1 (Andrew & Gao 2007).
+"""L-BFGS (Liu & Nocedal 1989), or under L1 OWL-QN (Andrew & Gao 2007), on gradients summed over blocks.
 
 The sum does not depend on which block has which row, and blocks keep nothing between rounds. Weights are
 [features + 1, outputs], the bias last. SciPy's L-BFGS-B would hold them in float64, 25 times over.
@@ -28,7 +28,7 @@ _ROUNDS = 1000  # unless `max_epochs` says otherwise
 _HISTORY = 8  # pairs of a step and the change of gradient along it
 _REVIEW = 10  # steps that must together gain `tol` of the objective
 _HINGE_SHARPNESS = 10.0  # the hinge's corner is rounded over a tenth of the margin
-_DIAGONAL_SHARE = 0.01  # of the Hessian's diagonal in the preconditioner, as in Hsia, Chiang & Lin 2018
+_DIAGONAL_SHARE = 1e-3  # of the Hessian's diagonal in the preconditioner; the rest is the identity
 
 
 def solve_quasi_newton(problems: Blocks[Problem], model: Regularised) -> Learned:

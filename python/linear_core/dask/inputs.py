@@ -4,14 +4,11 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-import dask
-from dask.array import Array
-from dask.bag import Bag
-from dask.delayed import Delayed
+from linear_core.dask.libraries import Array, Bag, Delayed, dask
 
 
 def is_series(value: object) -> bool:
-    return dask.is_dask_collection(value) and hasattr(value, "to_frame")
+    return bool(dask.is_dask_collection(value)) and hasattr(value, "to_frame")
 
 
 def labelled_partitions(X: Any, y: Any) -> list[Any]:

@@ -3,14 +3,10 @@
 import pickle
 from typing import Any
 
-import cloudpickle
-import dask
-import distributed
 import numpy as np
-from dask.array import Array
-from dask.bag import Bag
 
 from linear_core.dask.inputs import is_series, whole_rows
+from linear_core.dask.libraries import Array, Bag, cloudpickle, dask, distributed
 from linear_core.dask.partitions import shared
 from linear_core.estimator import Estimator
 

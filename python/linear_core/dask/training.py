@@ -8,15 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import dask
-import distributed
-
 from linear_core.blockwise.blocks import Block
 from linear_core.blockwise.census import Census
 from linear_core.blockwise.fitting import Training, block_for, check_classes
 from linear_core.blockwise.term_counts import TermCounts
 from linear_core.columns import as_items
 from linear_core.dask.inputs import in_partition, labelled_partitions
+from linear_core.dask.libraries import dask, distributed
 from linear_core.dask.partitions import Partitions
 from linear_core.features.base import Featurizer
 from linear_core.features.text_settings import TextSettings
@@ -115,7 +113,7 @@ def _part(number: int, pair: tuple[Any, Any], texts: bool) -> _Part | None:
 
 
 def _census(part: _Part | None) -> Census | None:
-    return part and Census.of(part.labels)
+    return None if part is None else Census.of(part.labels)
 
 
 def _width(part: _Part) -> int:

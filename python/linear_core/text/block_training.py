@@ -24,7 +24,7 @@ from linear_core.models.regularised import LinearSVM
 from linear_core.text.class_statistics import add_naive_bayes, relevance
 from linear_core.text.default_features import Profile, column_factors, tuned_features
 from linear_core.text.recipe import Recipe, Reweighting
-from linear_core.text.training import Plan
+from linear_core.text.training import Plan, _levelling_factors
 
 Parts = tuple[Featurizer, Classifier, dict[str, Any]]
 
@@ -62,7 +62,7 @@ def fit(plan: Plan, corpus: Corpus) -> Parts:
         return features, training.fit(model), chosen
     assert isinstance(model, LinearSVM)
     if not defaults:
-        return features, model, _tune(model, training, None)[1]
+        return features, model, _tune_levelled(model, training, features)
     assert isinstance(features, TextVectorizer)
     vocabulary = features._vocabulary
     reweighting = Reweighting(column_factors(vocabulary, corpus.profile, labels), int(features.min_df))
@@ -87,6 +87,24 @@ def _grown(features: Featurizer, texts: Sequence[Any]) -> Featurizer:
     return features._grown(texts, None)
 
 
+def _tune_levelled(model: LinearSVM, training: Training, features: Featurizer) -> dict[str, Any]:
+    (found,) = training.blocks.total(partial(_least_factors, features))
+    if not found:
+        return _tune(model, training, None)[1]
+    factors = np.minimum.reduce(found)
+    choices = _tune(model, training.mapped(partial(CheckedRows.scaled, factors=factors)), None)[1]
+    model.form_.weights[:] *= factors[:, None]
+    return choices
+
+
+def _least_factors(features: Featurizer, blocks: Iterable[Block]) -> tuple[list[Floats]]:
+    least: list[Floats] = []
+    for block in blocks:
+        if (factors := _levelling_factors(features, block.rows)) is not None:
+            least = [np.minimum.reduce([factors, *least])]
+    return (least,)
+
+
 def _tune(
     model: LinearSVM, training: Training, reweighting: Reweighting | None
 ) -> tuple[Floats | None, dict[str, Any]]:
@@ -103,7 +121,7 @@ def _tune(
     del bayes
 
     # The recipe reads only the length and the sign of its rows.
-    stand_in = checked_rows(np.float32([[-length if negative else length]]))
+    stand_in = checked_rows(np.full((1, 1), -length if negative else length))
     weighted = model._unfitted_copy().set_params(class_weight=census.class_weight(model.class_weight))
     recipe = Recipe(weighted, stand_in, labels, np.ones(len(labels)), reweighting)
     costs, scores = recipe._costs(), {}

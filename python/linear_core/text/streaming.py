@@ -25,6 +25,7 @@ from linear_core.text.default_features import Profile
 from linear_core.text.stream_reading import Chunk, Shuffled, chunks, encoded
 
 _PASSES = 10
+_ENOUGH_ROWS = 100_000  # below this, more passes make up for fewer steps
 
 
 def fit_stream(plan: training.Plan, source: Any, passes: int | None = None) -> block_training.Parts:
@@ -36,7 +37,7 @@ def fit_stream(plan: training.Plan, source: Any, passes: int | None = None) -> b
         passes = whole_number("passes", passes, 1)
         if isinstance(plan.model, Perceptron):
             plan = dataclasses.replace(plan, model=plan.model._unfitted_copy().set_params(max_epochs=passes))
-    passes = passes or getattr(model, "max_epochs", None) or _PASSES
+    passes = passes or getattr(model, "max_epochs", None) or (_PASSES if plan.model is None else None)
     stream = chunks(source)
     head = list(itertools.islice(stream, 2))
     if len(head) == 1:
@@ -51,7 +52,7 @@ class _SpooledCorpus(block_training.Corpus):
     texts: SpooledBlocks[Sequence[Any]]
 
     def __init__(
-        self, files: contextlib.ExitStack, stream: Iterable[Chunk], passes: int, model: Classifier
+        self, files: contextlib.ExitStack, stream: Iterable[Chunk], passes: int | None, model: Classifier
     ) -> None:
         self._files, self._progress = files, model.progress
         self._shuffled = shuffled = Shuffled(files.enter_context(Spool()), model._seed())
@@ -68,6 +69,7 @@ class _SpooledCorpus(block_training.Corpus):
                 advance(len(items))
         assert census is not None
         self.census = census
+        passes = passes or round(_PASSES * min(max(_ENOUGH_ROWS / census.n_rows, 1) ** 0.5, 4))
         self.texts = SpooledBlocks(lambda number: shuffled.block(number)[0], len(shuffled), passes)
         sample = self.texts.read(0)
         profile = Profile.of(sample)
