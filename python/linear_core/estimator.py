@@ -108,7 +108,8 @@ class Estimator:
             self._notes = dict(saved["notes"])
 
     def __sklearn_is_fitted__(self) -> bool:
-        return any(name.endswith("_") and not name.startswith("_") for name in vars(self))
+        # Learned attributes come after the options, so from the end one is found at once.
+        return any(name[-1] == "_" != name[0] for name in reversed(vars(self)))
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

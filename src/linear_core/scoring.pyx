@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from libc.float cimport FLT_MAX
+from libc.math cimport fabsf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
@@ -87,24 +89,45 @@ cdef class Scorer:
             release_workspace(&work)
             release(&buffer)
 
-    def best(self, text):
-        """The number of the best class for one short string, or -1 for anything else."""
+    cdef float* score_short(self, text) except? NULL:
+        """The scores of a short string, or NULL for anything else and for sums that overflow."""
         cdef TextView view
         cdef DocumentList single
         cdef float* sums = <float*>self.sums.data
-        cdef Py_ssize_t k, best = 0
-        cdef float top = -INFINITY, doubt = 0
+        cdef bint finite = True
+        cdef Py_ssize_t k
         if not isinstance(text, str):
-            return -1
+            return NULL
         view_text(text, &view)
         if view.length > SHORT_TEXT:
-            return -1
+            return NULL
         single.texts = &view
         self.score(&single, 0, &self.work, sums)
         for k in range(self.outputs):
-            doubt += sums[k] * 0  # NaN if a sum overflowed
+            finite &= fabsf(sums[k]) <= FLT_MAX
+        return sums if finite else NULL
+
+    def scores_of_one(self, text):
+        """Scores [1, outputs] for one short string, or None."""
+        result = np.empty((1, self.outputs), np.float32)
+        cdef Py_buffer target
+        PyObject_GetBuffer(result, &target, PyBUF_WRITABLE)
+        try:
+            if self.score_short(text) == NULL:
+                return None
+            memcpy(target.buf, self.sums.data, self.outputs * sizeof(float))
+        finally:
+            PyBuffer_Release(&target)
+        return result
+
+    def best(self, text):
+        """The number of the best class for one short string, or -1."""
+        cdef const float* sums = self.score_short(text)
+        cdef Py_ssize_t k, best = 0
+        if sums == NULL:
+            return -1
+        cdef float top = sums[0]
+        for k in range(1, self.outputs):
             if sums[k] > top:
                 best, top = k, sums[k]
-        if doubt != 0:
-            return -1
         return best if self.outputs > 1 else <int>(top > 0)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core import memory
-from linear_core._core import documents, merging, ngrams
+from linear_core._core import documents, ngrams, term_tables
 from linear_core.arrays import Floats, Ids, Offsets
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
@@ -102,6 +102,10 @@ class Job:
 
 
 def transform(vocabulary: Vocabulary, job: Job) -> Arrays:
+    if job.batch.work[-1] <= _PROBE and job.n_jobs == 1 and not job.progress:
+        rows = ngrams.Rows(vocabulary.analyzer, len(job.batch))
+        rows.count(job.batch, 0, len(job.batch), True)
+        return rows.take(0)
     _require_memory(vocabulary.settings, job.batch, 0.25)
     shards = [_Shard(job.batch, start, stop, vocabulary.analyzer) for start, stop in job.ranges()]
     job.run([shard.count(weigh=True) for shard in shards])
@@ -191,7 +195,7 @@ class Chooser:
             new = _most_frequent(new, counts, budget - len(before), terms.fingerprints)
             columns[new], added = np.arange(len(before), len(before) + len(new)), counts[new].astype(np.int64)
         else:
-            added = merging.number_by_frequency(columns, counts, least, len(before))
+            added = term_tables.number_by_frequency(columns, counts, least, len(before))
         frequencies = np.concatenate([before, added]) if len(before) else added
         vocabulary = Vocabulary(self.settings, terms, columns, frequencies, self.n_documents)
         if known is None or known.factors is None:

@@ -4,14 +4,12 @@ Arrays over all terms lay the three kinds end to end, each after one place for i
 index in such an array is its place.
 """
 
-import functools
-from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from linear_core._core import merging, tables
+from linear_core._core import tables, term_tables
 from linear_core.arrays import Ids, stored_array
 
 Mask = NDArray[np.bool_]
@@ -43,12 +41,12 @@ class Terms:
             chosen = [np.arange(size, dtype=np.int32) for size in other.sizes]
         else:
             needed = wanted.copy()
-            merging.mark_parts(pairs, needed.view(np.uint8), other.first_pair)
+            term_tables.mark_parts(pairs, needed.view(np.uint8), other.first_pair)
             chosen = [np.flatnonzero(kind[1:]).astype(np.int32) for kind in other._by_kind(needed)]
         words, grams = np.zeros(len(other.words) + 1, np.int32), np.zeros(len(other.grams) + 1, np.int32)
         words[chosen[0] + 1] = self.words.add_from(other.words, chosen[0]) + 1
         grams[chosen[2] + 1] = self.grams.add_from(other.grams, chosen[2]) + 1
-        return [words, merging.add_pairs(self.pairs, pairs, chosen[1], words), grams]
+        return [words, term_tables.add_pairs(self.pairs, pairs, chosen[1], words), grams]
 
     def places(self, numbers: list[Ids]) -> Ids:
         """Where the terms that `absorb` took now are."""
@@ -72,25 +70,11 @@ class Terms:
         return (places >= self.first_pair).astype(np.intp) + (places >= self.first_gram)
 
     def fingerprints(self) -> NDArray[np.uint64]:
-        return merging.fingerprints(self.words, self.pairs.to_array(), self.grams)
+        return term_tables.fingerprints(self.words, self.pairs.to_array(), self.grams)
 
-    def names(self, places: Iterable[int]) -> list[str]:
+    def names(self, places: ArrayLike) -> list[str]:
         """Words are joined by spaces. A character n-gram follows `chars:`, with ␣ at a word's edge."""
-        first_pair, first_gram = self.first_pair, self.first_gram
-        word = functools.cache(lambda number: self.words.name(number - 1))
-        pairs = self._pair_array.data
-
-        def name(place: int) -> str:
-            if place >= first_gram:
-                return "chars:" + self.grams.name(place - first_gram).replace(" ", "␣")
-            if place < first_pair:
-                return word(place)
-            left, right = pairs[place - first_pair, 0], pairs[place - first_pair, 1]
-            if left >= merging.FIRST_PAIR:
-                return f"{name(left - merging.FIRST_PAIR + first_pair)} {word(right)}"
-            return f"{word(left)} {word(right)}"
-
-        return list(map(name, places))
+        return term_tables.names(self.words, self.pairs, self.grams, np.asarray(places, np.intp))
 
     def state(self) -> dict[str, Any]:
         return {
@@ -107,7 +91,7 @@ class Terms:
         self.grams = tables.Strings.from_arrays(*state["grams"])
         pairs = stored_array("pairs", state["pairs"], np.int32, (None, 2), (1, np.iinfo(np.int32).max))
         nested: NDArray[np.integer[Any]] = np.flatnonzero(pairs[:, 0] > len(self.words))
-        parts = pairs[:, 0] - merging.FIRST_PAIR
+        parts = pairs[:, 0] - term_tables.FIRST_PAIR
         if pairs[:, 1].max(initial=0) > len(self.words) or np.any(
             (parts[nested] < 0) | (parts[nested] >= nested)
         ):
@@ -118,10 +102,6 @@ class Terms:
             raise ValueError("an n-gram is too long")
         self.pairs = tables.Pairs.from_array(pairs)
         return self
-
-    @functools.cached_property
-    def _pair_array(self) -> Ids:
-        return self.pairs.to_array()
 
     def _by_kind(self, array: NDArray[Any]) -> list[NDArray[Any]]:
         return np.split(array, [self.first_pair - 1, self.first_gram - 1])

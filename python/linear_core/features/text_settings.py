@@ -52,6 +52,8 @@ class TextSettings:
     def read(self, texts: Any) -> documents.Documents:
         """Check a column of texts, or of token lists, and make it readable by compiled code."""
         items = as_items(texts)
+        if type(items) is list and items and type(items[0]) is str and self.tokenizer is None:
+            return documents.Documents.from_strings(items)  # the usual case, before the slower tests
         if isinstance(items, ArrowTexts) and self.tokenizer is None:
             return items.documents()
         if len(items) and isinstance(items[0], Iterable) and not isinstance(items[0], str | bytes | dict):

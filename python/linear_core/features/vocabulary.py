@@ -65,7 +65,7 @@ class Vocabulary:
     def names(self, columns: NDArray[np.integer[Any]]) -> list[str]:
         if self.settings.hash_bits:
             return [f"hash:{column}" for column in columns.tolist()]
-        return self.terms.names(self.places[columns].tolist())
+        return self.terms.names(self.places[columns])
 
     def compacted(self) -> "Vocabulary":
         """Without the terms that no column needs."""

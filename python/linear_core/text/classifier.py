@@ -13,7 +13,7 @@ from linear_core.features.base import Featurizer
 from linear_core.features.union import FeatureUnion, checked_parts
 from linear_core.labels import Classes, ClassWeight, Doubles
 from linear_core.models.base import Classifier
-from linear_core.options import flag, real_number, whole_number
+from linear_core.options import real_number, whole_number
 from linear_core.text.scoring import TextScorer
 
 if TYPE_CHECKING:
@@ -157,7 +157,7 @@ class TextClassifier(Estimator):
             number = int(scores[0] > 0) * (len(self._labels) - 1)
         else:
             number = int(scores.argmax())
-        return explain(self.features_, self.model_, text, number)
+        return explain(self._scorer.parts, self.model_, text, number)
 
     def top_features(self, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
         """For each label, the `n` (name, weight) that count most in its favour."""
@@ -196,8 +196,9 @@ class TextClassifier(Estimator):
         return self.model_.probabilities_from_scores(scores)
 
     def _scores(self, texts: Any) -> Floats:
-        self._require_fitted()
-        return self._scorer.scores(as_items(texts), self.n_jobs, flag("progress", self.progress))
+        if "_scorer" not in vars(self):
+            raise not_fitted(self)
+        return self._scorer.scores(as_items(texts), self.n_jobs, self.progress)
 
     def _single(self, text: Any) -> Any:
         if text is None or isinstance(text, bytes | float):

@@ -1,21 +1,20 @@
 """Take a text's score apart by feature, and share each n-gram's part among its tokens."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
 from linear_core._core import ngrams
-from linear_core.arrays import Floats
+from linear_core.arrays import Floats, Ids
 from linear_core.explanation import Explanation
 from linear_core.features.base import Featurizer
 from linear_core.features.terms import Terms
 from linear_core.features.text import TextVectorizer
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
+from linear_core.labels import Doubles
 from linear_core.models.fitted import LinearClassifier
-from linear_core.text.scoring import leaves
 
 Highlight = tuple[int, int, float]
 
@@ -27,22 +26,24 @@ def class_weights(model: LinearClassifier, number: int) -> tuple[Floats, float, 
     return model.form_.weights[:, output], float(model.form_.bias[output]), sign
 
 
-def explain(features: Featurizer, model: LinearClassifier, item: Any, number: int) -> Explanation:
+def explain(
+    parts: list[tuple[Featurizer, Ids]], model: LinearClassifier, item: Any, number: int
+) -> Explanation:
     """Why `item` has its score for class `number`."""
     weights, bias, sign = class_weights(model, number)
     contributions: list[tuple[str, float]] = []
     highlights: list[Highlight] = []
-    for part, places in leaves(features):
+    for part, places in parts:
         row = part.transform([item])
         values = (row.data > 0) * 1.0 if model.binary_input else row.data.astype(np.float64)
-        shares = (sign * values * weights[places[row.indices]]).tolist()
+        shares = sign * values * weights[places[row.indices]]
         names = part._names_of(row.indices)
         if isinstance(part, TextVectorizer):
             trace = _Trace(part._vocabulary, item)
-            highlights += trace.highlights(dict(zip(row.indices.tolist(), shares, strict=True)))
+            highlights += trace.highlights(row.indices, shares)
             if part._vocabulary.settings.hash_bits:
                 names = trace.hashed_names(row.indices.tolist())
-        contributions += zip(names, shares, strict=True)
+        contributions += zip(names, shares.tolist(), strict=True)
     contributions.sort(key=lambda pair: -abs(pair[1]))
     score = sign * bias + sum(share for _, share in contributions)
     text = item if isinstance(item, str) else ""
@@ -71,40 +72,38 @@ class _Trace:
 
     def __init__(self, vocabulary: Vocabulary, item: Any) -> None:
         self._settings, self._batch = vocabulary.settings, vocabulary.settings.read([item])
-        places, self._gram_ends, spans = vocabulary.analyzer.trace(self._batch)
-        self._spans = list(zip(spans[::2], spans[1::2], strict=True))
+        places, self._gram_ends, self._edges = vocabulary.analyzer.trace(self._batch)
         found = np.array(places, np.intp)
-        self._columns: list[int] = (
-            found - 1 if vocabulary.columns is None else vocabulary.columns[found]
-        ).tolist()
+        self._columns = found - 1 if vocabulary.columns is None else vocabulary.columns[found]
 
-    def highlights(self, shares: dict[int, float]) -> list[Highlight]:
-        if not self._spans:
+    def highlights(self, columns: Ids, shares: Doubles) -> list[Highlight]:
+        """Each column's share, divided among its occurrences and then among their tokens."""
+        if not self._edges or not len(columns):
             return []
-        repeats, totals = Counter(self._columns), [0.0] * len(self._spans)
-        for column, tokens in zip(self._columns, self._tokens(), strict=True):
-            if column in shares:
-                for token in tokens:
-                    totals[token] += shares[column] / (repeats[column] * len(tokens))
-        return [(*span, total) for span, total in zip(self._spans, totals, strict=True) if total]
+        order, known = columns.argsort(), self._columns >= 0
+        entries = order[columns[order].searchsorted(self._columns[known])]
+        each = np.zeros(len(known))
+        each[known] = (shares / np.bincount(entries))[entries]
+        count, start = len(self._edges) // 2, 0
+        totals = np.zeros(count)
+        least, most = self._settings.words or (1, 0)
+        for length in range(least, min(most, count) + 1):
+            totals += np.convolve(each[start : start + count - length + 1], np.full(length, 1 / length))
+            start += count - length + 1
+        if start < len(each):
+            # A token without character n-grams of its own is in a run with the next that has some.
+            firsts = np.array([start, *self._gram_ends])
+            (lasts,) = np.nonzero(np.diff(firsts))
+            sizes = np.diff(lasts, prepend=-1)
+            totals[: lasts[-1] + 1] += np.repeat(np.add.reduceat(each, firsts[lasts]) / sizes, sizes)
+        spans = zip(self._edges[::2], self._edges[1::2], totals.tolist(), strict=True)
+        return [span for span in spans if span[2]]
 
     def hashed_names(self, columns: list[int]) -> list[str]:
         """The text's own n-grams in each column, found by reading it once more without hashing."""
         terms, exact = Terms(), TextSettings(self._settings.options | {"hash_bits": None})
         names = terms.names(ngrams.Analyzer(exact, terms, True).trace(self._batch)[0])
         found: defaultdict[int, dict[str, None]] = defaultdict(dict)
-        for column, name in zip(self._columns, names, strict=True):
+        for column, name in zip(self._columns.tolist(), names, strict=True):
             found[column][name] = None
         return [" | ".join(found[column]) for column in columns]
-
-    def _tokens(self) -> Iterator[range]:
-        """The tokens that each n-gram covers."""
-        count, start, first = len(self._spans), 0, 0
-        least, most = self._settings.words or (1, 0)
-        for order in range(least, most + 1):
-            yield from (range(i, i + order) for i in range(count - order + 1))
-            start += max(count - order + 1, 0)
-        for token, end in enumerate(self._gram_ends):
-            if end > start:
-                yield from [range(first, token + 1)] * (end - start)
-                start, first = end, token + 1

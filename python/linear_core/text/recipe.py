@@ -18,6 +18,7 @@ from linear_core.models.exact import solve_exactly
 from linear_core.models.form import LinearForm
 from linear_core.models.problem import Problem, Stopping
 from linear_core.models.regularised import LinearSVM
+from linear_core.models.relay import unwatched
 from linear_core.progress import progress_bar
 from linear_core.text.class_statistics import add_naive_bayes, relevance
 from linear_core.threads import map_in_order
@@ -27,6 +28,9 @@ _ENOUGH_HELD_OUT = 2000  # rows, after which no more folds are trained
 _LARGEST_FOLD = 10_000
 _ENOUGH_LABELLED = 20_000  # the same for several labels a row, since each needs its own threshold
 _BAYES_SHARES = (0.0, 0.3, 1.0)  # the spread of its scores over that of the SVM's
+_MANY_OUTPUTS = 128  # past this a fit is so dear that C is not tuned, and fewer rows are held out
+_TOLERANCE = 0.01  # of the objective: the rest changes hardly any answer
+_WELL_CONDITIONED = 30  # C times a row's squared length, up to which dual descent needs few passes
 _SOFTNESS = 0.1  # of the margins' spread
 
 
@@ -66,14 +70,14 @@ class Recipe:
     def run(self) -> Tuned:
         labels, model = self._labels, self._model
         model._check_options()
-        model._check_classes(model._batch(self._rows, labels, self._weights, lambda _: None))
+        model._check_classes(model._batch(self._rows, labels, self._weights, unwatched))
         costs, folds = self._costs(), self._held_out_folds()
         with progress_bar(model.progress, "tuning", len(folds) * len(costs), "fits") as advance:
             held, svm, bayes = self._cross_validate(folds, costs, advance)
         cost, share, multiplier = self._choose(held, svm, bayes)
 
         rows, factors = self._reweighted(self._weights, final=True)
-        model.set_params(C=cost).fit(rows, labels, self._weights)
+        model.set_params(C=cost, tol=_TOLERANCE).fit(rows, labels, self._weights)
         if multiplier:
             add_naive_bayes(model.form_, multiplier, rows, self._length, labels, self._weights)
         choices: dict[str, Any] = {"C": cost, "naive_bayes_share": share, "held_out_rows": len(held)}
@@ -87,9 +91,10 @@ class Recipe:
 
     def _costs(self) -> list[float]:
         """Rising values of C. Rows of length 1 do well near 1, and a row of length L acts as C · L² would."""
-        if self._labels.multilabel and 0.9 < self._length < 1.1:
-            return [1.0]
-        usual = 1.0 if self._labels.n_outputs == 1 else 1.5
+        labels = self._labels
+        usual = 1.0 if labels.n_outputs == 1 or labels.multilabel else 1.5
+        if (labels.multilabel or labels.n_outputs > _MANY_OUTPUTS) and 0.9 < self._length < 1.1:
+            return [usual]
         low, high = usual / 3 * min(self._length**-2, 1), usual * 3 * max(self._length**-2, 1)
         count = min(round(np.log(high / low) / np.log(3)) + 1, 7)
         return [float(f"{cost:.2g}") for cost in np.geomspace(low, high, count).clip(1e-12, 1e6)]
@@ -102,7 +107,8 @@ class Recipe:
             # A class's only row would be scored by a model that does not know the class.
             counted &= np.bincount(labels.ids[counted], minlength=len(labels.classes))[labels.ids] > 1
         folds: list[Any] = []
-        wanted = _ENOUGH_LABELLED if labels.multilabel else _ENOUGH_HELD_OUT
+        wanted = _ENOUGH_HELD_OUT // (4 if labels.n_outputs > _MANY_OUTPUTS else 1)
+        wanted = _ENOUGH_LABELLED if labels.multilabel else wanted
         for fold in range(numbers.max() + 1):
             held = (numbers == fold) & counted
             if wanted > 0 and held.any() and self._targets.costs[~held].any():
@@ -137,13 +143,14 @@ class Recipe:
     def _solve(self, problem: Problem, held: Any, duals: Floats | None) -> tuple[Floats, Floats | None]:
         """Roughly, since only the held-out scores are wanted."""
         model = self._model
+        if problem.targets.costs.mean() * self._length**2 > _WELL_CONDITIONED:
+            stopping = Stopping(_TOLERANCE, seed=model._seed())
+            form = solve_exactly(problem, stopping, model.n_jobs, unwatched).form
+            return form.scores(problem.rows, model.n_jobs, held), None
         stopping = Stopping(tol=0.05, max_passes=30, seed=model._seed(), certify=False)
         solution = solve_dual(problem, stopping, duals, model.n_jobs)[0]
-        if solution.converged and solution.held_out_scores is not None:
-            return solution.held_out_scores[held], solution.duals
-        del solution
-        form = solve_exactly(problem, Stopping(0.01, seed=model._seed()), model.n_jobs, lambda _: None).form
-        return form.scores(problem.rows, model.n_jobs, held), None
+        assert solution.held_out_scores is not None
+        return solution.held_out_scores[held], solution.duals
 
     def _choose(self, held: Any, svm: dict[float, Floats], bayes: Floats) -> tuple[float, float, float]:
         """C, the share of Naive Bayes, and the multiplier of its weights that gives that share."""

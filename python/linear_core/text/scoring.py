@@ -44,7 +44,7 @@ class TextScorer:
             )
         self.form = form = model.form_
         self._binary_input = model.binary_input
-        parts = leaves(features)
+        self.parts = parts = leaves(features)
         weights = form.weights
         if len(parts) > 1 and (np.diff(order := np.concatenate([places for _, places in parts])) != 1).any():
             weights = weights[order]
@@ -67,6 +67,10 @@ class TextScorer:
 
     def scores(self, items: Sequence[Any], n_jobs: int | None, progress: bool = False) -> Floats:
         """float32 [items, outputs]"""
+        if type(items) is list and len(items) == 1 and not self._others:
+            quick = self._scorer.scores_of_one(items[0])
+            if quick is not None:
+                return quick
         n_outputs = self.form.n_outputs
         memory.require(4 * len(items) * n_outputs, "the table of scores", "give fewer texts at a time")
         scores = np.zeros((len(items), n_outputs), np.float32)

@@ -1,10 +1,11 @@
-"""Move n-grams from one pair table to another, and put terms in order."""
+"""Passes over the tables of a whole vocabulary: merging, ordering and naming its terms."""
 
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
+from linear_core.buffers cimport Buffer
 from linear_core.hashes cimport hash_bytes, hash_pair
 from linear_core.interrupts cimport allow_interrupt
 from linear_core.pair_table cimport (
@@ -12,6 +13,10 @@ from linear_core.pair_table cimport (
 )
 from linear_core.string_table cimport StringTable, string_at, string_size, string_table_of
 from linear_core.terms cimport NUMBER_MASK, PAIR_TERM
+from linear_core.text_view cimport decode_utf8
+from linear_core.token_list cimport (
+    TokenList, clear_tokens, extend_token, release_tokens, start_token, token_at, token_size,
+)
 
 
 cdef enum:
@@ -108,3 +113,43 @@ def number_by_frequency(
             columns[i] += (first + starts[rank] + 1) & -chosen
             starts[rank] += chosen
     return result[:total]
+
+
+cdef int spell(
+    TokenList* name, const StringTable* words, const PairTable* pairs, int32_t term
+) except -1 nogil:
+    cdef const int32_t* pair
+    if term >= PAIR_TERM:
+        pair = <int32_t*>pairs.listed.data + 2 * <Py_ssize_t>((term & NUMBER_MASK) - 1)
+        spell(name, words, pairs, pair[0])
+        extend_token(name, " ", 1)
+        term = pair[1]
+    return extend_token(name, string_at(words, term - 1), string_size(words, term - 1))
+
+
+def names(words, pairs, grams, const Py_ssize_t[::1] places not None):
+    """The name of the term in each place."""
+    cdef const StringTable* word_table = string_table_of(words)
+    cdef const PairTable* pair_table = pair_table_of(pairs)
+    cdef Py_ssize_t i, place, first_pair = word_table.size + 2, first_gram = first_pair + pair_table.size + 1
+    cdef TokenList name = TokenList(Buffer(NULL, 0), Buffer(NULL, 0), 0)
+    cdef list result = []
+    try:
+        for i in range(len(places)):
+            allow_interrupt(i)
+            place = places[i]
+            if place >= first_gram:
+                result.append("chars:" + grams.name(place - first_gram).replace(" ", "␣"))
+                continue
+            if place <= 0 or place == first_pair - 1 or place == first_gram - 1:
+                raise IndexError(f"no term in place {place}")
+            clear_tokens(&name)
+            start_token(&name)
+            spell(
+                &name, word_table, pair_table,
+                place if place < first_pair else PAIR_TERM + place - first_pair + 1,
+            )
+            result.append(decode_utf8(token_at(&name, 0), token_size(&name, 0)))
+    finally:
+        release_tokens(&name)
+    return result
