@@ -3,7 +3,8 @@
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,9 @@ from linear_core.matrices import is_sparse
 from linear_core.metrics import Evaluation, accuracy
 from linear_core.models.fitted import LinearClassifier
 from linear_core.options import whole_number
+from linear_core.places import with_place_renamed
 from linear_core.progress import progress_bar
-from linear_core.sentences import as_sentences, matching_offsets
+from linear_core.sentences import as_sentences, matching_offsets, offsets_of
 from linear_core.threads import map_in_order
 
 
@@ -100,13 +102,21 @@ def cross_validate(
         raise ValueError("cross-validation needs at least two different texts or groups: give more data")
     used = used if max_fits is None else used[: whole_number("max_fits", max_fits, 1)]
 
+    taught = _repaired(model, labels) if tagging else labels
+
     def held_out(fold: int) -> Answers:
         train, test = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
         try:
-            fitted = unfitted_copy(model).fit(_take(inputs, train), _take(labels, train))
+            fitted = unfitted_copy(model).fit(_take(inputs, train), _take(taught, train))
         except ValueError as error:
-            raise ValueError(f"cannot train on the rows outside fold {fold}: {error}") from error
-        return (answer_tokens if tagging else answer)(fitted, _take(inputs, test))
+            problem = with_place_renamed(error, partial(_place_among, train)) if tagging else error
+            raise ValueError(f"cannot train on the rows outside fold {fold}: {problem}") from error
+        if not tagging:
+            return answer(fitted, _take(inputs, test))
+        try:
+            return answer_tokens(fitted, _take(inputs, test))
+        except ValueError as error:
+            raise ValueError(with_place_renamed(error, partial(_place_among, test))) from error
 
     parts = []
     with progress_bar(progress, "cross-validating", len(used), "folds") as advance:
@@ -153,6 +163,20 @@ def _tag_lists(sentences: list[Any], y: Any) -> list[Any]:
     tags = as_sentences(y, "tags", "tags")
     matching_offsets(sentences, tags, "tokens", "tags")
     return tags
+
+
+def _repaired(tagger: Any, tags: list[Any]) -> list[Any]:
+    """The tags as `fit` would mend them. Done here, it warns once, and counts in all the data."""
+    from linear_core.taggers.tag_set import number_tags
+
+    offsets = offsets_of(tags)
+    tag_set, numbers = number_tags(tags, offsets, tagger.scheme, None)
+    flat = list(map(tag_set.tags.__getitem__, numbers.tolist()))
+    return [flat[start:end] for start, end in pairwise(offsets.tolist())]
+
+
+def _place_among(rows: NDArray[np.intp], sentence: int, token: int | None) -> str:
+    return f"sentence {rows[sentence]}" + ("" if token is None else f", token {token}")
 
 
 def _take(rows: Any, chosen: NDArray[np.intp]) -> Any:

@@ -23,7 +23,7 @@ def adds_up(explanation):
 def test_train_scores_held_out_rows_and_fits_on_all(run, messages):
     outcome = run("train messages.csv -o new.lcm --json")
     assert 0.6 < outcome.json["held_out"]["accuracy"] < lc.load("new.lcm").score(*messages)
-    assert Path("new.lcm").read_bytes() == Path("m.lcm").read_bytes()
+    assert (lc.load("new.lcm").model_.coef_ == lc.load("m.lcm").model_.coef_).all()
     assert "350 rows" in outcome.err
 
 
@@ -143,7 +143,7 @@ def test_compress_keeps_to_the_size(run):
 
 
 def test_compress_prunes_a_tagger(run):
-    result = run("compress ner.lcm -o small.lcm --min-weight 0.05 --json").json
+    result = run("compress ner.lcm -o small.lcm --json").json
     assert result["after"]["bytes"] < result["before"]["bytes"]
 
 

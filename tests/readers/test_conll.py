@@ -59,8 +59,10 @@ def test_conllu(write, name):
 
 def written_back(path, change):
     reader = ConllReader(Source(path, "utf-8"), ReadOptions(format="conllu"))
-    sentences = [sentence for batch in reader.batches() for sentence in batch]
-    return "".join(f"{line}\n" for s in sentences for line in reader.with_tags(s, list(map(change, s.tags))))
+    return "".join(
+        reader.with_tags(batch, [change(tag) for tags in batch.tags for tag in tags])
+        for batch in reader.batches()
+    )
 
 
 def test_writing_tags_back_changes_nothing_else(write):

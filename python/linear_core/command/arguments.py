@@ -220,7 +220,6 @@ def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentP
     sub = command("compress", "write a smaller copy of a model", "MODEL -o SMALL", jobs=False)
     sub.add_argument("-o", "--output", required=True, metavar="SMALL", help="replaced if it exists")
     sub.add_argument("--size", type=_size, help="the most that the file may take, such as 500KB or 2MB")
-    sub.add_argument("--min-weight", type=float, metavar="W", help="instead, a tagger drops weaker features")
     sub.add_argument("--test", metavar="FILE", help="labelled data on which to compare the two")
     _add_reading(sub)
     return parser, commands.choices

@@ -33,12 +33,8 @@ def run(args: Namespace) -> None:
 
 
 def _smaller(model: Any, args: Namespace) -> Any:
-    if hasattr(model, "compress") and args.min_weight is None:
+    if hasattr(model, "compress"):
         return model.compress(args.size)
     if hasattr(model, "prune") and args.size is None:
-        pruned = copy.deepcopy(model)
-        return pruned.prune() if args.min_weight is None else pruned.prune(args.min_weight)
-    raise ValueError(
-        f"a {type(model).__name__} cannot be made smaller this way; --size is for text classifiers, and "
-        "--min-weight for CRF, MEMM and perceptron taggers"
-    )
+        return copy.deepcopy(model).prune()
+    raise ValueError(f"a {type(model).__name__} cannot be made smaller; give a text classifier or a tagger")

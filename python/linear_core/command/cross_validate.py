@@ -17,9 +17,10 @@ _SHOWN_CONFLICTS = 20
 def run(args: Namespace) -> None:
     data = read_dataset(args, args.data, expected_kind(args))
     model = make_model(args, data.kind, data.labels)
-    result = cross_validate(
-        model, data.inputs, data.labels, args.folds, random_state=args.seed, progress=sys.stderr.isatty()
-    )
+    with data.naming_lines():
+        result = cross_validate(
+            model, data.inputs, data.labels, args.folds, random_state=args.seed, progress=sys.stderr.isatty()
+        )
     figures = held_out_figures(data, result)
     wanted = args.suspects if args.suspects is not None else 100 if args.json else 20
     suspects = [_suspect(data, suspect) for suspect in result.suspects(wanted)]

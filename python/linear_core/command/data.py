@@ -1,20 +1,22 @@
 """The files that a command reads: a model, and data of whichever kind suits it."""
 
 import dataclasses
-import re
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from linear_core.answers import is_tagger, matrix_model
+from linear_core.command.memo import recalled
 from linear_core.errors import warn
 from linear_core.loading import load
+from linear_core.places import Namer, with_place_renamed
 from linear_core.readers.batch import Batch, Reader
-from linear_core.readers.conll import ConllReader
+from linear_core.readers.conll import ConllReader, column_names
 from linear_core.readers.formats import with_format
-from linear_core.readers.options import TAGGED_FORMATS, ReadOptions
+from linear_core.readers.options import TAGGED_FORMATS, ReadOptions, UsedColumns
 from linear_core.readers.source import Place, Source
 from linear_core.readers.svmlight import matrix_blocks, read_matrix
 from linear_core.readers.texts import TextFile
@@ -33,9 +35,15 @@ class Dataset:
     inputs: Any
     labels: list[Any]
     token_places: list[list[int]] | None = None
+    columns: UsedColumns | None = None
 
     def place(self, row: int, token: int | None = None) -> Place:
         return self.places[row] if token is None or not self.token_places else self.token_places[row][token]
+
+    def naming_lines(self) -> AbstractContextManager[None]:
+        if self.kind != "sentences":
+            return nullcontext()
+        return naming_lines(lambda row, token: self.source.where(self.place(row, token)))
 
     def text(self, row: int, token: int | None = None) -> str:
         """The row as people read it. A `token` is bracketed among its neighbours."""
@@ -45,6 +53,18 @@ class Dataset:
         if token is not None:
             words = [*words[max(token - 5, 0) : token], f"[{words[token]}]", *words[token + 1 : token + 6]]
         return " ".join(words)
+
+
+@contextmanager
+def naming_lines(where: Namer) -> Iterator[None]:
+    """Make errors and warnings name the file's line, and not a sentence's number."""
+    show = warnings.showwarning
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *rest: show(with_place_renamed(message, where), *rest)
+            yield
+    except ValueError as error:
+        raise ValueError(with_place_renamed(error, where)) from None
 
 
 def load_model(args: Namespace) -> Any:
@@ -60,14 +80,24 @@ def kind_of(model: Any) -> Kind:
     return "matrix" if matrix_model(model) is model else "texts"
 
 
-def open_data(args: Namespace, path: str, kind: Kind | None, *, labelled: bool) -> tuple[Source, ReadOptions]:
-    """The file and how to read it. `kind` is what the model needs, if that is known."""
+def open_data(
+    args: Namespace, path: str, kind: Kind | None = None, model: Any = None, *, labelled: bool
+) -> tuple[Source, ReadOptions]:
+    """The file and how to read it: as the `model` was trained, or for any model of that `kind`."""
     names = [field.name for field in dataclasses.fields(ReadOptions)]
     options = ReadOptions(labelled=labelled, **{name: getattr(args, name) for name in names if name in args})
+    trained = None
+    if model is not None:
+        kind, (trained, separator) = kind_of(model), recalled(model)
+        options = dataclasses.replace(options, label_separator=options.label_separator or separator)
+    if trained and not trained.is_conll:
+        options = dataclasses.replace(options, trained=trained)
     if kind == "matrix" and options.format is None:
         options = dataclasses.replace(options, format="svmlight")
     source = Source(path, options.encoding, prompt=not labelled)
     options = with_format(source, options, tagged=None if kind is None else kind == "sentences")
+    if options.format in ("conll", "conllu"):
+        options = dataclasses.replace(options, trained=trained if trained and trained.is_conll else None)
     found = _kind_in(options)
     # A tagger also tags raw texts, and a classifier ignores the spans beside a text.
     is_usable = not labelled and (found == "texts" or options.format == "spans") and kind != "matrix"
@@ -80,23 +110,23 @@ def open_data(args: Namespace, path: str, kind: Kind | None, *, labelled: bool) 
 
 def read_dataset(args: Namespace, path: str, kind: Kind | None = None, model: Any = None) -> Dataset:
     """All of a labelled file. With a `model`, columns and labels are made to match it."""
-    source, options = open_data(args, path, kind if model is None else kind_of(model), labelled=True)
+    source, options = open_data(args, path, kind, model, labelled=True)
     found = _kind_in(options)
     if options.format in ("conll", "conllu"):
         reader = ConllReader(source, options, getattr(model, "n_columns_", None))
-        sentences = [sentence for batch in reader.batches() for sentence in batch if sentence.tokens]
-        if not sentences:
+        lines, tokens, tags = reader.read()
+        if not tokens:
             raise source.error(None, "no sentences; check that this is the right file")
-        lines = [s.token_lines for s in sentences]
-        tokens, tags = [s.tokens for s in sentences], [s.tags for s in sentences]
-        data = Dataset(found, source, [row[0] for row in lines], tokens, tags, lines)
+        data = Dataset(found, source, [row[0] for row in lines], tokens, tags, lines, reader.used)
     elif found == "matrix":
         data = Dataset(found, source, *read_matrix(source, options, model and model.n_features_in_))
     else:
-        places, texts, labels = TextFile(source, options).read()
+        file = TextFile(source, options)
+        places, texts, labels = file.read()
         if found == "sentences":
+            require_raw_text(model)
             texts, labels = _tagged(source, places, texts, labels)
-        data = Dataset(found, source, places, texts, labels)
+        data = Dataset(found, source, places, texts, labels, columns=file.reader.used)
     return data if model is None else dataclasses.replace(data, labels=_as_the_models(data, model))
 
 
@@ -117,6 +147,12 @@ def require_raw_text(model: Any) -> None:
         raise ValueError(
             f"this tagger reads {columns} columns a token, so give it a CoNLL file (--format conll); "
             "for raw text, train one with --token-columns 1"
+        )
+    trained = recalled(model)[0] if model else None
+    if trained and trained.is_conll and not trained.reads_words:
+        raise ValueError(
+            f"this tagger reads the column {column_names(trained)[0][0]}, not words, so give it "
+            "CoNLL-U; for raw text, train one without --token-columns"
         )
 
 
@@ -145,20 +181,9 @@ def _tagged(
     """Character spans as tokens and BIO tags. Messages name the file's line, not the text's number."""
     from linear_core.taggers.raw_text import span_tags, tokenized
 
-    def located(problem: object) -> str:
-        return re.sub(
-            r"text (\d+):", lambda row: f"{source.where(places[int(row[1])])}:", str(problem), count=1
-        )
-
     tokens = tokenized(texts)
-    with warnings.catch_warnings(record=True) as caught:
-        try:
-            tags = span_tags(tokens, spans)
-        except ValueError as error:
-            raise ValueError(located(error)) from None
-    for warning in caught:
-        warn(located(warning.message))
-    return tokens.sentences, tags
+    with naming_lines(lambda row, _: source.where(places[row])):
+        return tokens.sentences, span_tags(tokens, spans)
 
 
 def _as_the_models(data: Dataset, model: Any) -> list[Any]:

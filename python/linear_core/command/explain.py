@@ -41,9 +41,10 @@ def run(args: Namespace) -> None:
 
 def _items(args: Namespace, model: Any) -> Iterable[Any]:
     """Texts, sentences or rows of a matrix."""
-    source, options = open_data(args, args.data or "-", kind_of(model), labelled=False)
+    source, options = open_data(args, args.data or "-", model=model, labelled=False)
     if options.format in ("conll", "conllu"):
-        return (s.tokens for batch in ConllReader(source, options, model.n_columns_).batches() for s in batch)
+        batches = ConllReader(source, options, model.n_columns_).batches()
+        return (tokens for batch in batches for tokens in batch.tokens)
     return (item for _, inputs in unlabelled_rows(model, source, options)[1] for item in inputs)
 
 

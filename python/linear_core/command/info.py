@@ -7,7 +7,9 @@ from typing import Any
 
 from linear_core.answers import is_tagger, matrix_model
 from linear_core.command.data import classes_of, load_model
+from linear_core.command.memo import recalled
 from linear_core.command.terminal import show, table
+from linear_core.readers.conll import column_names
 from linear_core.reports.weights import top_features
 
 
@@ -15,6 +17,11 @@ def run(args: Namespace) -> None:
     model = load_model(args)
     facts: dict[str, Any] = _facts(model) | {"classes": classes_of(model)}
     facts["bytes"] = os.path.getsize(args.model_file)
+    trained, separator = recalled(model)
+    if trained:
+        facts["columns"] = dict(zip(("input", "label"), column_names(trained), strict=True))
+    if separator:
+        facts["label_separator"] = separator
     features = top_features(model, args.top) if args.top else {}
     transitions = model.top_transitions(2 * args.top) if args.top and is_tagger(model) else []
     if args.json:
@@ -22,6 +29,8 @@ def run(args: Namespace) -> None:
         show(json.dumps(facts | ({"top_transitions": transitions} if is_tagger(model) else {}), default=repr))
         return
     facts["classes"] = f"{len(facts['classes']):,}: {', '.join(map(str, facts['classes']))}"
+    if columns := facts.get("columns"):
+        facts["columns"] = f"{', '.join(map(str, columns['input']))} -> {columns['label']}"
     recipe = [(f"recipe: {name}", str(value)) for name, value in facts.pop("recipe", {}).items()]
     rows = [
         [label if rank == 0 else "", f"{weight:+.3f}", name]

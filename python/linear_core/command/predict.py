@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, TypeVar
 
 from linear_core.answers import Answers, answer
@@ -15,7 +15,7 @@ from linear_core.command.output import check_output, open_output
 from linear_core.command.writers import Fields, JsonWriter, LineWriter, TableWriter, Writer, to_json
 from linear_core.escaping import printable
 from linear_core.readers.batch import Batch, Reader
-from linear_core.readers.conll import UPOS_TAGS, ConllReader, Sentence
+from linear_core.readers.conll import UPOS_TAGS, ConllReader, Sentences
 from linear_core.readers.delimited import DelimitedReader
 from linear_core.readers.formats import format_by_name
 from linear_core.readers.options import ReadOptions
@@ -35,11 +35,9 @@ def run(args: Namespace) -> None:
     if args.rows_only and not args.keep:
         raise ValueError("--rows-only would only copy the input; add --keep LABEL")
     kept = [class_named(name, classes_of(model), "--keep") for name in args.keep or ()]
-    source, options = open_data(args, args.data, kind, labelled=False)
-    if options.format == "conllu" and not args.tag_column and not UPOS_TAGS.issuperset(classes_of(model)):
-        raise ValueError("this model's tags are not UPOS; say where they go, such as --tag-column xpos")
+    source, options = open_data(args, args.data, model=model, labelled=False)
     if options.format in ("conll", "conllu"):
-        pieces = _tagged_sentences(args, model, ConllReader(source, options, model.n_columns_))
+        pieces = _tagged_sentences(args, model, source, options)
     else:
         pieces = _answered_rows(args, model, kept, source, options)
     with open_output(args.output) as write:
@@ -64,7 +62,7 @@ def _answered_rows(
     if kind_of(model) == "sentences":
         work = partial(_with_spans, model)
     else:
-        separator = args.label_separator or "|"
+        separator = options.label_separator or "|"
         speller = FieldSpeller(
             classes_of(model), as_json=writer.takes_json, top=args.top, separator=separator
         )
@@ -122,23 +120,22 @@ def _span(span: Any, text: str) -> dict[str, Any]:
     }
 
 
-def _tagged_sentences(args: Namespace, tagger: Any, reader: ConllReader) -> Iterator[str]:
+def _tagged_sentences(args: Namespace, tagger: Any, source: Source, options: ReadOptions) -> Iterator[str]:
+    reader = ConllReader(source, options, tagger.n_columns_)
     as_json = args.json or format_by_name(args.output) == "jsonl"
+    has_column = args.tag_column or (options.trained and options.trained.format == "conllu")
+    if options.format == "conllu" and not (as_json or has_column or UPOS_TAGS.issuperset(tagger.classes_)):
+        raise ValueError("this model's tags are not UPOS; say where they go, such as --tag-column xpos")
+    spelled = {tag: printable(str(tag)) for tag in tagger.classes_}
 
-    def tagged(sentences: list[Sentence]) -> str:
-        tokens = [sentence.tokens for sentence in sentences]
-        pairs = zip(sentences, tagger.predict(tokens), strict=True)
-        if as_json:
-            lines = [
-                to_json({"line": s.token_lines[0], "tokens": s.tokens, "tags": tags})
-                for s, tags in pairs
-                if tags
-            ]
-        else:
-            lines = [
-                line for s, tags in pairs for line in reader.with_tags(s, [printable(str(t)) for t in tags])
-            ]
-        return "".join([line + "\n" for line in lines])
+    def tagged(batch: Sentences) -> str:
+        found = tagger.predict(batch.tokens)
+        if not as_json:
+            return reader.with_tags(batch, map(spelled.__getitem__, chain.from_iterable(found)))
+        return "".join(
+            to_json({"line": lines[0], "tokens": tokens, "tags": tags}) + "\n"
+            for lines, tokens, tags in zip(batch.lines, batch.tokens, found, strict=True)
+        )
 
     return _in_parallel(args, tagged, reader.batches())
 

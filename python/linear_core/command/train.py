@@ -10,6 +10,7 @@ from typing import Any
 from linear_core.answers import is_tagger
 from linear_core.command.data import Dataset, classes_of, open_data, read_dataset
 from linear_core.command.figures import Figures, headline, held_out_figures, measure
+from linear_core.command.memo import remember
 from linear_core.command.output import check_model_output
 from linear_core.command.recipes import expected_kind, make_model
 from linear_core.command.terminal import show, show_json, tell
@@ -29,7 +30,9 @@ def run(args: Namespace) -> None:
     data = None if args.stream else read_dataset(args, args.data, expected_kind(args))
     started = time.perf_counter()
     if data:
-        model, rows = make_model(args, data.kind, data.labels).fit(data.inputs, data.labels), len(data.labels)
+        model, rows = make_model(args, data.kind, data.labels), len(data.labels)
+        with data.naming_lines():
+            remember(model.fit(data.inputs, data.labels), data.columns, args)
     else:
         model, rows = _fit_stream(args)
     seconds = time.perf_counter() - started
@@ -58,7 +61,8 @@ def _fit_stream(args: Namespace) -> tuple[Any, int]:
     source, options = open_data(args, args.data, expected_kind(args), labelled=True)
     if options.format in ("svmlight", *TAGGED_FORMATS):
         raise source.error(None, f"--stream is for labelled texts; leave it out for {options.format} data")
-    batches = iter(TextFile(source, options))
+    file = TextFile(source, options)
+    batches = iter(file)
     if (first := next(batches, None)) is None:
         raise source.error(None, "no rows; check that this is the right file")
     sizes = []
@@ -69,6 +73,7 @@ def _fit_stream(args: Namespace) -> tuple[Any, int]:
             yield texts, labels
 
     model = make_model(args, "texts", first[1]).fit_stream(counted(), passes=args.passes)
+    remember(model, file.reader.used, args)
     return model, sum(sizes)
 
 

@@ -47,8 +47,8 @@ def read_conll(path: str | os.PathLike[str], **options: Any) -> tuple[list[list[
     given = ReadOptions(**options)
     source = Source(path, given.encoding)
     reader = ConllReader(source, with_format(source, given, tagged=True))
-    sentences = [(s.tokens, s.tags) for batch in reader.batches() for s in batch if s.tokens]
-    return [tokens for tokens, _ in sentences], [tags for _, tags in sentences if given.labelled]
+    _, sentences, tags = reader.read()
+    return sentences, tags if given.labelled else []
 
 
 def read_svmlight(

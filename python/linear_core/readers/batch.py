@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
-from linear_core.readers.columns import Layout
-from linear_core.readers.options import ReadOptions, option
+from linear_core.readers.columns import Layout, require_trained_texts
+from linear_core.readers.options import ReadOptions, UsedColumns, option
 from linear_core.readers.source import Place, Source
 
 
@@ -15,8 +15,8 @@ class Batch:
     """Rows that were read together.
 
     `rows` holds them as the file does, for writing them back: lists of cells under the reader's
-    `columns`, or whole lines. `labels` is empty when labels are not read, and `records` unless the
-    rows are JSON objects.
+    `columns`, or whole lines. They may be left out when labels are read. `labels` is empty when they are
+    not, and `records` unless the rows are JSON objects.
     """
 
     places: Sequence[Place]
@@ -43,6 +43,7 @@ class Reader:
     unit = "line"  # what a place's number counts
     text_names: Sequence[str] = ()
     label_name: str | None = None
+    used: UsedColumns | None = None
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source = source
@@ -51,6 +52,8 @@ class Reader:
 
     def use(self, layout: Layout) -> None:
         """Note which columns hold the text and the label."""
+        require_trained_texts(self.source, layout.names, self.options)
+        self.used = layout.used(str(self.options.format))
         self.text_names = [layout.names[index] for index in layout.texts]
         self.label_name = None if layout.label is None else layout.names[layout.label]
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from linear_core.readers.options import Column, ReadOptions, option
+from linear_core.readers.options import Column, ReadOptions, UsedColumns, option
 from linear_core.readers.source import Source
 
 # A name of an earlier group wins. Two names of one group leave the choice to the user.
@@ -34,6 +34,13 @@ class Layout:
     names: list[str]
     texts: list[int]
     label: int | None
+
+    def used(self, format: str) -> UsedColumns | None:
+        """The text and label columns, in a form by which another file's can be found."""
+        if self.label is None:
+            return None
+        *texts, label = (_own_name(self.names, index) or index + 1 for index in [*self.texts, self.label])
+        return UsedColumns(format, len(self.names), tuple(texts), label)
 
 
 def plain_name(name: str) -> str:
@@ -85,16 +92,60 @@ def usual_width(rows: Rows) -> tuple[int, float]:
 
 def _match(names: list[str], options: ReadOptions, header: int | None) -> Layout | None:
     texts = _find_texts(names, options)
-    label = _find(names, options.label_column, _LABEL_NAMES) if options.labelled else None
+    label = _find_label(names, options) if options.labelled else None
     if not texts or (options.labelled and label is None) or label in texts:
         return None
     return Layout(header, names, texts, label)
 
 
 def _find_texts(names: Sequence[str], options: ReadOptions) -> list[int]:
+    trained = None if options.text_columns else options.trained
+    if trained and (same := _find_trained(names, trained, trained.inputs)):
+        return same
     wanted: Sequence[Column | None] = options.text_columns or [None]
     found = [index for column in wanted if (index := _find(names, column, _TEXT_NAMES)) is not None]
     return found if len(found) == len(wanted) else []
+
+
+def _find_label(names: Sequence[str], options: ReadOptions) -> int | None:
+    trained = options.trained if options.label_column is None else None
+    if trained and (same := _find_trained(names, trained, [trained.label])):
+        return same[0]
+    return _find(names, options.label_column, _LABEL_NAMES)
+
+
+def _own_name(names: Sequence[str], index: int) -> str | None:
+    name = names[index]
+    return name if name.strip() and names.count(name) == 1 and name != f"column {index + 1}" else None
+
+
+def _find_trained(names: Sequence[str], trained: UsedColumns, columns: Sequence[Column]) -> list[int]:
+    """All of the training file's `columns`, or none. A number holds only in a table of the same shape."""
+    found = []
+    for column in columns:
+        if isinstance(column, int):
+            index = column - 1 if len(names) == trained.width and not _own_name(names, column - 1) else None
+        else:
+            index = _find(names, column, ()) if plain_name(column) in map(plain_name, names) else None
+        if index is None:
+            return []
+        found.append(index)
+    return found
+
+
+def require_trained_texts(source: Source, names: Sequence[str], options: ReadOptions) -> None:
+    """Refuse a file whose text could be another than the model learned from."""
+    trained = options.trained
+    if not trained or options.text_columns or _find_trained(names, trained, trained.inputs):
+        return
+    first, *others = trained.inputs
+    has_names = any(_own_name(names, index) for index in range(len(names)))
+    if others or (has_names and isinstance(first, str) and plain_name(first) not in _KNOWN_NAMES):
+        raise source.error(
+            None,
+            f"the model was trained on the text of column {' and '.join(map(repr, trained.inputs))}, and "
+            f"this file has {_listed(names)}; say which to read with {option('text_column')}",
+        )
 
 
 def _find(names: Sequence[str], wanted: Column | None, usual: Sequence[set[str]]) -> int | None:
@@ -112,12 +163,14 @@ def _find(names: Sequence[str], wanted: Column | None, usual: Sequence[set[str]]
 def _is_header(layout: Layout, rows: Rows, options: ReadOptions) -> bool:
     """Rule out a title, and a data row that matches by number or by a label such as "question"."""
     names = layout.names
-    below = [row for row in rows[(layout.header or 0) + 1 :] if row != names]
+    below = list(filter(names.__ne__, rows[(layout.header or 0) + 1 :]))
     if len(names) == 1 and any(plain_name(names[0]) in map(plain_name, row) for row in below[:3]):
         return False
     if options.header:
         return True
-    asked = {plain_name(str(column)) for column in [*options.text_columns, options.label_column]}
+    trained = [*options.trained.inputs, options.trained.label] if options.trained else []
+    named = [*options.text_columns, options.label_column, *(c for c in trained if isinstance(c, str))]
+    asked = {plain_name(str(column)) for column in named}
     used = layout.texts if layout.label is None else [*layout.texts, layout.label]
     if all(plain_name(names[index]) in (asked | {"text", "label"}) - {"1", "0"} for index in used):
         return True
@@ -136,7 +189,8 @@ def _without_header(rows: Rows, options: ReadOptions) -> Layout | None:
     numbers = [f"column {number}" for number in range(1, width + 1)]
     columns = [[row[index].strip() for row in rows if index < len(row)] for index in range(width)]
     texts = _find_texts(numbers, options)
-    label = _find(numbers, options.label_column, ())
+    label = _find_label(numbers, options)
+    guessed = not texts
     if (options.text_columns and not texts) or (options.label_column is not None and label is None):
         return None
     filled = [index for index, column in enumerate(columns) if any(column)]
@@ -152,7 +206,6 @@ def _without_header(rows: Rows, options: ReadOptions) -> Layout | None:
         return None
     if options.header is None and label is not None:
         first, *rest = columns[label]
-        guessed = not options.text_columns
         if first not in rest and (guessed or _repeats(rest)):
             return None  # the first row may well be a header
     return Layout(None, numbers, texts, label if options.labelled else None)
@@ -168,11 +221,12 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _unknown_columns(source: Source, names: Sequence[str], options: ReadOptions) -> ValueError:
+    require_trained_texts(source, names, options)
     missing = {}
     if not _find_texts(names, options):
         asked = [repr(c) for c in options.text_columns if _find(names, c, ()) is None]
         missing["text_column"] = f"column {', '.join(asked)}" if asked else "text column"
-    if options.labelled and _find(names, options.label_column, _LABEL_NAMES) is None:
+    if options.labelled and _find_label(names, options) is None:
         given = options.label_column
         missing["label_column"] = "label column" if given is None else f"column {given!r}"
     missing = missing or {"text_column": "text column", "label_column": "separate label column"}

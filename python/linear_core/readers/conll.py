@@ -1,61 +1,35 @@
 """A token a line and a blank line between sentences: CoNLL columns and CoNLL-U."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from itertools import chain, compress, pairwise, repeat
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
+from linear_core._core import parsing
 from linear_core.readers.columns import usual_width
-from linear_core.readers.options import Column, ReadOptions, option
-from linear_core.readers.source import Source
+from linear_core.readers.options import Column, ReadOptions, UsedColumns, option
+from linear_core.readers.source import Source, with_line_feeds
 
 # https://universaldependencies.org/format.html
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+FORM, UPOS = 1, 3
 UPOS_TAGS = frozenset(
-    {
-        *(
-            "ADJ",
-            "ADP",
-            "ADV",
-            "AUX",
-            "CCONJ",
-            "DET",
-            "INTJ",
-            "NOUN",
-            "NUM",
-            "PART",
-            "PRON",
-            "PROPN",
-            "PUNCT",
-        ),
-        *("SCONJ", "SYM", "VERB", "X", "_"),
-    }
+    {"ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN", "PUNCT"}
+    | {"SCONJ", "SYM", "VERB", "X", "_"}
 )
-_CONLLU_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
 _NAMED_COMMENT = re.compile(r"# [\w. -]+ = ")
+_UP_TO_THE_LAST_BLANK_LINE = re.compile(r"(?s:.*\n)?[ \t]*+\n")
 _DOCUMENT_START = "-DOCSTART-"
 
 
-class Sentence(NamedTuple):
-    """`lines` is all that the file has up to the next sentence. `token_lines` numbers the tokens' lines."""
+class Sentences(NamedTuple):
+    """The sentences in `text`, a part of the file from `first_line` on. `lines` numbers the tokens' lines."""
 
+    text: str
     first_line: int
-    lines: list[str]
-    token_lines: list[int]
-    tokens: list[Any]
-    tags: list[str]
-
-
-def _split_at_tabs(line: str) -> list[str]:
-    cells = line.rstrip("\t ").split("\t")
-    return [cell.strip(" ") or cell for cell in cells] if " " in line else cells
-
-
-def _split_at_spaces(line: str) -> list[str]:
-    """Unlike `str.split()`, this keeps a token that is a no-break or ideographic space."""
-    cells = line.replace("\t", " ").split(" ")
-    return [cell for cell in cells if cell] if "" in cells else cells
+    lines: list[list[int]]
+    tokens: list[list[Any]]
+    tags: list[list[str]]
 
 
 def _sample(lines: Sequence[str]) -> list[str]:
@@ -63,9 +37,14 @@ def _sample(lines: Sequence[str]) -> list[str]:
     return [line for line in filled if not line.startswith(("#", _DOCUMENT_START))] or filled
 
 
+def _usual_width(sample: list[str], at_tabs: bool) -> tuple[int, float]:
+    return usual_width([parsing.conll_cells(line, at_tabs) for line in sample])
+
+
 def looks_like_conllu(lines: Sequence[str]) -> bool:
-    rows = [line.split("\t") for line in _sample(lines)[:5] if not line.startswith("#")]
-    return bool(rows) and all(len(row) == 10 and _CONLLU_ID.fullmatch(row[0]) for row in rows)
+    filled = (line for line in lines if line.strip() and not line.startswith(("#", _DOCUMENT_START)))
+    rows = [line.split("\t") for line in islice(filled, 5)]
+    return bool(rows) and all(len(row) == 10 and parsing.is_conllu_number(row[0]) for row in rows)
 
 
 def looks_like_conll(lines: Sequence[str], least_columns: int = 2) -> bool:
@@ -74,14 +53,24 @@ def looks_like_conll(lines: Sequence[str], least_columns: int = 2) -> bool:
     runs = sum(after and not before for before, after in pairwise([False, *filled]))
     if not 1 < runs < sum(filled):
         return False
-    width, evenness = usual_width(list(map(_split_at_spaces, _sample(lines))))
+    width, evenness = _usual_width(_sample(lines), False)
     return width >= least_columns and evenness > 0.95
+
+
+def column_names(used: UsedColumns) -> tuple[list[Column], Column]:
+    """The input columns and the label's, as the options would name them."""
+    *inputs, label = (
+        _CONLLU_COLUMNS[int(column) - 1] if used.format == "conllu" else column
+        for column in (*used.inputs, used.label)
+    )
+    return inputs, label
 
 
 class ConllReader:
     """The tag is the last column, or UPOS. A token is the columns before the tag, or FORM.
 
-    Without tags, a token of CoNLL columns is its first `n_columns`.
+    Without tags, a token of CoNLL columns is its first `n_columns`. The columns of `options.trained` come
+    before these rules, and the user's own options before both. Columns are counted from 0 here.
     """
 
     def __init__(self, source: Source, options: ReadOptions, n_columns: int | None = None) -> None:
@@ -89,128 +78,124 @@ class ConllReader:
         self._labelled = options.labelled
         self._universal = options.format == "conllu"
         sample = _sample(source.head_lines)
-        has_tabs = self._universal or 2 * sum("\t" in line.strip() for line in sample) > len(sample)
-        self._separator = "\t" if has_tabs else " "
-        self._split = _split_at_tabs if has_tabs else _split_at_spaces
-        self._width = 10 if self._universal else usual_width(list(map(self._split, sample)))[0] or 2
+        self._at_tabs = self._universal or 2 * sum("\t" in line.strip() for line in sample) > len(sample)
+        self._width = 10 if self._universal else _usual_width(sample, self._at_tabs)[0] or 2
 
-        self._tag = 3 if self._universal else self._width - 1
+        self.tag_column = UPOS if self._universal else self._width - 1
         if options.tag_column is not None and (self._labelled or self._universal):
-            self._tag = self._index(options.tag_column, "tag_column")
+            self.tag_column = self._index(options.tag_column, "tag_column")
+        elif options.trained and self._is_like(options.trained):
+            self.tag_column = int(options.trained.label) - 1
         if options.token_columns:
             columns = [self._index(column, "token_columns") for column in options.token_columns]
+        elif options.trained and sample:
+            columns = self._as_trained(options.trained)
         elif self._universal:
-            columns = [1]
+            columns = [FORM]
         elif self._labelled:
-            columns = list(range(self._tag) or range(1, self._width))[:n_columns]
+            columns = list(range(self.tag_column) or range(1, self._width))[:n_columns]
         else:
             columns = list(range(self._width))[:n_columns]
-        if not columns or (self._labelled and self._tag in columns):
+        if not columns or (self._labelled and self.tag_column in columns):
             raise source.error(
                 None,
                 "found no column of tags beside the tokens; write a token and its tag a line, or choose "
                 f"with {option('tag_column', 'token_columns')}",
             )
+        if sample and n_columns and len(columns) < n_columns:
+            raise source.error(
+                None,
+                f"the tagger reads {n_columns} columns a token, and this gives it {len(columns)}; add the "
+                f"others, or choose with {option('token_columns')}",
+            )
         self._token_columns = columns
 
-    def batches(self) -> Iterator[list[Sentence]]:
-        """One pass. A sentence has no tokens if it stands for comments or spare blank lines."""
+    @property
+    def used(self) -> UsedColumns:
+        tokens = tuple(column + 1 for column in self._token_columns)
+        return UsedColumns("conllu" if self._universal else "conll", self._width, tokens, self.tag_column + 1)
+
+    def batches(self) -> Iterator[Sentences]:
+        """One pass. Every line of the file is in the text of one batch."""
         first = 1
         waiting: list[str] = []
-        for _, lines in self.source.numbered_lines():
-            end = next((end for end in range(len(lines), 0, -1) if not lines[end - 1].strip(" \t")), 0)
-            if end:
-                yield self._sentences(first, waiting + lines[:end])
-                first, waiting = first + len(waiting) + end, []
-            waiting += lines[end:]
-        if waiting:
-            yield self._sentences(first, waiting)
+        for block in map(with_line_feeds, self.source.blocks()):
+            if whole := _UP_TO_THE_LAST_BLANK_LINE.match(block):
+                text = "".join([*waiting, whole[0]])
+                yield self._sentences(text, first)
+                first, waiting, block = first + text.count("\n"), [], block[whole.end() :]
+            waiting.append(block)
+        if text := "".join(waiting):
+            yield self._sentences(text, first)
 
-    def with_tags(self, sentence: Sentence, tags: Sequence[str]) -> list[str]:
-        """The sentence's lines with `tags` in CoNLL-U's tag column, or in a new last column."""
-        lines = list(sentence.lines)
-        for number, tag in zip(sentence.token_lines, tags, strict=True):
-            index = number - sentence.first_line
-            if self._universal:
-                cells = lines[index].split("\t")
-                cells[self._tag] = tag
-                lines[index] = "\t".join(cells)
-            else:
-                lines[index] = lines[index].rstrip("\t ") + self._separator + tag
-        return lines
+    def read(self) -> tuple[list[list[int]], list[list[Any]], list[list[str]]]:
+        """The line numbers, tokens and tags of all sentences."""
+        lines, tokens, tags = [], [], []
+        for batch in self.batches():
+            lines += batch.lines
+            tokens += batch.tokens
+            tags += batch.tags
+        return lines, tokens, tags
 
-    def _sentences(self, first: int, lines: list[str]) -> list[Sentence]:
-        """Works on whole columns, since a Python step for each token would take most of the time."""
-        is_token, ends = self._classify(lines)
-        numbers = list(compress(range(first, first + len(lines)), is_token))
-        cells = self._cells(numbers, list(compress(lines, is_token)))
-        wanted = [*self._token_columns, self._tag]
-        *columns, tags = (cells[index :: self._width] for index in wanted)
-        if self._universal:
-            is_word = self._are_words(numbers, cells[:: self._width])
-            numbers = list(compress(numbers, is_word))
-            tags, *columns = (list(compress(column, is_word)) for column in (tags, *columns))
-        tokens = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
-        edges = [(end, bisect_left(numbers, first + end)) for end in (0, *ends)]
-        return [
-            Sentence(first + start, lines[start:end], numbers[a:b], tokens[a:b], tags[a:b])
-            for (start, a), (end, b) in pairwise(edges)
-        ]
+    def with_tags(self, batch: Sentences, tags: Iterable[str]) -> str:
+        """The batch's text with a tag for each token, in CoNLL-U's tag column or in a new last column."""
+        column, separator = self.tag_column if self._universal else -1, "\t" if self._at_tabs else " "
+        numbers = chain.from_iterable(batch.lines)
+        return parsing.conll_with_tags(batch.text, batch.first_line, numbers, tags, column, separator)
 
-    def _classify(self, lines: list[str]) -> tuple[list[bool], list[int]]:
-        """Which lines have a token's columns, and the index after each sentence."""
-        is_token, ends = [True] * len(lines), []
-        head = 0  # the first line that follows only comments in its sentence
-        for index in [index for index, line in enumerate(lines) if line[:1] in "#- \t"]:
-            line = lines[index]
-            if not line.strip(" \t"):
-                ends.append(index + 1)
-            elif not (line.startswith(_DOCUMENT_START) or self._is_comment(line, index == head)):
-                continue
-            is_token[index], head = False, index + 1
-        return is_token, ends if ends[-1:] == [len(lines)] else [*ends, len(lines)]
+    def _sentences(self, text: str, first: int) -> Sentences:
+        layout = self._width, self._at_tabs, self._universal, (*self._token_columns, self.tag_column)
+        try:
+            return Sentences(text, first, *parsing.conll_sentences(text, first, *layout, self._is_skipped))
+        except parsing.LineError as error:
+            number, found = error.args
+        problem = f"{found!r} is no CoNLL-U word number; for plain columns give {option('format')} conll"
+        if isinstance(found, int):
+            problem = (
+                f"{found} columns where the file has {self._width}; give every token the same "
+                f"columns, with {'a tab' if self._at_tabs else 'spaces'} between them"
+            )
+        raise self.source.error(number, problem)
 
-    def _is_comment(self, line: str, at_head: bool) -> bool:
+    def _is_skipped(self, line: str, at_head: bool) -> bool:
         """Outside CoNLL-U a token may start with "#", so a comment must also be unlike a token's line."""
-        if line[0] != "#" or self._universal or not at_head:
-            return line[0] == "#" and self._universal
-        cells = self._split(line)
+        if line[0] != "#":
+            return line.startswith(_DOCUMENT_START)
+        if self._universal or not at_head:
+            return self._universal
+        cells = parsing.conll_cells(line, self._at_tabs)
         if len(cells) == self._width:
             return "\t" not in line and _NAMED_COMMENT.match(line) is not None
         return line.startswith(("# ", "#\t")) or " " in cells[0]
 
-    def _cells(self, numbers: list[int], lines: list[str]) -> list[str]:
-        """All cells, one line after another."""
-        separator = self._separator
-        text = separator.join(lines)
-        edged = separator + text + separator
-        is_untidy = any(
-            part in edged for part in ((" \t", "\t ", "\t\t") if separator == "\t" else ("\t", "  "))
-        )
-        if not is_untidy and set(map(str.count, lines, repeat(separator))) == {self._width - 1}:
-            return text.split(separator)
-        rows = list(map(self._split, lines))
-        for number, row in zip(numbers, rows, strict=True):
-            if len(row) != self._width:
-                raise self.source.error(
-                    number,
-                    f"{len(row)} columns where the file has {self._width}; give every token the same "
-                    f"columns, with {'spaces' if separator == ' ' else 'a tab'} between them",
-                )
-        return list(chain.from_iterable(rows))
+    def _is_like(self, trained: UsedColumns) -> bool:
+        return trained.width == self._width and (trained.format == "conllu") == self._universal
 
-    def _are_words(self, numbers: list[int], ids: list[str]) -> list[bool]:
-        """False for CoNLL-U's ranges and empty nodes."""
-        for name in dict.fromkeys(ids):
-            if not _CONLLU_ID.fullmatch(name):
-                problem = (
-                    f"{name!r} is no CoNLL-U word number; for plain columns give {option('format')} conll"
-                )
-                raise self.source.error(numbers[ids.index(name)], problem)
-        return list(map(str.isdecimal, ids))
+    def _as_trained(self, trained: UsedColumns) -> list[int]:
+        """Where this file has the training file's token columns. Only a layout beyond doubt is taken."""
+        columns, tag = [int(column) - 1 for column in trained.inputs], int(trained.label) - 1
+        width = self._width - self._labelled
+        if self._is_like(trained):
+            return columns
+        if self._universal and trained.reads_words:
+            return [FORM]
+        if not self._universal and width == len(columns) and (not self._labelled or tag > max(columns)):
+            return [sorted(columns).index(column) for column in columns]  # it has no others
+        if not self._universal and trained.format == "conll":
+            if not self._labelled and width == trained.width - 1:
+                return [column - (column > tag) for column in columns]  # it lacks the tags
+            if columns == list(range(len(columns))) and (not self._labelled or tag == trained.width - 1):
+                return columns[:width]
+        inputs, label = column_names(trained)
+        raise self.source.error(
+            None,
+            f"the model was trained on columns {','.join(map(str, inputs))} of {trained.width}, "
+            f"with tags in {label}, and this file has other columns; say which "
+            f"to read with {option('token_columns', *['tag_column'] * self._labelled)}",
+        )
 
     def _index(self, column: Column, name: str) -> int:
-        key = str(column).lower()
+        key = str(column).strip().lower()
         if self._universal and key in _CONLLU_COLUMNS:
             return _CONLLU_COLUMNS.index(key)
         if key.removeprefix("-").isdecimal() and 1 <= abs(int(key)) <= self._width:

@@ -1,18 +1,19 @@
 """CSV and TSV: finding the separator and the meaning of quotes, over Python's `csv`."""
 
 import csv
-import io
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from linear_core._core import parsing
 from linear_core.limits import MAX_LINE_CHARACTERS
-from linear_core.readers.columns import find_header, usual_width
+from linear_core.readers.columns import Layout, find_header, usual_width
 from linear_core.readers.options import ReadOptions
-from linear_core.readers.source import Source, split_lines
+from linear_core.readers.source import Source
 from linear_core.readers.table import NumberedRows, TableReader, is_empty
 
 if TYPE_CHECKING:
@@ -59,29 +60,36 @@ def find_dialect(head: list[str], options: ReadOptions) -> Dialect:
         for quoted in ([True, False] if delimiter == "\t" else [True])
     ]
 
-    def merit(dialect: Dialect) -> tuple[bool, float, bool, bool]:
+    @functools.cache
+    def tried(dialect: Dialect) -> tuple[list[list[str]], Layout | None]:
         rows = dialect.sample(head)
+        return rows, find_header(rows, options)
+
+    def merit(dialect: Dialect) -> tuple[bool, float, bool, bool]:
+        rows, layout = tried(dialect)
         width, evenness = usual_width(rows)
-        layout = find_header(rows, options)
         if layout is not None and len(layout.names) == 1:
             return True, 0.0, False, dialect.delimiter == usual
         is_tab = dialect.delimiter == "\t"  # the one delimiter that prose does not hold by chance
         return bool(layout), evenness * (width > 1), is_tab and width > 1, dialect.delimiter == usual
 
-    best = max(candidates, key=merit)
-    layout = find_header(best.sample(head), options)
-    rows = [row for row in best.sample(head) if len(row) > 1 and (layout is None or len(layout.names) > 1)]
+    best = Dialect(options.delimiter or usual, True)
+    if merit(best)[:2] != (True, 1.0):  # a header over an even table cannot be bettered
+        best = max(candidates, key=merit)
+    rows, layout = tried(best)
+    rows = [row for row in rows if len(row) > 1 and (layout is None or len(layout.names) > 1)]
     spaced = bool(rows) and all(row[1].startswith(" ") or not row[1] for row in rows[:2])
     return replace(best, spaced=spaced and best.delimiter not in "\t " and bool(rows[0][1]))
 
 
-def _tsv_is_quoted(source: Source, width: int) -> bool:
+def _tsv_is_quoted(source: Source, dialect: Dialect) -> bool:
     """Whether the whole file is well-formed with quotes as quoting, and no cell swallows a row."""
+    width = usual_width(dialect.sample(source.head_lines))[0]
     record: list[str] = []
     quotes = length = 0
     for block in source.blocks():
-        for line in split_lines(block) if record or '"' in block else ():
-            if not record and '"' not in line:
+        for line in parsing.split_lines(block) if record or '"' in block else ():
+            if not record and ('"' not in line or _QUOTED_TSV_RECORD.fullmatch(line)):
                 continue
             record.append(line)
             quotes += line.count('"')
@@ -107,51 +115,59 @@ class DelimitedReader(TableReader):
         dialect = find_dialect(source.head_lines, options)
         quoted = options.quoted
         if quoted is None:
-            width = usual_width(dialect.sample(source.head_lines))[0]
-            quoted = dialect.delimiter != "\t" or (source.rereadable and _tsv_is_quoted(source, width))
+            quoted = dialect.delimiter != "\t" or (source.rereadable and _tsv_is_quoted(source, dialect))
         self.dialect = replace(dialect, quoted=quoted)
         self.delimiter = dialect.delimiter
         super().__init__(source, options)
 
     def row_blocks(self) -> Iterator[NumberedRows]:
-        blocks = (io.StringIO(block, newline="").readlines() for block in self.source.blocks())
+        blocks = (parsing.split_lines(block, keep_ends=True) for block in self.source.blocks())
         first = 1
         lines: list[str] = []
         while lines := lines or next(blocks, []):
-            rows: list[list[str]] = []
-            with suppress(csv.Error):
-                rows = list(self.dialect.parse(lines, strict=True))
-            numbers, used = list(range(first, first + len(lines))), len(lines)
-            if len(rows) != len(lines):
-                (numbers, rows), used = self._row_by_row(first, lines, blocks)
-            yield numbers, rows
+            numbered, used = self._rows(first, lines, blocks)
+            yield numbered
             first, lines = first + used, lines[used:]
 
-    def _row_by_row(
-        self, first: int, lines: list[str], blocks: Iterator[list[str]]
-    ) -> tuple[NumberedRows, int]:
+    def _rows(self, first: int, lines: list[str], blocks: Iterator[list[str]]) -> tuple[NumberedRows, int]:
         """The rows that start in `lines`, and how many lines they take. An open quote extends `lines`."""
+        used, stop = 0, len(lines)
 
         def feed() -> Iterator[str]:
-            for count, line in enumerate(lines, 1):
-                yield line
-                if count == len(lines):
+            nonlocal used
+            while True:
+                if used == len(lines):
                     lines.extend(next(blocks, ()))
+                if used == len(lines):
+                    return
+                used += 1
+                yield lines[used - 1]
 
-        parser, stop = self.dialect.parse(feed()), len(lines)
+        parser = self.dialect.parse(feed(), strict=True)
+        delimiter, quoted, spaced = astuple(self.dialect)
         numbers, rows = [], []
-        while (start := parser.line_num) < stop:
-            try:
-                row = next(parser)
-                # A stray quote that closes within its line loses no row. Any other could swallow some.
-                if parser.line_num > start + 1 or (row and row[-1].endswith(("\n", "\r"))):
-                    list(self.dialect.parse(lines[start : parser.line_num], strict=True))
-            except csv.Error:
-                raise self.source.error(
-                    first + start,
-                    "a quote opens a cell and is not closed properly; write a quote inside a cell as two, "
-                    "or say --no-quoted (in Python: quoted=False) if quotes are just text",
-                ) from None
+        while (start := used) < stop:
+            line = lines[start]
             numbers.append(first + start)
-            rows.append(row)
-        return (numbers, rows), parser.line_num
+            if not (spaced or (quoted and '"' in line)):
+                rows.append(line.rstrip("\r\n").split(delimiter))  # several times faster than the parser
+                used += 1
+                continue
+            try:
+                rows.append(next(parser))
+            except csv.Error:
+                rows.append(self._with_stray_quote(first + start, lines[start:used]))
+                parser = self.dialect.parse(feed(), strict=True)
+        return (numbers, rows), used
+
+    def _with_stray_quote(self, number: int, lines: list[str]) -> list[str]:
+        """A stray quote that closes within its line loses no row. Any other could swallow some."""
+        with suppress(csv.Error):
+            row = next(self.dialect.parse(lines[:1]))
+            if len(lines) == 1 and not row[-1].endswith(("\n", "\r")):
+                return row
+        raise self.source.error(
+            number,
+            "a quote opens a cell and is not closed properly; write a quote inside a cell as two, "
+            "or say --no-quoted (in Python: quoted=False) if quotes are just text",
+        )

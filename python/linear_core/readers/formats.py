@@ -50,8 +50,8 @@ def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> s
     named = "folder" if source.is_folder else format_by_name(source.path)
     if named is not None and named not in ("jsonl", "tsv", "conll"):
         return named
-    records = first_records(source)
-    if named == "jsonl" or (records and named is None):
+    records = first_records(source) if named in (None, "jsonl") else []
+    if named == "jsonl" or records:
         is_spans = has_spans(records, options.label_column) if tagged is None else tagged
         return "spans" if is_spans and options.labelled else "jsonl"
     lines = source.head_lines
@@ -59,8 +59,7 @@ def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> s
         return "conllu"
     if named == "conll":
         return named
-    filled = [line for line in lines if line.strip()]
-    if filled and has_label_word(filled[0]):
+    if has_label_word(next(filter(str.strip, lines), "")):
         return "fasttext"
     if not named and options.labelled and looks_like_svmlight(lines):
         return "svmlight"
@@ -72,10 +71,13 @@ def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> s
         return named
     dialect = find_dialect(lines, options)
     rows = dialect.sample(lines)
-    is_table = _has_header(rows, dialect, options) or options.text_columns or options.delimiter
+    is_table = _has_header(rows, dialect, options) or bool(options.text_columns or options.delimiter)
     if is_conll and not is_table:
         return "conll"
     width, evenness = usual_width(rows)
+    if options.trained and all(isinstance(column, int) for column in options.trained.inputs):
+        is_plain = dialect.delimiter == "\t" or (len(rows) > 2 and not dialect.spaced)
+        is_table = is_table or (width == options.trained.width and evenness > 0.9 and is_plain)
     if named or is_table or options.header is not None or (options.labelled and width > 1 and evenness > 0.5):
         return named or ("tsv" if dialect.delimiter == "\t" else "csv")
     return "lines"
@@ -90,4 +92,6 @@ def _has_header(rows: Rows, dialect: Dialect, options: ReadOptions) -> bool:
         return True
     is_even = usual_width(rows)[0] == len(layout.names) and usual_width(rows)[1] > 0.9
     name = layout.names[layout.texts[0]]
+    if layout.header == 0 and options.trained and name in options.trained.inputs and is_even:
+        return True
     return layout.header == 0 and not dialect.spaced and is_even and (len(rows) > 2 or name.lower() == "text")

@@ -4,7 +4,7 @@ import ast
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +19,19 @@ _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM.pattern}),?\s*+)*+\]")
 
 
+class _Memo(dict[Any, str]):
+    """Asks `find` once for each key. A key without an answer stays missing."""
+
+    def __init__(self, find: Callable[[Any], str | None]) -> None:
+        self._find = find
+
+    def __missing__(self, key: Any) -> str:
+        if not (found := self._find(key)):
+            raise KeyError(key)
+        self[key] = found
+        return found
+
+
 class LabelCleaner:
     """Spaces around a label and its Unicode composition never matter. Other near misses get a warning."""
 
@@ -26,17 +39,17 @@ class LabelCleaner:
         self._source = source
         self._options = options
         self._cleaned: dict[str, str] = {}
+        self._plain = _Memo(self._plain_name)
         self._skipped: list[Place] = []
 
     def clean(self, batch: Batch) -> Batch:
         """The batch with clean labels, and without the rows that are skipped for having none."""
-        are_strings = self._options.label_separator is None and set(map(type, batch.labels)) <= {str}
-        if are_strings and not any(map(_LIST.fullmatch, distinct := dict.fromkeys(batch.labels))):
-            names = {label: self._name(label) for label in distinct}
-            labels: list[Any] = list(map(names.__getitem__, batch.labels))
-        else:
-            labels = list(map(self._label, batch.places, batch.labels))
-        batch.labels = labels
+        with suppress(KeyError, TypeError):
+            batch.labels = list(map(self._plain.__getitem__, batch.labels))
+            return batch
+        if set(map(type, batch.labels)) <= {int, bool}:
+            return batch
+        batch.labels = labels = list(map(self._label, batch.places, batch.labels))
         if "" not in labels:
             return batch
         if not self._options.skip_unlabelled:
@@ -81,6 +94,11 @@ class LabelCleaner:
             self._cleaned[label] = unicodedata.normalize("NFC", label.strip())
         return self._cleaned[label]
 
+    def _plain_name(self, value: Any) -> str | None:
+        """The name in a cell that can only be one label."""
+        is_plain = type(value) is str and self._options.label_separator is None and not _LIST.fullmatch(value)
+        return self._name(value) if is_plain else None
+
     def _label(self, place: Place, value: Any) -> Any:
         """One label, a list of them, or "" for none."""
         separator = self._options.label_separator
@@ -112,6 +130,6 @@ class LabelCleaner:
 
 def as_label_lists(labels: list[Any], always: bool = False) -> list[Any]:
     """If any row has a list of labels, every row has."""
-    if not always and list not in set(map(type, labels)):
+    if not always and list not in map(type, labels):
         return labels
     return [label if isinstance(label, list) else [label] for label in labels]

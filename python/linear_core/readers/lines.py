@@ -1,20 +1,15 @@
 """One text a line: plain, or with fastText's `__label__` words."""
 
-import re
 from collections.abc import Iterator
-from itertools import repeat
 
+from linear_core._core import parsing
 from linear_core.readers.batch import Batch, Reader
 from linear_core.readers.options import ReadOptions, option
-from linear_core.readers.source import Source
-
-LABEL_PREFIX = "__label__"
-# fastText takes a label anywhere in the line.
-_LABEL_WORD = re.compile(rf"{LABEL_PREFIX}(?<!\S{LABEL_PREFIX})(\S+)\s*")
+from linear_core.readers.source import Source, with_line_feeds
 
 
 def has_label_word(line: str) -> bool:
-    return _LABEL_WORD.search(line) is not None
+    return parsing.fasttext_rows(line + "\n")[1] != [None]
 
 
 class LineReader(Reader):
@@ -38,23 +33,15 @@ class FastTextReader(Reader):
     """A line with several labels gives a list."""
 
     def batches(self) -> Iterator[Batch]:
-        labelled = self.options.labelled
-        for numbers, lines in self.source.numbered_lines():
-            if batch := self._one_label_first(numbers, lines):
-                yield batch
-                continue
-            parts = list(map(_LABEL_WORD.split, lines))
-            texts = ["".join(part[::2]).strip() for part in parts]
-            labels = [part[1] if len(part) == 3 else part[1::2] or None for part in parts if labelled]
-            batch = Batch(numbers, texts, labels, lines)
-            yield batch.where([bool(line.strip()) for line in lines]) if labelled else batch
-
-    def _one_label_first(self, numbers: range, lines: list[str]) -> Batch | None:
-        """The usual form, which needs no pattern matching for each line."""
-        words, _, texts = zip(*map(str.partition, lines, repeat(" ")), strict=True)
-        matches = {word: _LABEL_WORD.fullmatch(word) for word in set(words)}
-        names = {word: match[1] for word, match in matches.items() if match}
-        if len(names) < len(matches) or LABEL_PREFIX in "".join(texts):
-            return None
-        labels = list(map(names.__getitem__, words)) if self.options.labelled else []
-        return Batch(numbers, list(map(str.strip, texts)), labels, lines)
+        first = 1
+        for block in map(with_line_feeds, self.source.blocks()):
+            texts, labels = parsing.fasttext_rows(block)
+            numbers = range(first, first + len(texts))
+            first = numbers.stop
+            if not self.options.labelled:
+                yield Batch(numbers, texts, [], parsing.split_lines(block))
+            elif all(labels):
+                yield Batch(numbers, texts, labels, ())
+            else:
+                is_filled = list(map(any, zip(texts, labels, strict=True)))
+                yield Batch(numbers, texts, labels, ()).where(is_filled)

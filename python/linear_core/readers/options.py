@@ -10,9 +10,42 @@ FORMATS = (*TEXT_FORMATS, "svmlight", *TAGGED_FORMATS)
 Column = str | int  # a name, or a number counted from 1
 
 
+@dataclass(frozen=True)
+class UsedColumns:
+    """The columns that were read from a file of `width` columns: by name, or by number if they have none."""
+
+    format: str
+    width: int
+    inputs: tuple[Column, ...]
+    label: Column
+
+    def __post_init__(self) -> None:
+        columns = [*self.inputs, self.label]
+        numbers = [column for column in columns if isinstance(column, int)]
+        allowed = int if self.is_conll else str | int
+        if (
+            not (self.inputs and all(isinstance(column, allowed) for column in columns))
+            or not all(1 <= number <= self.width for number in numbers)
+            or (self.format == "conllu" and self.width != 10)
+        ):
+            raise ValueError(f"{self} does not describe a file")
+
+    @property
+    def is_conll(self) -> bool:
+        return self.format in ("conll", "conllu")
+
+    @property
+    def reads_words(self) -> bool:
+        """Whether a token was one column that can be taken for the word."""
+        return self.inputs == (2,) if self.format == "conllu" else len(self.inputs) == 1
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """`None` means that the answer follows from the file; docs/files.md describes each field."""
+    """`None` means that the answer follows from the file; docs/files.md describes each field.
+
+    `trained` has the columns that a model learned from, which stand in for those that are not given.
+    """
 
     format: str | None = None
     encoding: str = "utf-8-sig"
@@ -27,6 +60,7 @@ class ReadOptions:
     sheet: str | None = None
     tag_column: Column | None = None
     token_columns: Sequence[Column] | None = None
+    trained: UsedColumns | None = None
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in FORMATS:

@@ -1,6 +1,7 @@
 """JSON objects, one a line or all in one array."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -16,6 +17,9 @@ Records = tuple[Sequence[Place], list[dict[str, Any]], list[str]]  # places, obj
 
 _decode = json.JSONDecoder(strict=False).raw_decode
 _SAMPLE_RECORDS = 100
+_OPENING = re.compile(r"\s*+\[?[,\s]*+(?=\{)")
+_CLOSING = re.compile(r"[ \t]*+(?:[\r\n,\]{]|\Z)")
+_BETWEEN = re.compile(r"[,\s]*+(?=\{)")
 
 
 def record_blocks(source: Source) -> Iterator[Records]:
@@ -37,15 +41,16 @@ def record_blocks(source: Source) -> Iterator[Records]:
 
 def first_records(source: Source) -> list[dict[str, Any]]:
     """The objects with which the file starts, or none if it does not start with one."""
-    text = source.head.lstrip().removeprefix("[")
+    text = source.head
     records: list[dict[str, Any]] = []
+    start = _OPENING.match(text)
     with suppress(ValueError, RecursionError):
-        while len(records) < _SAMPLE_RECORDS and (text := text.lstrip(", \t\r\n")).startswith("{"):
-            record, end = _decode(text)
-            text = text[end:].lstrip(" \t")
-            if text[:1] not in "\r\n,]{":
+        while start and len(records) < _SAMPLE_RECORDS:
+            record, end = _decode(text, start.end())
+            if not _CLOSING.match(text, end):
                 break
             records.append(record)
+            start = _BETWEEN.match(text, end)
     return records
 
 

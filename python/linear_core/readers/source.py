@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import chain
 from typing import cast
 
+from linear_core._core import parsing
 from linear_core.errors import warn
 from linear_core.limits import MAX_LINE_CHARACTERS
 from linear_core.readers.options import option
@@ -55,34 +56,33 @@ class Source:
         self.is_folder = stat.S_ISDIR(mode)
         self.rereadable = self.is_folder or stat.S_ISREG(mode)
         self._prompt = prompt and not self.rereadable
-        self._only_pass = None if self.rereadable else self._decode()
+        self._first_pass: Iterator[str] | None = self._decode()
         self._warned: set[str] = set()
 
     @cached_property
     def head(self) -> str:
         """The first block, from which the format and the layout are told."""
-        return next(self._only_pass or self._decode(), "")
+        return next(self._first_pass or self._decode(), "")
 
     @cached_property
     def head_lines(self) -> list[str]:
         """The first lines of `head`, without their ends."""
-        return with_line_feeds(self.head).split("\n", _HEAD_LINES)[:-1]
+        return parsing.split_lines(self.head, limit=_HEAD_LINES)
 
     def blocks(self) -> Iterator[str]:
         """One pass over the text. Every block but the last ends with a line end, left as it is."""
-        if self.rereadable:
-            return self._decode()
-        if self._only_pass is None:
+        if self._first_pass is not None:
+            blocks, self._first_pass = chain([self.head] if self.head else [], self._first_pass), None
+            return blocks
+        if not self.rereadable:
             raise ValueError(f"{self.name} can be read only once; save it to a file first")
-        blocks = chain([self.head] if self.head else [], self._only_pass)
-        self._only_pass = None
-        return blocks
+        return self._decode()
 
     def numbered_lines(self) -> Iterator[tuple[range, list[str]]]:
         """One pass, as each block's line numbers and its lines without their ends."""
         first = 1
         for block in self.blocks():
-            lines = split_lines(block)
+            lines = parsing.split_lines(block)
             yield range(first, first + len(lines)), lines
             first += len(lines)
 
@@ -167,8 +167,3 @@ def with_line_feeds(block: str) -> str:
     if "\r" in block:
         block = block.replace("\r\n", "\n").replace("\r", "\n")
     return block if not block or block.endswith("\n") else block + "\n"
-
-
-def split_lines(block: str) -> list[str]:
-    """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside their line."""
-    return with_line_feeds(block).split("\n")[:-1]

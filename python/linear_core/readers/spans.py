@@ -32,7 +32,8 @@ class SpanReader(RecordReader):
     """A row's label is its list of (start, end, label)."""
 
     def settle(self, keys: list[str]) -> None:
-        column = self.options.label_column or next((key for key in _SPAN_KEYS if key in keys), None)
+        usual = [self.options.trained.label, *_SPAN_KEYS] if self.options.trained else _SPAN_KEYS
+        column = self.options.label_column or next((key for key in usual if key in keys), None)
         self.use(choose_columns(self.source, keys, replace(self.options, label_column=column)))
 
     def batches(self) -> Iterator[Batch]:

@@ -1,35 +1,46 @@
 """The sparse matrices of SVMlight and LIBSVM: `label index:value ...` on each line."""
 
-import re
+import functools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from linear_core._core import parsing
 from linear_core.readers.labels import as_label_lists
 from linear_core.readers.options import ReadOptions
-from linear_core.readers.source import Source
+from linear_core.readers.source import Source, with_line_feeds
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-_ROW = re.compile(
-    r"\s*+(?:([^\s:#]++)(?!:))?+(?:\s*+qid:[0-9]++)?+((?:\s*+[0-9]{1,10}+:[-+.0-9eE]++(?![^\s#]))*+)\s*+(?:#.*)?"
-)
-_LARGEST_INDEX = 2**31 - 2
+
+def _parse(text: str, first: int) -> tuple[list[int], list[str], tuple[Any, Any, list[int]]]:
+    """Line numbers, labels as text, and the three arrays of a CSR matrix."""
+    indices, values = (np.empty(len(text) // 4 + 1, np.int32), np.empty(len(text) // 4 + 1, np.float32))
+    numbers, labels, offsets = parsing.svmlight_rows(text, first, indices, values)
+    return numbers, labels, (values[: offsets[-1]].copy(), indices[: offsets[-1]].copy(), offsets)
 
 
 def looks_like_svmlight(lines: Sequence[str]) -> bool:
-    rows = [_ROW.fullmatch(line) for line in lines[:20]]
-    return all(rows) and any(row and row[2] for row in rows)
+    with suppress(parsing.LineError):
+        return len(_parse("\n".join(lines[:20]) + "\n", 1)[2][0]) > 0
+    return False
 
 
-def _label(text: str) -> Any:
-    if "," in text:
-        return [_label(part) for part in text.split(",") if part]
+@functools.lru_cache(1024)
+def _single_label(text: str) -> Any:
     with suppress(ValueError):
         number = float(text)
         return int(number) if number.is_integer() else number
-    return text or []
+    return text
+
+
+def _label(text: str) -> Any:
+    if text and "," not in text:
+        return _single_label(text)
+    return [_single_label(part) for part in text.split(",") if part]
 
 
 def _set_width(matrix: Any, width: int) -> None:
@@ -39,44 +50,32 @@ def _set_width(matrix: Any, width: int) -> None:
 def matrix_blocks(
     source: Source, options: ReadOptions, n_features: int | None = None
 ) -> Iterator[tuple[list[int], "csr_matrix", list[Any], list[str]]]:
-    """One pass, as line numbers, matrix, labels and lines.
+    """One pass, as line numbers, matrix, and either labels or lines.
 
     Index i is column i, so files that count from 0 and from 1 need no telling apart. Columns from
     `n_features` on are dropped, like words that a model has never seen.
     """
-    import numpy as np
     from scipy.sparse import csr_matrix
 
-    def invalid(number: int) -> ValueError:
-        return source.error(
-            number,
-            "not svmlight; write a label, then index:value pairs with finite values and indices below 2^31",
-        )
-
-    for all_numbers, all_lines in source.numbered_lines():
-        numbers, lines, labels, pairs = [], [], [], []
-        for number, line in zip(all_numbers, all_lines, strict=True):
-            if (row := _ROW.fullmatch(line)) is None:
-                raise invalid(number)
-            if row[1] or row[2]:
-                try:
-                    pairs.append(np.array(row[2].replace(":", " ").split(), dtype=np.float64))
-                except ValueError:
-                    raise invalid(number) from None
-                numbers.append(number)
-                lines.append(line)
-                labels.append(_label(row[1] or ""))
-        if not numbers:
-            continue
-        indices, values = np.concatenate(pairs).reshape(-1, 2).T
-        offsets = np.cumsum([0, *map(len, pairs)]) // 2
-        wrong = np.flatnonzero((indices > _LARGEST_INDEX) | (abs(values) > np.finfo(np.float32).max))
-        if len(wrong):
-            raise invalid(numbers[np.searchsorted(offsets, wrong[0], side="right") - 1])
-        shape = len(numbers), int(indices.max(initial=0)) + 1
-        matrix = csr_matrix((values.astype(np.float32), indices.astype(np.int32), offsets), shape=shape)
-        _set_width(matrix, n_features or shape[1])
-        yield numbers, matrix, labels if options.labelled else [], lines
+    first = 1
+    for block in map(with_line_feeds, source.blocks()):
+        try:
+            numbers, labels, arrays = _parse(block, first)
+        except parsing.LineError as error:
+            raise source.error(
+                error.args[0],
+                "not svmlight; write a label, then index:value pairs with finite values and "
+                "indices below 2^31",
+            ) from None
+        lines = parsing.split_lines(block)
+        if numbers:
+            matrix = csr_matrix(arrays, shape=(len(numbers), int(arrays[1].max(initial=0)) + 1))
+            _set_width(matrix, n_features or matrix.shape[1])
+            if options.labelled:
+                yield numbers, matrix, list(map(_label, labels)), []
+            else:
+                yield numbers, matrix, [], [lines[number - first] for number in numbers]
+        first += len(lines)
 
 
 def read_matrix(

@@ -1,7 +1,8 @@
 """Rows of cells under an optional header: what CSV, TSV and Excel have in common."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress
 from operator import itemgetter
 
 from linear_core.readers.batch import Batch, Reader
@@ -29,8 +30,8 @@ class TableReader(Reader):
         self.layout = Layout(None, [], [], None)
         self.columns = []
         for numbers, rows in self._first_pass:
-            if filled := [index for index, row in enumerate(rows) if not is_empty(row)]:
-                self._settle([numbers[i] for i in filled], [rows[i] for i in filled])
+            if any(filled := list(map(str.strip, map("".join, rows)))):
+                self._settle(list(compress(numbers, filled)), list(compress(rows, filled)))
                 self._first_pass = chain([(numbers, rows)], self._first_pass)
                 break
 
@@ -46,7 +47,9 @@ class TableReader(Reader):
         unnamed: list[int] = []
         spilled = 0
         for numbers, rows in blocks if names else ():
-            if not self._is_regular(numbers, rows):
+            if above := bisect_right(numbers, self._header_line):
+                numbers, rows = numbers[above:], rows[above:]
+            if not self._is_regular(rows):
                 numbers, rows = self._regular(numbers, rows)
             if named < len(names):
                 lines = [n for n, row in zip(numbers, rows, strict=True) if not is_empty(row[named:])]
@@ -66,14 +69,16 @@ class TableReader(Reader):
         self.layout = layout = find_layout(self.source, rows, self.options)
         self.columns = layout.names
         self.use(layout)
+        if layout.header is None and not self.options.text_columns:
+            self.used = None  # the evident text column of the next file may stand elsewhere
         if layout.header is not None:
             self._header_line = numbers[layout.header]
             if layout.header and not rows[layout.header - 1][0].startswith("sep="):
                 self.source.warn(self._header_line, "this is the header; what is above it is skipped")
 
-    def _is_regular(self, numbers: list[int], rows: list[list[str]]) -> bool:
+    def _is_regular(self, rows: list[list[str]]) -> bool:
         """Whether `_regular` has nothing to do, told without a Python step for each row."""
-        if numbers[0] <= self._header_line or set(map(len, rows)) != {len(self.layout.names)}:
+        if set(map(len, rows)) != {len(self.layout.names)}:
             return False
         texts = list(map(itemgetter(self.layout.texts[0]), rows))
         return all(map(str.strip, texts)) and self.text_names[0] not in texts
@@ -83,8 +88,6 @@ class TableReader(Reader):
         names, text = self.layout.names, self.layout.texts[0]
         kept: NumberedRows = [], []
         for number, row in zip(numbers, rows, strict=True):
-            if number <= self._header_line:
-                continue
             if len(row) != len(names) or not row[text].strip():
                 if is_empty(row):
                     continue
