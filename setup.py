@@ -29,6 +29,7 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
     "auto_pickle": False,
+    "show_performance_hints": False,
 }
 # Cython's memoryview support, compiled once instead of into every module.
 SHARED = "linear_core._core._shared"

@@ -1,0 +1,91 @@
+"""Every kind of model under threads, forks, interrupts and the other instruction set."""
+
+import copy
+import os
+import pickle
+import signal
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from linear_core import _core
+from tests.hardening.kinds import KINDS, answers, assert_same
+from tests.hardening.processes import exit_code_in_fork, in_new_process, linux_only
+
+
+def test_copies_and_eight_threads_answer_alike(kind, model):
+    questions = kind.inputs(kind.raw_questions * 50)
+    models = [pickle.loads(pickle.dumps(model)), copy.deepcopy(model), kind.train(), *[model] * 8]
+    expected = answers(model, questions)
+    with ThreadPoolExecutor(8) as pool:
+        for found in pool.map(answers, models, [questions] * len(models)):
+            assert_same(found, expected)
+
+
+def on_two_threads(model):
+    return model.set_params(n_jobs=2) if "n_jobs" in model.get_params() else model
+
+
+@linux_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_fit_fork_fit(kind):
+    def fitted():
+        return answers(on_two_threads(kind.make()).fit(*data), kind.questions)
+
+    data = kind.varied(300)
+    expected = fitted()
+    assert exit_code_in_fork(lambda: assert_same(fitted(), expected)) == 0
+
+
+@linux_only
+def test_an_interrupted_fit_leaves_the_model_and_no_thread(kind):
+    model, data, threads = on_two_threads(kind.train()), kind.varied(3000), threading.active_count()
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
+            while True:
+                model.fit(*data)
+    finally:
+        signal.signal(signal.SIGVTALRM, previous)
+    assert threading.active_count() == threads
+    found = answers(model, kind.questions)
+    try:
+        assert_same(found, answers(kind.train(), kind.questions))
+    except AssertionError:  # a fit was quicker than the timer
+        assert_same(found, answers(on_two_threads(kind.make()).fit(*data), kind.questions))
+
+
+@pytest.mark.filterwarnings("error")
+def test_calls_print_nothing_and_leave_no_files(kind, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    kind.train().save("model.lcm")
+    answers(kind.load("model.lcm").partial_fit(*kind.data), kind.questions)
+    assert capfd.readouterr() == ("", "")
+    assert os.listdir() == ["model.lcm"]
+
+
+def answers_of_copies_and_of_new_fits(models):
+    assert _core.VARIANT == "baseline"
+    return {
+        name: [answers(model, kind.questions) for model in (models[name], kind.train())]
+        for name, kind in KINDS.items()
+    }
+
+
+@pytest.fixture(scope="module")
+def baseline(trained):
+    if _core.VARIANT == "baseline":
+        pytest.skip("the baseline is the only variant in use")
+    models = {name: trained(name) for name in KINDS}
+    return in_new_process(answers_of_copies_and_of_new_fits, models, LINEAR_CORE_VARIANT="baseline")
+
+
+def test_the_baseline_variant_predicts_and_trains_alike(name, kind, model, baseline):
+    predicted, retrained = baseline[name]
+    assert_same(predicted, answers(model, kind.questions), tolerance=1e-5)
+    # Fused multiply-adds round otherwise, so a solver may stop elsewhere within its tolerance.
+    assert_same(retrained, answers(model, kind.questions), tolerance=0.02)
