@@ -1,11 +1,14 @@
 """The grid: every feature through every interface at every size, each cell beside a peer or a baseline."""
 
+import warnings
+
 from bench import tables
 from bench.grid import classifiers, featurizers, files, kernels, models, taggers
 from bench.results import Job, selected
 
 
 def run(results, options):
+    warnings.filterwarnings("ignore", module="sklearn")  # about small batches and its iteration limits
     for module in (featurizers, classifiers, models, taggers, kernels, files):
         for contest in module.contests():
             if selected(f"{contest.group} {contest.work} {contest.case}", options):

@@ -20,7 +20,12 @@ def sgd_epoch(side, loss, classes, rows):
     X, y, w = _problem(classes, rows)
     if side == "ours":
         order = np.random.default_rng(0).permutation(rows)
-        return lambda: lc.kernels.sgd_epoch(X, y, np.zeros_like(w), loss, 0.5, 1e-5, order), X.nnz
+
+        def epoch():
+            w.fill(0)
+            lc.kernels.sgd_epoch(X, y, w, loss, 0.5, 1e-5, order)
+
+        return epoch, X.nnz
     return lambda: sgd_model(side, loss, rows).partial_fit(X, y, np.arange(classes)), X.nnz
 
 

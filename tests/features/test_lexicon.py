@@ -52,7 +52,7 @@ def test_a_negator_reaches_through_its_window_up_to_punctuation(text, negated):
 
 
 def test_entries_match_as_the_tokenizer_sees_them():
-    lexicons = {"x": [unicodedata.normalize("NFD", "CAFÉ"), "很好", ":-)", "👍"]}
+    lexicons = {"x": [unicodedata.normalize("NFD", "CAFÉ"), "很好", ":-)", "👍", ""]}
     assert counts(lc.LexiconVectorizer(lexicons), "café 不很好 :-) 👍!") == {"count=words": 4, "lexicon=x": 4}
     assert counts(lc.LexiconVectorizer(phrases=["US"], length=False, lowercase=False), "us US") == {
         "phrase=US": 1

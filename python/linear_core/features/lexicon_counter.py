@@ -96,6 +96,8 @@ class PhraseCounter:
         weights: dict[tuple[str, ...], list[float]] = {}
         for phrase, weight in entries.items():
             tokens = tuple(tokenize(phrase, **self._folding))
+            if not tokens and len(entries) > 1:
+                continue  # a blank line of a word list
             if not 1 <= len(tokens) <= lexicon.MAX_PHRASE_TOKENS:
                 raise ValueError(
                     f"the entry {phrase!r:.60} of {name!r:.60} has {len(tokens):,} tokens: "
