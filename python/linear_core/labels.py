@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from linear_core.arrays import Ids, Offsets
 from linear_core.errors import warn
+from linear_core.limits import MAX_LABELS
 from linear_core.matrices import is_sparse
 from linear_core.options import real_number
 
@@ -59,6 +60,13 @@ class Labels:
     starts: Offsets
     multilabel: bool = False
     from_indicator: bool = False  # given as a 0/1 matrix, as which predictions are then returned
+
+    def __post_init__(self) -> None:
+        if len(self.classes) > MAX_LABELS:
+            raise ValueError(
+                f"y has {len(self.classes):,} distinct labels, and the limit is {MAX_LABELS:,}: "
+                "check that it is not a column of ids or texts"
+            )
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -71,6 +71,13 @@ class CheckedRows(Rows):
             np.multiply(self.values[entries], factors.take(self.features[entries]), out=values[entries])
         return self.with_values(values)
 
+    def column_squares(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Σᵢ weightᵢ · xᵢⱼ² for each column."""
+        squares = np.zeros(self.n_columns)
+        for start, stop in self.slices():
+            loops.add_column_squares(self, weights, start, stop, squares)
+        return squares
+
     def with_values(self, values: Floats) -> "CheckedRows":
         return _inspect(dataclasses.replace(self, values=values), distinct=True)[0]
 

@@ -138,3 +138,16 @@ def add_class_totals(rows, targets, Py_ssize_t start, Py_ssize_t stop, double[:,
             for entry in range(known.starts[i], known.starts[i + 1]):
                 total = &totals[known.positives[entry], 0]
                 add_to_total(total, row, row_after(&matrix, row), cost)
+
+
+def add_column_squares(
+    rows, const double[::1] weights, Py_ssize_t start, Py_ssize_t stop, double[::1] squares
+):
+    cdef Matrix matrix = matrix_of(rows)
+    cdef Py_ssize_t i, j
+    cdef Row row
+    with nogil:
+        for i in range(start, stop):
+            row = row_at(&matrix, i)
+            for j in range(row.count):
+                squares[row.features[j]] += weights[i] * row.values[j] * row.values[j]

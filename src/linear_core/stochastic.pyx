@@ -48,8 +48,7 @@ cdef class Stepper:
     cdef bint guarded
     cdef float bias_rate
     cdef double l2
-    cdef double scale
-    cdef public double steps_taken
+    cdef public double scale, steps_taken
     cdef public double energy  # Σ ‖gradient‖², when guarded
     cdef readonly Py_ssize_t updates
 

@@ -58,6 +58,11 @@ def test_bad_labels(make, y, message):
         make().fit(np.eye(3), y)
 
 
+def test_a_column_of_ids_is_refused(make):
+    with pytest.raises(ValueError, match="70,000 distinct labels"):
+        make().fit(np.ones((70_000, 1)), np.arange(70_000))
+
+
 def test_no_data_and_no_fit(make):
     with pytest.raises(ValueError, match="no rows"):
         make().fit(np.zeros((0, 3)), [])

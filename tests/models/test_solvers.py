@@ -96,6 +96,14 @@ def test_values_near_a_million_beside_values_near_one(loss, n_classes):
             assert not model_for(loss, solver="sgd", tol=tol).fit(X * scales, y).converged_
 
 
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_raw_count_beside_rows_of_unit_length(loss, n_classes):
+    X, y = unit_rows(n_classes)
+    X = sparse.hstack([X, np.random.default_rng(0).poisson(8 + y)[:, None]], "csr")
+    assert assert_optimal(X[:500], y[:500], loss).n_iter_ < 200
+
+
 @pytest.mark.parametrize("options", [{}, {"solver": "sgd"}, {"penalty": "l1"}])
 @pytest.mark.parametrize("loss", LOSSES)
 def test_stopping_early_warns(loss, options):

@@ -5,6 +5,7 @@ from linear_core.models.problem import Problem
 def permutation(count: int, seed: int) -> Ids: ...
 
 class Stepper:
+    scale: float
     steps_taken: float
     energy: float
     updates: int

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from linear_core.arrays import Floats, stored_array
 from linear_core.labels import Doubles, Targets
-from linear_core.models.histograms import Histograms
+from linear_core.models.histograms import Histograms, as_unit
 
 _MOST_CELLS = 2_000_000  # of a table of scores, past which its rows are sampled
 _HALF_TRUST = 20  # rows of a class at which its offset counts by half
 _MEMORY = 2000  # rows over which `updated` forgets all but 1/e
-_LEAST_SCALE = 1e-30
+_LEAST_SCALE = 1e-45
 
 Derivatives = Callable[[Doubles], tuple[Doubles, Doubles]]
 
@@ -140,7 +140,7 @@ def _sigmoid_derivatives(
 
 def _softmax_derivatives(scores: Floats, gold: NDArray[Any], weights: Doubles) -> Derivatives:
     behind = scores - scores.max(axis=1, keepdims=True)
-    unit = -float(behind.mean(dtype=np.float64)) or 1.0  # keeps squares within float32
+    unit = as_unit(-behind.mean(dtype=np.float64))  # keeps squares within float32
     behind /= unit
     # As if one more row were of any class alike, so that the scale is finite when there is no mistake.
     aim = weights @ behind[np.arange(len(gold)), gold] - 1
@@ -162,7 +162,7 @@ def _trusted(offsets: Doubles, spread: float, counts: Doubles) -> Doubles:
 
 
 def _fit_classes(scores: Floats, gold: NDArray[Any], weights: Doubles) -> Calibration:
-    spread = float(scores.std(axis=1, dtype=np.float64).mean()) or 1.0
+    spread = as_unit(scores.std(axis=1, dtype=np.float64).mean())
     unit = np.array([1 / spread])
     scale, _ = _best_scale(_softmax_derivatives(scores, gold, weights), unit, 0.1 / unit**2, unit / 20)
     mass, shifts = np.bincount(gold, weights, scores.shape[1]), np.zeros(scores.shape[1])

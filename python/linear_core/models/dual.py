@@ -32,7 +32,8 @@ class Outcome:
     passes: int
 
     def reached(self, tol: float) -> bool:
-        return self.gap <= tol * (self.objective - self.gap)
+        # A gap below 0 can only be rounding error, which then is at least that large.
+        return abs(self.gap) <= tol * (self.objective - self.gap)
 
 
 def solve_dual(

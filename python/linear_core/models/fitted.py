@@ -247,9 +247,8 @@ class LinearClassifier(Estimator):
         n_outputs = output_count(len(classes), multilabel)
         self.form_ = LinearForm.restored(state["form"]["weights"], state["form"]["bias"], n_outputs)
         self.classes_, self.multilabel_ = classes, multilabel
-        self.calibration_ = state["calibration"] and Calibration.restored(
-            state["calibration"], n_outputs, multilabel
-        )
+        saved = state["calibration"]
+        self.calibration_ = None if saved is None else Calibration.restored(saved, n_outputs, multilabel)
         self._from_indicator = flag("from_indicator", state["from_indicator"])
         self._progress_state = self._checked_progress(state["progress"]) if state["progress"] else {}
         vars(self).update({name: state["report"][name] for name in _REPORT if name in state["report"]})

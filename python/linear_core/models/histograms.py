@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -14,6 +15,11 @@ _HALF = 4 * _BINS_PER_UNIT
 _BLOCK_CELLS = 1 << 20
 _BLUR = 4  # bins
 _POOLED_POSITIVES = 10  # what the other labels' evidence on a threshold is worth
+
+
+def as_unit(spread: SupportsFloat) -> float:
+    """Scores that are all but equal have no unit of their own."""
+    return float(spread) if float(spread) > 1e-20 else 1.0
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Histograms:
         n_outputs = scores.shape[1]
         blocks = np.array_split(kept, -(-len(kept) * n_outputs // _BLOCK_CELLS))
         spread = sum(np.abs(scores[rows]).sum(dtype=np.float64) for rows in blocks) / (len(kept) * n_outputs)
-        spread = float(spread) or 1.0
+        spread = as_unit(spread)
         sums, count = np.zeros((2 * _HALF + 1) * n_outputs * 2), np.zeros(n_outputs)
         for rows in blocks:
             bins = np.rint(_BINS_PER_UNIT * np.arcsinh(scores[rows] / spread)).clip(-_HALF, _HALF).astype(int)

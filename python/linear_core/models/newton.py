@@ -76,6 +76,9 @@ class _Search:
     def penalty(self, weights: Doubles) -> float:
         return float(self.l1 * np.abs(weights).sum() + (1 - self.l1) / 2 * np.vdot(weights, weights))
 
+    def objective(self, loss: Callable[[Doubles], Expansion]) -> float:
+        return loss(self.design.times(self.weights)).value + self.penalty(self.weights)
+
     def minimise(self, loss: Callable[[Doubles], Expansion], tol: float) -> tuple[Doubles, bool]:
         """The final scores, and whether the objective is within `tol` of its least."""
         scores, calm, damping = self.design.times(self.weights), 0, 0.1 * (self.l1 > 0)
@@ -96,7 +99,10 @@ class _Search:
             columns = np.flatnonzero(free.any(axis=1))
             design = self.design.columns(columns)
             accuracy = 1e-8 if calm else 0.1 if self.l1 else 0.03
-            direction = self._direction(design, local, slope[columns], free[columns], damping, accuracy)
+            enough = (1 - self.l1) * tol * objective / 2  # a residual this small closes the gap
+            direction = self._direction(
+                design, local, slope[columns], free[columns], damping, accuracy, enough
+            )
             promise = -float(np.vdot(direction, slope[columns]))
             calm = calm + 1 if promise <= max(1e-3 * tol, 1e-14) * objective else 0
             scores, length = self._line_search(
@@ -112,20 +118,28 @@ class _Search:
         return min(bounds, default=np.inf)
 
     def _direction(
-        self, design: _Design, local: Expansion, slope: Doubles, free: Any, damping: float, accuracy: float
+        self,
+        design: _Design,
+        local: Expansion,
+        slope: Doubles,
+        free: Any,
+        damping: float,
+        accuracy: float,
+        enough: float,
     ) -> Doubles:
-        curved = local.curvatures.any(axis=1)
+        curved = local.curvatures.max(axis=1) > 0
         if local.coupling is None and not curved.all():
             design, local = design.rows(curved), Expansion(0, local.slopes[curved], local.curvatures[curved])
-        diagonal = design.transposed_times(local.curvatures, power=2) + (1 - self.l1)
+        diagonal = design.transposed_times(local.curvatures, power=2)
         # Where L1 is all the penalty and the loss is flat, the Hessian alone would be singular.
         ridge = (1 - self.l1) + (damping + 1e-12 * self.l1) * (diagonal + self.l1)
-        inverse = free / (diagonal + ridge - (1 - self.l1))
+        # The whole diagonal is a worse guide than a hundredth of it beside the penalty's own.
+        inverse = free / (0.01 * diagonal + ridge)
         direction, residual = np.zeros_like(slope), -slope
         search = inverse * residual
         size = first_size = float(np.vdot(residual, search))
         for _ in range(_MOST_CG_STEPS):
-            if size <= accuracy**2 * first_size:
+            if size <= accuracy**2 * first_size or np.vdot(residual, residual) <= enough:
                 break
             bent = design.transposed_times(local.bend(design.times(search))) + ridge * search
             curvature = float(np.vdot(search, bent))
@@ -197,16 +211,13 @@ def solve_newton(
         weights = np.vstack([form.weights[:, lanes], form.bias[lanes]], dtype=np.float64)
         search = _Search(design, problem.l1_ratio, weights, stopping.max_passes, advance)
         loss = smooth_loss(problem.loss, targets)
-        if (
-            loss(design.times(weights)).value + search.penalty(weights)
-            > loss(0 * design.times(weights)).value
-        ):
+        if search.objective(loss) > loss(np.zeros((rows.n_rows, width))).value:
             weights[:] = 0
         if isinstance(loss, SmoothedHinge):
             value, solved = search.minimise_hinge(loss, stopping.tol)
         else:
-            scores, solved = search.minimise(loss, stopping.tol)
-            value = loss(scores).value + search.penalty(weights)
+            solved = search.minimise(loss, stopping.tol)[1]
+            value = search.objective(loss)
         form.weights[:, lanes], form.bias[lanes] = weights[:-1], weights[-1]
         objective, converged = objective + value, converged and solved
         steps = max(steps, stopping.max_passes - search.steps_left)

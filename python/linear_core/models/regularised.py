@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from linear_core.estimator import State
 from linear_core.labels import ClassWeight, Labels
-from linear_core.limits import MAX_COST
+from linear_core.limits import LEAST_COST, MAX_COST
 from linear_core.models.base import Batch, Classifier, Learned
 from linear_core.models.exact import solve_exactly
 from linear_core.models.form import LinearForm
@@ -73,7 +73,10 @@ class Regularised(Classifier):
 
     def _problem(self, batch: Batch) -> Problem:
         targets = batch.labels.targets(batch.weights, self.class_weight)
-        targets = dataclasses.replace(targets, costs=float(self.C) * targets.costs)
+        costs = float(self.C) * targets.costs
+        if 0 < costs.max() < LEAST_COST:
+            raise ValueError(f"C times every row's weight is below {LEAST_COST:g}: raise C or the weights")
+        targets = dataclasses.replace(targets, costs=costs * (costs >= LEAST_COST))
         return Problem(batch.rows, targets, self._loss(batch.labels), self.fit_intercept, self._l1_ratio())
 
     def _solve(self, problem: Problem, advance: Advance, n_jobs: int | None) -> tuple[Solution, str | None]:

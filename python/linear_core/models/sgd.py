@@ -48,7 +48,7 @@ def solve_sgd(
     count = int(np.count_nonzero(costs))
     form = LinearForm.zeros(rows.n_columns, problem.targets.n_outputs)
     l2 = (1 - problem.l1_ratio) / count
-    stepper = stochastic.Stepper(problem, form, l2, _bias_rate(rows, count), True)
+    stepper = stochastic.Stepper(problem, form, l2, bias_rate_for(rows, count), True)
     first = Stream.after(problem).first_rate(problem.loss)
     cooling, stalls, best, travelled = 1.0, 0, np.inf, 0.0
 
@@ -68,7 +68,7 @@ def solve_sgd(
             travelled += distance
             if problem.l1_ratio:
                 stepper.settle()
-                _shrink(form, problem.l1_ratio * distance)
+                shrink(form, problem.l1_ratio * distance)
         if tol is not None or epoch == max_epochs - 1:
             stepper.settle()
             objective = loss + penalty(form, problem.l1_ratio)
@@ -77,7 +77,7 @@ def solve_sgd(
             best = min(best, objective)
         if stalls == _STALLS:
             break
-    starved = _has_starved_column(problem, travelled)
+    starved = has_starved_column(problem, travelled)
     return Solution(form, objective, stalls == _STALLS and not starved, epoch + 1), starved
 
 
@@ -108,7 +108,7 @@ class Stream:
         self.stiffness += batch.stiffness
         total = self.rows + batch.rows
         first = Stream(total, self.stiffness).first_rate(problem.loss)
-        stepper = stochastic.Stepper(problem, form, 0, _bias_rate(problem.rows, total), True)
+        stepper = stochastic.Stepper(problem, form, 0, bias_rate_for(problem.rows, total), True)
         order = stochastic.permutation(problem.rows.n_rows, (seed + int(self.rows)) % 2**64)
         order = order[problem.targets.costs[order] > 0]
         while len(order):
@@ -122,7 +122,7 @@ class Stream:
             # The penalty is shared among all rows so far. It touches every weight, so it waits a while.
             self.owed += rate * len(part) / max(total, _LEAST_PART)
             if self.owed > rate / 20 and self.rows >= _LEAST_PART:
-                _shrink(form, problem.l1_ratio * self.owed, math.exp((problem.l1_ratio - 1) * self.owed))
+                shrink(form, problem.l1_ratio * self.owed, math.exp((problem.l1_ratio - 1) * self.owed))
                 self.length, self.owed = math.sqrt(2 * penalty(form, 0)), 0.0
 
 
@@ -134,25 +134,22 @@ def penalty(form: LinearForm, l1_ratio: float) -> float:
     return total
 
 
-def _bias_rate(rows: CheckedRows, count: float) -> float:
+def bias_rate_for(rows: CheckedRows, count: float) -> float:
     """The bias is in every row: beside many small values, full steps would make it the largest noise."""
     mean_square = float(rows.squared_norms.sum(dtype=np.float64)) / max(len(rows.values), 1)
     return min(max(mean_square, 100 / count), 1.0)
 
 
-def _shrink(form: LinearForm, threshold: float, factor: float = 1.0) -> None:
+def shrink(form: LinearForm, threshold: float, factor: float = 1.0) -> None:
     for part in form.parts():
         if threshold:
             part -= part.clip(-threshold, threshold)
         part *= np.float32(factor)
 
 
-def _has_starved_column(problem: Problem, travelled: float) -> bool:
+def has_starved_column(problem: Problem, travelled: float) -> bool:
     """Whether a column that matters has barely moved: a weight settles once Σ rate · curvature is about 1."""
     if travelled * _MATTERS > _SETTLED:
         return False
-    rows, curvature = problem.rows, np.zeros(problem.rows.n_columns)
-    for start, stop in rows.slices():
-        block = rows.to_scipy(start, stop)
-        curvature += (block * block).T @ problem.targets.costs[start:stop]
+    curvature = problem.rows.column_squares(problem.targets.costs)
     return bool(((curvature > _MATTERS) & (travelled * curvature < _SETTLED)).any())
