@@ -84,9 +84,9 @@ class SpooledBlocks(Blocks[Item]):
             sums = sgd.Stream(sums.rows + part.rows, sums.stiffness + part.stiffness)
         count, l1_ratio = max(sums.rows, 1), problem.l1_ratio
         form = LinearForm.zeros(problem.rows.n_columns, problem.targets.n_outputs)
-        first = min(sgd._REACH[problem.loss] * count / max(sums.stiffness, 1e-30), 1.0)
-        bias_rate, random = sgd._bias_rate(problem.rows, count), np.random.default_rng(model._seed())
-        travelled = 0.0
+        first = sums.first_rate(problem.loss)
+        bias_rate, random = sgd.bias_rate_for(problem.rows, count), np.random.default_rng(model._seed())
+        scale, travelled = 1.0, 0.0
 
         def rate(visits: float) -> float:
             done = visits / self.count
@@ -97,20 +97,22 @@ class SpooledBlocks(Blocks[Item]):
             for visit, number in enumerate(numbers):
                 problem = self.read(number)
                 stepper = stochastic.Stepper(problem, form, (1 - l1_ratio) / count, bias_rate, True)
+                stepper.scale = scale
                 order = random.permutation(problem.rows.n_rows).astype(np.int32)
                 sgd.run_rows(stepper, order, rate(visit), rate(visit + 1))
                 distance = rate(visit + 0.5) / self.count
-                stepper.settle()
                 if l1_ratio:
-                    sgd._shrink(form, l1_ratio * distance)
-                travelled += distance
+                    stepper.settle()
+                    sgd.shrink(form, l1_ratio * distance)
+                scale, travelled = stepper.scale, travelled + distance
                 advance(1)
+        stepper.settle()
         # The last block stands for all of them.
         costs = np.minimum(problem.targets.costs * self.count, MAX_COST / problem.targets.boosts.max())
         whole = replace(problem, targets=replace(problem.targets, costs=costs))
         shortfall = (
-            f"{type(model).__name__} did not converge: some columns are too small beside others to be learned "
-            "from a stream. Scale the columns alike, or raise passes"
+            f"{type(model).__name__} did not converge: some columns are too small beside others to be "
+            "learned from a stream. Scale the columns alike, or raise passes"
         )
-        starved = sgd._has_starved_column(whole, travelled)
+        starved = sgd.has_starved_column(whole, travelled)
         return Learned(form, vars(sums), {"n_iter_": self.passes}, shortfall if starved else None)
