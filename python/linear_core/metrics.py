@@ -18,6 +18,7 @@ from linear_core.options import one_of, whole_number
 
 Floats = NDArray[np.float64]
 _COLLECTIONS = (list, set, frozenset, tuple)
+_BINS = 10
 _SMALLEST_PROBABILITY = 1e-15
 
 
@@ -54,6 +55,46 @@ class Evaluation:
         """All fields as values that `json.dumps` accepts."""
         by_class = {str(label): asdict(scores) for label, scores in self.by_class.items()}
         return asdict(self) | {"by_class": by_class}
+
+
+class _Indicators(NamedTuple):
+    """The truth and the model's values as two [items, classes] tables."""
+
+    truth: NDArray[np.bool_]
+    given: Floats
+    multilabel: bool
+
+    def log_loss(self) -> float:
+        truth, given, multilabel = self
+        of_truth = np.where(truth, given, 1 - given) if multilabel else given.sum(axis=1, where=truth)
+        return float(-np.log(np.maximum(of_truth, _SMALLEST_PROBABILITY)).mean())
+
+    def roc_auc(self) -> float | None:
+        """The Mann-Whitney statistic, in which a tie counts half."""
+        areas = []
+        for truth, given in zip(self.truth.T, self.given.T, strict=True):
+            if truth.any() and not truth.all():
+                inside, outside = np.sort(given[truth]), np.sort(given[~truth])
+                wins = outside.searchsorted(inside, "left") + outside.searchsorted(inside, "right")
+                areas.append(wins.mean() / (2 * len(outside)))
+        return float(np.mean(areas)) if areas else None
+
+    def calibration_curve(self, bins: int) -> tuple[Floats, Floats, NDArray[np.intp]]:
+        truth, given, multilabel = self
+        if not multilabel:
+            top = np.arange(len(given)), given.argmax(axis=1)
+            truth, given = truth[top], given[top]
+        index = np.searchsorted(
+            np.linspace(0, 1, whole_number("bins", bins, 1, 10_000) + 1)[1:-1], given.ravel()
+        )
+        counts = np.bincount(index)
+        used = counts > 0
+        stated, right = (np.bincount(index, values.ravel())[used] / counts[used] for values in (given, truth))
+        return stated, right, counts[used]
+
+    def calibration_error(self, bins: int) -> float:
+        stated, right, counts = self.calibration_curve(bins)
+        return float(np.average(abs(stated - right), weights=counts))
 
 
 class Confusion(NamedTuple):
@@ -98,9 +139,7 @@ def confusion_matrix(
 
 def log_loss(gold: Iterable[Any], probabilities: ArrayLike, classes: Iterable[Any] | None = None) -> float:
     """Mean negative log probability of the truth, in nats; with several labels, the mean over labels too."""
-    truth, given, multilabel = _indicators(gold, probabilities, classes)
-    of_truth = np.where(truth, given, 1 - given) if multilabel else (given * truth).sum(axis=1)
-    return float(-np.log(np.maximum(of_truth, _SMALLEST_PROBABILITY)).mean())
+    return _indicators(gold, probabilities, classes).log_loss()
 
 
 def roc_auc(gold: Iterable[Any], scores: ArrayLike, classes: Iterable[Any] | None = None) -> float:
@@ -108,15 +147,10 @@ def roc_auc(gold: Iterable[Any], scores: ArrayLike, classes: Iterable[Any] | Non
 
     For two classes `scores` may be a vector, which belongs to the second class.
     """
-    truth, given, _ = _indicators(gold, scores, classes, are_probabilities=False)
-    areas = []
-    for column in np.flatnonzero(truth.any(axis=0) & ~truth.all(axis=0)):
-        hits, alarms, _ = _counts_by_threshold(truth[:, column], given[:, column])
-        heights = hits + np.append(0, hits[:-1])
-        areas.append(np.diff(alarms, prepend=0) @ heights / (2 * hits[-1] * alarms[-1]))
-    if not areas:
+    area = _indicators(gold, scores, classes, are_probabilities=False).roc_auc()
+    if area is None:
         raise ValueError("ROC AUC needs a class with items both inside and outside it in gold")
-    return float(np.mean(areas))
+    return area
 
 
 def precision_recall_curve(is_positive: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats, Floats]:
@@ -124,35 +158,28 @@ def precision_recall_curve(is_positive: ArrayLike, scores: ArrayLike) -> tuple[F
     truth, given = np.asarray(is_positive, bool), np.asarray(scores, np.float64)
     if truth.ndim != 1 or truth.shape != given.shape or not truth.any() or np.isnan(given).any():
         raise ValueError("is_positive and scores must be vectors of one length, with a positive and no NaN")
-    hits, alarms, thresholds = _counts_by_threshold(truth, given)
-    return hits / (hits + alarms), hits / hits[-1], thresholds
+    order = np.argsort(-given)
+    ranked = given[order]
+    last = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
+    hits = np.cumsum(truth[order], dtype=np.float64)[last]
+    return hits / (last + 1), hits / hits[-1], ranked[last]
 
 
 def calibration_curve(
-    gold: Iterable[Any], probabilities: ArrayLike, classes: Iterable[Any] | None = None, bins: int = 10
+    gold: Iterable[Any], probabilities: ArrayLike, classes: Iterable[Any] | None = None, bins: int = _BINS
 ) -> tuple[Floats, Floats, NDArray[np.intp]]:
     """Mean probability, share right and count of each occupied bin of equal width.
 
     The probabilities are those of each item's top label, or with several labels an item, all of them.
     """
-    bins = whole_number("bins", bins, 1, 10_000)
-    truth, given, multilabel = _indicators(gold, probabilities, classes)
-    if not multilabel:
-        top = np.arange(len(given)), given.argmax(axis=1)
-        truth, given = truth[top], given[top]
-    index = np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], given.ravel())
-    counts = np.bincount(index)
-    used = counts > 0
-    stated, right = (np.bincount(index, values.ravel())[used] / counts[used] for values in (given, truth))
-    return stated, right, counts[used]
+    return _indicators(gold, probabilities, classes).calibration_curve(bins)
 
 
 def calibration_error(
-    gold: Iterable[Any], probabilities: ArrayLike, classes: Iterable[Any] | None = None, bins: int = 10
+    gold: Iterable[Any], probabilities: ArrayLike, classes: Iterable[Any] | None = None, bins: int = _BINS
 ) -> float:
     """Expected calibration error: the gap between the two sides of `calibration_curve`, weighted by count."""
-    stated, right, counts = calibration_curve(gold, probabilities, classes, bins)
-    return float(np.average(abs(stated - right), weights=counts))
+    return _indicators(gold, probabilities, classes).calibration_error(bins)
 
 
 def evaluate(
@@ -172,13 +199,7 @@ def evaluate(
     by_class = {c: Scores.from_counts(right[c], given[c], support[c]) for c in _in_order(support + given)}
     table = [(scores.precision, scores.recall, scores.f1) for scores in by_class.values()] or [(0, 0, 0)]
     precision, recall, f1 = np.mean(table, axis=0).tolist()
-    figures = {}
-    if probabilities is not None:
-        names = None if classes is None else _as_list("classes", classes)
-        figures["log_loss"] = log_loss(gold, probabilities, names)
-        figures["calibration_error"] = calibration_error(gold, probabilities, names)
-        if any(0 < support[label] < len(gold) for label in names or support):
-            figures["roc_auc"] = roc_auc(gold, probabilities, names)
+    tables = None if probabilities is None else _indicators(gold, probabilities, classes)
     return Evaluation(
         count=len(gold),
         accuracy=sum(count for (true, answer), count in pairs.items() if true == answer) / len(gold),
@@ -186,7 +207,9 @@ def evaluate(
         macro=Scores(precision, recall, f1, support.total()),
         by_class=by_class,
         abstained=sum(count for (_, answer), count in pairs.items() if answer is None),
-        **figures,
+        log_loss=tables.log_loss() if tables else None,
+        roc_auc=tables.roc_auc() if tables else None,
+        calibration_error=tables.calibration_error(_BINS) if tables else None,
     )
 
 
@@ -194,12 +217,11 @@ def label_matrix(gold: Iterable[Any], classes: Sequence[Any]) -> NDArray[np.bool
     """For each item, which of `classes` it has."""
     keys = _keys("gold", gold)
     column = {label: number for number, label in enumerate(classes)}
-    cells = [
-        (row, column[label]) for row, key in enumerate(keys) for label in _as_set(key) if label in column
-    ]
-    truth = np.zeros((len(keys), len(classes)), bool)
-    truth[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = True
-    return truth
+    distinct = {key: row for row, key in enumerate(set(keys))}
+    truth = np.zeros((len(distinct), len(classes)), bool)
+    for key, row in distinct.items():
+        truth[row, [column[label] for label in _as_set(key) if label in column]] = True
+    return truth[np.fromiter(map(distinct.__getitem__, keys), np.intp, len(keys))]
 
 
 def _as_list(name: str, values: Iterable[Any]) -> list[Any]:
@@ -244,10 +266,13 @@ def _in_order(labels: Iterable[Any]) -> list[Any]:
 
 def _indicators(
     gold: Iterable[Any], values: ArrayLike, classes: Iterable[Any] | None, *, are_probabilities: bool = True
-) -> tuple[NDArray[np.bool_], Floats, bool]:
-    """The truth and the values as two tables of one shape, and whether items have several labels."""
+) -> _Indicators:
     keys = _keys("gold", gold)
-    names = _in_order(chain.from_iterable(map(_as_set, set(keys)))) if classes is None else list(classes)
+    names = (
+        _in_order(chain.from_iterable(map(_as_set, set(keys))))
+        if classes is None
+        else _as_list("classes", classes)
+    )
     table = np.asarray(values, np.float64)
     if table.ndim == 1 and len(names) == 2:
         table = np.column_stack([1 - table if are_probabilities else -table, table])
@@ -260,13 +285,4 @@ def _indicators(
     if not valid.all():
         wanted = "probabilities from 0 to 1" if are_probabilities else "scores that are numbers"
         raise ValueError(f"expected {wanted}, which row {np.argwhere(~valid)[0, 0]} does not have")
-    return label_matrix(keys, names), table, frozenset in set(map(type, keys))
-
-
-def _counts_by_threshold(truth: NDArray[np.bool_], scores: Floats) -> tuple[Floats, Floats, Floats]:
-    """True and false positives when all from each distinct score up count as positive."""
-    order = np.argsort(-scores)
-    ranked = scores[order]
-    last = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
-    hits = np.cumsum(truth[order], dtype=np.float64)[last]
-    return hits, last + 1 - hits, ranked[last]
+    return _Indicators(label_matrix(keys, names), table, frozenset in map(type, keys))

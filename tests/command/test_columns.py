@@ -58,6 +58,16 @@ def test_a_tagger_refuses_a_layout_in_doubt(run):
     assert run("eval a.lcm b.conll --token-columns 1 --json").json["accuracy"] == 1
 
 
+@pytest.mark.parametrize("name", ["a.conll", "a.conllu"])
+def test_words_are_taken_from_the_first_column_unless_it_counts_them(run, name):
+    write_conll(name, "{n}\t{word}\t_\t{tag}\t_\t_\t0\t_\t_\t_" if name == "a.conllu" else "{word} {tag}")
+    run(f"train {name} -o a.lcm --no-score")
+    write_conll("b.conll", "{word} x {tag}")
+    assert run("eval a.lcm b.conll --json").json["accuracy"] == 1
+    write_conll("b.conll", "{n} {word} {tag}")
+    assert "--token-columns" in run("predict a.lcm b.conll", fails=True).err
+
+
 def test_conllu_columns_are_remembered(run):
     write_conll("a.conllu", "{n}\tw\t{word}\tX\t{tag}\t_\t0\t_\t_\t_")
     run("train a.conllu -o a.lcm --token-columns lemma --tag-column xpos --no-score")

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
 from linear_core.answers import is_tagger, matrix_model
@@ -191,7 +192,8 @@ def _as_the_models(data: Dataset, model: Any) -> list[Any]:
     known = {str(label): label for label in classes_of(model)}
     has_lists = isinstance(data.labels[0], list)
     rows = data.labels if has_lists else [[label] for label in data.labels]
-    names = {str(label) for row in rows for label in row}
+    spellings = set(chain.from_iterable(rows))
+    names = set(map(str, spellings))
     is_multilabel = data.kind != "sentences" and matrix_model(model).multilabel_
     if data.kind != "sentences" and not is_multilabel and any(len(row) != 1 for row in rows):
         raise data.source.error(None, "rows have several labels, and the model gives one; train it again")
@@ -204,5 +206,6 @@ def _as_the_models(data: Dataset, model: Any) -> list[Any]:
             raise data.source.error(None, f"{problem}; check --label-column or --tag-column")
         hint = "; if a cell holds several, give --label-separator" if is_multilabel and not has_lists else ""
         warn(f"{data.source.name}: {problem}. They count as mistakes{hint}")
-    rows = [[known.get(str(label), str(label)) for label in row] for row in rows]
+    renamed = {label: known.get(str(label), str(label)) for label in spellings}.__getitem__
+    rows = [list(map(renamed, row)) for row in rows]
     return rows if is_multilabel or data.kind == "sentences" else [row[0] for row in rows]

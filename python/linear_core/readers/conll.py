@@ -89,7 +89,7 @@ class ConllReader:
         if options.token_columns:
             columns = [self._index(column, "token_columns") for column in options.token_columns]
         elif options.trained and sample:
-            columns = self._as_trained(options.trained)
+            columns = self._as_trained(options.trained, sample)
         elif self._universal:
             columns = [FORM]
         elif self._labelled:
@@ -171,7 +171,7 @@ class ConllReader:
     def _is_like(self, trained: UsedColumns) -> bool:
         return trained.width == self._width and (trained.format == "conllu") == self._universal
 
-    def _as_trained(self, trained: UsedColumns) -> list[int]:
+    def _as_trained(self, trained: UsedColumns, sample: list[str]) -> list[int]:
         """Where this file has the training file's token columns. Only a layout beyond doubt is taken."""
         columns, tag = [int(column) - 1 for column in trained.inputs], int(trained.label) - 1
         width = self._width - self._labelled
@@ -181,10 +181,16 @@ class ConllReader:
             return [FORM]
         if not self._universal and width == len(columns) and (not self._labelled or tag > max(columns)):
             return [sorted(columns).index(column) for column in columns]  # it has no others
+        is_numbered = all(parsing.conll_cells(line, self._at_tabs)[0].isdecimal() for line in sample)
+        if not self._universal and trained.format == "conllu" and trained.reads_words and not is_numbered:
+            return [0]
         if not self._universal and trained.format == "conll":
             if not self._labelled and width == trained.width - 1:
                 return [column - (column > tag) for column in columns]  # it lacks the tags
-            if columns == list(range(len(columns))) and (not self._labelled or tag == trained.width - 1):
+            is_usual = columns == list(range(len(columns))) and (
+                not self._labelled or tag == trained.width - 1
+            )
+            if is_usual and not is_numbered:
                 return columns[:width]
         inputs, label = column_names(trained)
         raise self.source.error(
