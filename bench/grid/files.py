@@ -16,6 +16,7 @@ from bench.grid.cells import PARITY, Contest, timed
 from bench.jobs.text import CLASSIFIERS
 from bench.measure import measure_process
 from bench.peers.crfsuite import CRFsuite
+from bench.peers.crfsuite_command import split_conll
 
 
 def _columns(rows):
@@ -74,6 +75,7 @@ def contests():
         yield Contest("file", "classifier", source, save_classifier, (source,), "scikit-learn")
     yield Contest("file", "tagger", "English tags", load_tagger, (), "CRFsuite")
     yield Contest("command", "linear-core", "reviews", command, (), "fastText")
+    yield Contest("command", "linear-core", "English tags", tagging_command, (), "CRFsuite")
 
 
 def _write(name, texts, labels):
@@ -94,18 +96,18 @@ def read_texts(side, suffix):
     return steps
 
 
-def _split_conll(path):
-    blocks = [
-        [line.split() for line in block.splitlines()] for block in path.read_text("utf-8").split("\n\n")
-    ]
-    return [[row[0] for row in block] for block in blocks], [[row[-1] for row in block] for block in blocks]
+def _write_conll(name, sentences, tags):
+    path = settings.cache_path(f"grid-{name}.conll")
+    path.write_text(
+        "\n\n".join("\n".join(map(" ".join, pairs)) for pairs in map(zip, sentences, tags)), "utf-8"
+    )
+    return path
 
 
 def read_conll(side):
-    split, path = inputs.load("English tags"), settings.cache_path("grid.conll")
-    sentences = map(zip, split.train, split.train_labels)
-    path.write_text("\n\n".join("\n".join(map(" ".join, pairs)) for pairs in sentences), "utf-8")
-    return {"all": timed(partial(lc.read_conll if side == "ours" else _split_conll, path))}
+    split = inputs.load("English tags")
+    path = _write_conll("train", split.train, split.train_labels)
+    return {"all": timed(partial(lc.read_conll if side == "ours" else split_conll, path))}
 
 
 def read_svmlight(side):
@@ -151,4 +153,20 @@ def command(side):
         "explain": run("explain", model, tests["1"]),
         "info": run("info", model),
         "cv": run("cv", train),
+    }
+
+
+def tagging_command(side):
+    """Whole processes, beside the script bench/peers/crfsuite_command.py."""
+    split = inputs.load("English tags")
+    train = _write_conll("train", split.train, split.train_labels)
+    large = _write_conll("large", split.test * 10, split.test_labels * 10)
+    run = partial(
+        measure_process, "-m", "linear_core" if side == "ours" else "bench.peers.crfsuite_command", budget=1
+    )
+    model = settings.cache_path("grid.tagger")
+    return {
+        "train": run("train", train, "-o", model),
+        "predict all": run("predict", model, large),
+        "eval": run("eval", model, large),
     }
