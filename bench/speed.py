@@ -131,11 +131,13 @@ ROWS = sorted(
 def run(results, options):
     rows = [row for row in ROWS if selected(row.name, options)]
     if options.texts or options.tagged:
-        rows = _on_own_corpora(rows, options.texts, options.tagged)
+        rows = list(_on_own_corpora(rows, options.texts, options.tagged))
     for row in rows:
         for source in row.inputs:
             _compare(results, row, source, row.peer, row.must, row.aim)
-            for peer in row.others * options.all_peers:
+    for row in rows if options.all_peers else ():
+        for source in row.inputs:
+            for peer in row.others:
                 _compare(results, row, source, peer, min(2, row.must), None)
 
 

@@ -79,6 +79,7 @@ def grid_cells(line):
         **_contest(line),
         "Needs": times(line["must"]),
         "Result": verdict(line),
+        "Quality, ours / peer": _quality(line),
     }
 
 

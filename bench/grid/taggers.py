@@ -17,7 +17,8 @@ _SIDES = {"CRF": "ours", "perceptron": "ours, perceptron", "MEMM": "ours, MEMM",
 
 class _Rustling:
     def fit(self, sentences, tags):
-        self.model = HiddenMarkovModel(n_states=len({tag for row in tags for tag in row}))
+        self.tags = sorted({tag for row in tags for tag in row})
+        self.model = HiddenMarkovModel(n_states=len(self.tags))
         self.model.fit(sentences, tags)
         self.predict = self.model.predict
         return self
@@ -41,9 +42,12 @@ def tag(side, source):
     tagger, fit = trained(make, split.train, split.train_labels)
     test = prepared(tagger, split.test)
     steps = {"fit": fit, "fit 100": small, **by_size("predict", tagger.predict, test, tagger.predict_one)}
+    answers = tagger.predict(test)
+    if side == "rustling":
+        answers = [[tagger.tags[state] for state in row] for row in answers]
+    fit.accuracy = steps["predict all"].accuracy = quality.tagging_score(split.test_labels, answers)
     if side == "rustling":
         return steps
-    fit.accuracy = quality.tagging_score(split.test_labels, tagger.predict(test))
     few = test[: 2 if source == "500 tags" else 100]
     steps["marginals"] = timed(lambda: tagger.predict_marginals(few))
     # CRFsuite has neither call, so each is set against its marginals of the same sentence.
