@@ -7,7 +7,8 @@ CHECKED = build/checked
 FUZZERS ?= text templates readers model_file crfsuite
 FUZZ_SECONDS ?= 180
 # CPython leaves memory to the system at exit, so leaks are tested by tests/hardening/test_memory.py instead.
-SANITIZED = PYTHONPATH="$(CURDIR)/$(CHECKED)/lib" PYTHONMALLOC=malloc UBSAN_OPTIONS=print_stacktrace=1 \
+SANITIZED = PYTHONPATH="$(CURDIR)/$(CHECKED)/lib" PYTHONMALLOC=malloc \
+	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:intercept_tls_get_addr=0
 
 .PHONY: demo test lint sanitize fuzz checked wheel clean

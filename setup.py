@@ -17,8 +17,10 @@ VARIANTS = {"baseline": []}
 if X86_64:
     VARIANTS["avx2"] = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
 
-SANITIZERS = ["-fsanitize=address,undefined,fuzzer-no-link", "-fno-sanitize-recover=all"] if CHECKED else []
-OPTIMISATION = ["-O1", "-g1", "-fno-wrapv"] if CHECKED else ["-O3", "-g0"]
+# Cython's own code adds 0 to null pointers, and calls functions through casts.
+CHECKS = ["-fsanitize=address,undefined,fuzzer-no-link", "-fno-sanitize=pointer-overflow,function"]
+SANITIZERS = CHECKS if CHECKED else []
+OPTIMISATION = ["-O1", "-g1", "-fno-wrapv", "-DLC_CHECKED=1"] if CHECKED else ["-O3", "-g0"]
 # Only the header's explicit multiply-adds are fused, so a formula rounds alike wherever it is inlined.
 FLAGS = ["/O2"] if MSVC else [*OPTIMISATION, *SANITIZERS, "-fno-math-errno", "-ffp-contract=off"]
 
