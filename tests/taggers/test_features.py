@@ -158,6 +158,11 @@ def test_bad_templates_are_named(line):
         lc.CRFTagger(lc.TokenFeatures(["bias", line])).fit([["a", "b"]], [["X", "Y"]])
 
 
+def test_too_many_columns():
+    with pytest.raises(ValueError, match="257 columns"):
+        lc.CRFTagger().fit([[("a",) * 257] * 2], [["X", "Y"]])
+
+
 NAMES = st.text("abé ", max_size=3)
 LEAVES = (
     NAMES

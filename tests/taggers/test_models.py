@@ -197,6 +197,21 @@ def test_a_crf_of_many_tags_learns_transitions_though_it_samples_paths():
     assert lc.CRFTagger().fit(sentences, tags).score(sentences, tags) == 1
 
 
+def test_compress_meets_its_size_and_leaves_the_original(discriminative, entities, tmp_path):
+    templates = [*lc.TokenFeatures.default_templates(), "tag[-1]|shape[0]"]
+    whole = discriminative(lc.TokenFeatures(templates)).fit(*entities)
+    before = whole.predict_marginals(entities[0][:2])
+    whole.compress(25_000).save(tmp_path / "t.lcm")
+    small = lc.load(tmp_path / "t.lcm")
+    small.save(tmp_path / "t.lcm")
+    assert 15_000 < (tmp_path / "t.lcm").stat().st_size <= 25_000
+    assert small.score(*entities) > 0.97
+    assert small.partial_fit(*entities).score(*entities) > 0.97
+    assert whole.predict_marginals(entities[0][:2]) == before
+    with pytest.raises(ValueError, match="max_bytes"):
+        whole.compress(10)
+
+
 def test_l1_drops_features(entities):
     sparse = lc.CRFTagger(l1=0.3).fit(*entities)
     assert sparse.n_features_ < lc.CRFTagger().fit(*entities).n_features_ / 5

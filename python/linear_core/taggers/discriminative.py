@@ -6,11 +6,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from linear_core._core import chain, chain_weights
-from linear_core.arrays import Floats, Ids, stored_array
+from linear_core._core import chain
+from linear_core.arrays import stored_array
+from linear_core.compression import shrunk
 from linear_core.estimator import State
 from linear_core.options import flag, real_number, whole_number
 from linear_core.sentences import as_sentences, matching_offsets
+from linear_core.taggers import resizing
 from linear_core.taggers.base import Sentences, Tagger
 from linear_core.taggers.corpus import Examples, build_corpus, checked_examples
 from linear_core.taggers.form import ChainForm, zero_weights
@@ -25,7 +27,6 @@ Features = TokenFeatures | GivenFeatures | None
 _WEIGHT_BUDGET = 512 << 20  # bytes, when max_features is None
 _ENOUGH_TOKENS = 100_000  # below this, more passes make up for fewer steps
 _MOST_EPOCHS = 50
-_KNOWN_CURVATURE = 10  # of weights that came from elsewhere, so that further training starts gently
 
 
 class DiscriminativeTagger(Tagger):
@@ -88,7 +89,7 @@ class DiscriminativeTagger(Tagger):
         # Later batches start a new average, which so many earlier steps would otherwise drown.
         trace = trace._replace(latest=None, clock=0.0)
         if run.l1:
-            form, trace = _pruned(form, trace, 0)
+            form, trace = resizing.pruned(form, trace, 0)
         self._fitted, self._trace, self.n_iter_ = form, trace, passes
         return self
 
@@ -103,8 +104,28 @@ class DiscriminativeTagger(Tagger):
 
     def prune(self, min_weight: float = 0.1) -> Self:
         """Drop, in place, every feature none of whose weights is larger than `min_weight` in magnitude."""
-        self._fitted, self._trace = _pruned(self._form, self._trace, real_number("min_weight", min_weight))
+        self._fitted, self._trace = resizing.pruned(
+            self._form, self._trace, real_number("min_weight", min_weight)
+        )
         return self
+
+    def compress(self, max_bytes: int | None = None) -> Self:
+        """A copy with only the features that matter most and a byte a weight, whose file fits in `max_bytes`.
+
+        The default is a sixteenth of the present size, or 1 MB if that is more.
+        """
+        form, order = self._form, resizing.by_importance(self._form)
+
+        def keep(share: float) -> Self:
+            copy = self._shallow_copy()
+            copy._fitted = resizing.rounded(form, order[: round(share * len(order))])
+            copy._trace = Trace(self._trace.tokens, rounded=True)
+            return copy
+
+        return shrunk(self, keep, max_bytes)
+
+    def _is_compressed(self) -> bool:
+        return self._trace.rounded
 
     @classmethod
     def _is_local(cls) -> bool:
@@ -159,7 +180,7 @@ class DiscriminativeTagger(Tagger):
         adaptive = self._recipe.method != chain.Method.PERCEPTRON
         trace = Trace(curvature=np.zeros(len(form.weights), np.float32) if adaptive else None)
         if earlier is not None:
-            trace = _carried_over(earlier, self._trace, form, trace.curvature)
+            trace = resizing.carried_over(earlier, self._trace, form, trace.curvature)
         return train(form, trace, corpus, self._recipe, run)
 
     def _state(self) -> State:
@@ -172,9 +193,8 @@ class DiscriminativeTagger(Tagger):
             curvature = stored_array("curvature", curvature, np.float32, form.weights.shape[:1], (0, 1e38))
         if latest is not None:
             latest = stored_array("latest", latest, np.float32, form.weights.shape)
-        trace = Trace(
-            whole_number("tokens", state["tokens"]), curvature, latest, real_number("clock", state["clock"])
-        )
+        tokens, clock = whole_number("tokens", state["tokens"]), real_number("clock", state["clock"], 0, 1e18)
+        trace = Trace(tokens, curvature, latest, clock, flag("rounded", state.get("rounded", False)))
         self._fitted, self._trace, self.n_iter_ = form, trace, whole_number("n_iter", state["n_iter"])
 
 
@@ -216,40 +236,3 @@ class PerceptronTagger(DiscriminativeTagger):
     """An averaged structured perceptron. Its probabilities read its scores as a CRF's."""
 
     _recipe = Recipe(chain.Method.PERCEPTRON, rate=0.06, margin=1.5, epochs=10)
-
-
-def _all(count: int) -> Ids:
-    return np.arange(count, dtype=np.int32)
-
-
-def _carried_over(earlier: ChainForm, trace: Trace, form: ChainForm, curvature: Floats | None) -> Trace:
-    """Fill `form` and `curvature`, which have all the earlier features and tags, and return the trace."""
-    tags = np.array([form.tag_set.numbers[tag] for tag in earlier.tag_set.tags], np.int32)
-    rows = form.rows_of(_all(len(earlier.states)), _all(len(earlier.edges)), tags)
-    if earlier.weights.min() == -np.inf:
-        raise ValueError("a tagger with weights of -inf cannot be trained further: use large negative ones")
-
-    def widened(weights: Floats, target: Floats) -> Floats:
-        if earlier.tag_set.tags == form.tag_set.tags:
-            target[rows] = weights
-        else:
-            target[rows[:, None], tags] = weights[:, : len(tags)]
-        return target
-
-    widened(earlier.weights, form.weights)
-    if curvature is not None:
-        curvature[rows] = _KNOWN_CURVATURE if trace.curvature is None else trace.curvature
-    latest = None if trace.latest is None else widened(trace.latest, zero_weights(form.index, form.tag_set))
-    return trace._replace(curvature=curvature, latest=latest)
-
-
-def _pruned(form: ChainForm, trace: Trace, min_weight: float) -> tuple[ChainForm, Trace]:
-    block = (len(form.tag_set) + 1) * form.tag_set.stride
-    states, edges = (
-        np.flatnonzero(chain_weights.largest_magnitudes(weights) > min_weight).astype(np.int32)
-        for weights in (form.states, form.edges.reshape(-1, block))
-    )
-    rows, index = form.rows_of(states, edges), form.index.selected(states, edges, forget=True)
-    weights = np.take(form.weights, rows, 0, zero_weights(index, form.tag_set), "clip")
-    curvature = None if trace.curvature is None else trace.curvature[rows]
-    return replace(form, index=index, weights=weights), Trace(trace.tokens, curvature)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from linear_core.atomic import FilePath
 from linear_core.estimator import Estimator
+from linear_core.limits import MAX_TOKEN_COLUMNS
 from linear_core.taggers.token_index import TokenIndex
 
 _WORD_TEMPLATES = [
@@ -56,6 +57,11 @@ class TokenFeatures(Estimator):
 
 def new_token_index(features: TokenFeatures, n_columns: int | None) -> TokenIndex:
     """An empty index. With `n_columns=None`, tokens have as many columns as the templates read."""
+    if n_columns is not None and n_columns > MAX_TOKEN_COLUMNS:
+        raise ValueError(
+            f"a token has {n_columns:,} columns, and the limit is {MAX_TOKEN_COLUMNS}: "
+            "for lists of features or vectors, pass features=GivenFeatures()"
+        )
     word_lists = _checked_lists({} if features.word_lists is None else features.word_lists)
     if features.templates is None:
         lines = features.default_templates(n_columns or 1, word_lists)

@@ -58,6 +58,7 @@ class Trace(NamedTuple):
     curvature: Floats | None = None  # AdaGrad's sum of squared gradients, for each row
     latest: Floats | None = None  # the perceptron's own weights, of which the model is the average
     clock: float = 0.0  # the number of steps in that average
+    rounded: bool = False  # whether the weights have been rounded to a byte since
 
 
 def train(
@@ -152,6 +153,10 @@ class _State:
 
     def learner(self, weights: Floats, curvature: Floats | None, lag: Floats | None) -> "chain.Learner":
         form, recipe = self.form, self.recipe
+        if self.corpus.edges is not None:
+            tables = 3 * int(self.lengths.max()) * self.run.threads
+            what = f"training tag[-1] or B templates with {len(form.tag_set):,} tags"
+            memory.require(tables * form.transitions.nbytes, what, "leave them out, or use fewer tags")
         return chain.Learner(
             recipe.method,
             self.corpus,
