@@ -47,6 +47,8 @@ cdef extern from * nogil:
 
 cdef enum:
     PADDING = 32  # every Buffer may be read or written this far past its reserved size
+    LARGE = 4 << 20
+    OWN_MAPPING = 33 << 20  # from here on glibc maps fresh pages, which can be huge and grow without a copy
 
 
 ctypedef struct Buffer:
@@ -77,6 +79,8 @@ cdef inline void* allocate_table(size_t size) except NULL nogil:
 
 cdef inline int grow(Buffer* buffer, size_t size) except -1 nogil:
     cdef size_t capacity = max(size, buffer.capacity + buffer.capacity // 2) + 64
+    if capacity >= LARGE:
+        capacity = max(capacity, <size_t>OWN_MAPPING)
     cdef void* data = realloc(buffer.data, capacity + PADDING)
     if data == NULL:
         out_of_memory(capacity)

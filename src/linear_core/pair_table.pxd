@@ -5,8 +5,14 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from linear_core.buffers cimport Buffer, allocate_table, free_table, release, reserve
 from linear_core.hashes cimport hash_pair
+from linear_core.interrupts cimport allow_interrupt
 from linear_core.table_limits cimport check_room
 from linear_core.vector cimport prefetch, unlikely
+
+
+cdef enum:
+    LEAST_BITS = 8
+    LEAST_SLOTS = 256
 
 
 ctypedef struct PairSlot:
@@ -60,28 +66,43 @@ cdef inline int32_t find_pair(
     return pair_slot(table, hash, left, right).number - 1
 
 
+cdef inline int copy_slots(PairTable* target, const PairSlot* slots, Py_ssize_t count) except -1 nogil:
+    # Packing some entries first spares the second loop a branch that is taken half of the time.
+    cdef PairSlot packed[LEAST_SLOTS]
+    cdef PairSlot slot
+    cdef Py_ssize_t i, filled, done = 0
+    while done < count:
+        allow_interrupt(done)
+        filled = 0
+        for i in range(done, done + LEAST_SLOTS):
+            packed[filled] = slots[i]
+            filled += slots[i].number != 0
+        for i in range(filled):
+            slot = packed[i]
+            pair_slot(target, pair_hash(target, slot.left, slot.right), slot.left, slot.right)[0] = slot
+        done += LEAST_SLOTS
+    return 0
+
+
 cdef inline int reserve_pairs(PairTable* table, Py_ssize_t count) except -1 nogil:
     """Make the slots at most half full with `count` pairs. Sets up a zeroed table that has its seed."""
-    cdef PairSlot* old = table.slots
-    cdef Py_ssize_t i, old_count = table.mask + 1 if old != NULL else 0
-    cdef int bits = 4
-    if 2 * count <= old_count and old != NULL:
+    cdef Py_ssize_t old_count = table.mask + 1 if table.slots != NULL else 0
+    cdef int bits = LEAST_BITS
+    if 2 * count <= old_count and old_count != 0:
         return 0
     check_room(count)
     while (<Py_ssize_t>1 << bits) < 2 * count:
         bits += 1
     reserve(&table.listed, sizeof(int32_t) << bits)
-    table.slots = <PairSlot*>allocate_table(sizeof(PairSlot) << bits)
-    table.shift = 32 - bits
-    table.mask = (<uint32_t>1 << bits) - 1
-    # Packing the entries first spares the second loop a branch that is taken half of the time.
-    count = 0
-    for i in range(old_count):
-        old[count] = old[i]
-        count += old[i].number != 0
-    for i in range(count):
-        pair_slot(table, pair_hash(table, old[i].left, old[i].right), old[i].left, old[i].right)[0] = old[i]
-    free_table(old, old_count * sizeof(PairSlot))
+    cdef PairTable other = table[0]
+    other.slots = <PairSlot*>allocate_table(sizeof(PairSlot) << bits)
+    other.shift = 32 - bits
+    other.mask = (<uint32_t>1 << bits) - 1
+    try:
+        copy_slots(&other, table.slots, old_count)
+        table[0], other = other, table[0]
+    finally:
+        free_table(other.slots, (<size_t>other.mask + 1) * sizeof(PairSlot))
     return 0
 
 

@@ -2,6 +2,7 @@
 
 from libc.string cimport memset
 
+from linear_core.interrupts cimport allow_interrupt
 from linear_core.scanner cimport Rules, Scanner, release_scanner, scan, set_rules
 from linear_core.text_view cimport TextView, decode_utf8, view_text
 from linear_core.token_list cimport token_at, token_size
@@ -21,17 +22,19 @@ def split(text, bint lowercase, bint strip_accents, bint spans):
     cdef TextView view
     cdef Py_ssize_t i
     cdef const Py_ssize_t* offsets
+    cdef list result = []
     view_text(text, &view)
     memset(&scanner, 0, sizeof(scanner))
     scanner.with_spans = spans
     try:
         scan(&scanner, &RULES[lowercase][strip_accents], &view)
-        if spans:
-            offsets = <Py_ssize_t*>scanner.spans.data
-            return [(offsets[2 * i], offsets[2 * i + 1]) for i in range(scanner.tokens.count)]
-        return [
-            decode_utf8(token_at(&scanner.tokens, i), token_size(&scanner.tokens, i))
-            for i in range(scanner.tokens.count)
-        ]
+        offsets = <Py_ssize_t*>scanner.spans.data
+        for i in range(scanner.tokens.count):
+            allow_interrupt(i)
+            if spans:
+                result.append((offsets[2 * i], offsets[2 * i + 1]))
+            else:
+                result.append(decode_utf8(token_at(&scanner.tokens, i), token_size(&scanner.tokens, i)))
+        return result
     finally:
         release_scanner(&scanner)

@@ -47,7 +47,7 @@ class _Shard:
         for start, stop in self.slices:
             self.rows.count(self.batch, self.start + start, self.start + stop, weigh)
             if start == 0 and len(self.slices) > 1:
-                self.rows.expect(1.2 * self.growth_after(stop))
+                self.rows.expect(1.5 * self.growth_after(stop))
             yield stop - start
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from linear_core import memory
 from linear_core._core import ngrams
-from linear_core.arrays import Floats
+from linear_core.arrays import Floats, stride_for
 from linear_core.folds import stratified_folds
 from linear_core.labels import Doubles, Labels
 from linear_core.matrices import CheckedRows
@@ -71,6 +72,9 @@ class Recipe:
         labels, model = self._labels, self._model
         model._check_options()
         model._check_classes(model._batch(self._rows, labels, self._weights, unwatched))
+        what = f"training {len(labels.classes):,} classes on {len(labels):,} texts"
+        size = 4 * stride_for(labels.n_outputs) * (3 * len(labels) + self._rows.n_columns)
+        memory.require(size, what, "use fewer classes, or train with fit_stream")
         costs, folds = self._costs(), self._held_out_folds()
         with progress_bar(model.progress, "tuning", len(folds) * len(costs), "fits") as advance:
             held, svm, bayes = self._cross_validate(folds, costs, advance)
