@@ -20,6 +20,7 @@ MODELS = {
     "Naive Bayes": lambda: lc.TextClassifier(model=lc.MultinomialNB()),
     "NBSVM": lambda: lc.TextClassifier(model=lc.NBSVM()),
 }
+TENFOLD = ("default", "tf-idf, SVM")
 PARTITIONS = 4
 
 
@@ -75,7 +76,8 @@ def on_dask(side, name):
 def run(results, options):
     for name in MODELS if selected("stream", options) else ():
         whole = results.run(Job(in_memory, "ours", (name,)))
-        once, tenfold = (results.run(Job(streamed, "ours", (name, copies))) for copies in (1, 10))
+        once = results.run(Job(streamed, "ours", (name, 1)))
+        tenfold = results.run(Job(streamed, "ours", (name, 10))) if name in TENFOLD else {"peak_mb": None}
         if whole and once and tenfold:
             row = {
                 "Model": name,

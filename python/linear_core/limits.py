@@ -16,4 +16,4 @@ MAX_MATRIX_SIDE = 2**31 - 2
 MAX_ROW_LENGTH = 1e15  # Euclidean, so that its square times a cost stays within float32
 LEAST_COST = 1e-25  # below it a row counts as having weight 0
 MAX_COST = 1e12  # C times a row's weight
-MAX_STREAM_TERMS = 1_500_000  # n-grams that `fit_stream` counts at once, unless `max_features` needs more
+MAX_STREAM_TERMS = 1_000_000  # n-grams that `fit_stream` counts at once, unless `max_features` needs more

@@ -43,6 +43,7 @@ class TermCounts:
 
     def keep_most_frequent(self, n_terms: int) -> None:
         """Ties go to the terms that came last, which have had least time to come again."""
+        n_terms = min(n_terms, len(self.counts))
         least = max(np.partition(self.counts, -n_terms)[-n_terms], 1)
         wanted, ties = self.counts > least, np.flatnonzero(self.counts == least)
         wanted[ties[::-1][: n_terms - wanted.sum()]] = True

@@ -84,16 +84,16 @@ class _SpooledCorpus(block_training.Corpus):
         total, pruned = TermCounts.of(settings, []), False
         with progress_bar(self._progress, "counting", self.census.n_rows, "texts") as advance:
             for texts in self.texts:
-                total.add(TermCounts.of(settings, texts))
-                if len(total.terms) > room:
+                more = TermCounts.of(settings, texts)
+                if len(total.terms) > max(room - len(more.terms), room // 2):
                     total.keep_most_frequent(room // 2)
                     pruned = True
+                total.add(more)
                 advance(len(texts))
         if pruned:
-            total.recount(self.texts)
             # The table is between half full and full. Keeping half makes the model's size certain.
-            budget = min(settings.max_features or room, room // 2)
-            total.settings = TextSettings(settings.options | {"max_features": budget})
+            total.keep_most_frequent(room // 2)
+            total.recount(self.texts)
         vocabulary = total.vocabulary()
         if pruned and settings.max_features is None:
             warn(
