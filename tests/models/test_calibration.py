@@ -85,6 +85,17 @@ def test_calibrating_twice_is_calibrating_once():
     assert model.converged_
 
 
+@pytest.mark.parametrize("n_classes", [3, 8, 21])
+def test_softmax_keeps_tiny_probabilities_and_near_ties(n_classes):
+    model = lc.LogisticRegression.from_weights(np.eye(n_classes), 0, range(n_classes))
+    X = np.random.default_rng(0).standard_normal((3, n_classes), np.float32) * np.float32(
+        [[1e-12], [1], [80]]
+    )
+    probabilities = model.predict_proba(X)
+    np.testing.assert_allclose(probabilities, special.softmax(X.astype(float), axis=1), rtol=1e-5)
+    np.testing.assert_array_equal(probabilities.argmax(axis=1), X.argmax(axis=1))
+
+
 def test_top_k_and_abstaining():
     model = lc.LogisticRegression.from_weights(np.eye(3), 0, ["a", "b", "c"])
     X = np.log([[0.1, 0.7, 0.2], [0.4, 0.25, 0.35]])

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from linear_core._core import probability
 from linear_core.arrays import Floats, stored_array
 from linear_core.labels import Doubles, Targets
 from linear_core.models.histograms import Histograms, as_unit
 
-_MOST_CELLS = 2_000_000  # of a table of scores, past which its rows are sampled
+_MOST_CELLS = 2_000_000  # of a table of scores, past which its rows are sampled or sliced
 _HALF_TRUST = 20  # rows of a class at which its offset counts by half
 _MEMORY = 2000  # rows over which `updated` forgets all but 1/e
 _LEAST_SCALE = 1e-45
@@ -62,10 +63,15 @@ class Calibration:
         )
 
     def probabilities(self, scores: Floats, multilabel: bool) -> Doubles:
-        logits = self.scale * scores + self.shift
-        if multilabel:
-            return sigmoid(logits)
-        return sigmoid(np.hstack([-logits, logits])) if scores.shape[1] == 1 else softmax(logits)
+        n_outputs = len(self.offsets)
+        scores = np.ascontiguousarray(scores, np.float32)
+        if scores.ndim != 2 or scores.shape[1] != n_outputs:
+            raise ValueError(f"scores has shape {scores.shape}: give (rows, {n_outputs})")
+        out = np.empty((len(scores), n_outputs if multilabel else max(n_outputs, 2)))
+        step = _MOST_CELLS // n_outputs
+        for start in range(0, len(scores), step):
+            probability.fill(scores[start : start + step], self.scale, self.shift, out[start : start + step])
+        return out
 
     def with_classes(self, places: NDArray[np.intp], n_outputs: int, multilabel: bool) -> "Calibration":
         """For more classes, among which class k is now `places[k]`."""

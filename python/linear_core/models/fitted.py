@@ -1,6 +1,7 @@
 """The half of a classifier that needs only its fitted form: predicting, saving, and being handed weights."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Self
 
@@ -25,6 +26,7 @@ from linear_core.options import flag, real_number, whole_number
 
 # How training went: whichever of these a model has are saved with it.
 _REPORT = ("converged_", "n_iter_", "objective_")
+_uncalibrated = functools.lru_cache(Calibration.neutral)
 
 
 class LinearClassifier(Estimator):
@@ -129,11 +131,11 @@ class LinearClassifier(Estimator):
     def top_k_from_scores(self, scores: Floats, k: int) -> list[list[tuple[Any, float]]]:
         """What `predict_top_k` answers for scores [rows, outputs] computed elsewhere."""
         k, probabilities = whole_number("k", k, 1), self.probabilities_from_scores(scores)
-        best = np.argsort(-probabilities, axis=1, kind="stable")[:, :k]
-        rows = zip(
-            self.classes_[best].tolist(), np.take_along_axis(probabilities, best, 1).tolist(), strict=True
-        )
-        return [list(zip(*row, strict=True)) for row in rows]
+        best = (-probabilities).argsort(axis=1, kind="stable")[:, :k]
+        chances = probabilities[np.arange(len(best))[:, None], best].tolist()
+        return [
+            list(zip(*row, strict=True)) for row in zip(self.classes_[best].tolist(), chances, strict=True)
+        ]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. With several labels a row, the share of rows that have exactly the right ones."""
@@ -162,7 +164,7 @@ class LinearClassifier(Estimator):
             return np.ones((len(scores), 1))
         if self.calibration_ is None and not self.probabilistic:
             raise ValueError(f"this {type(self).__name__} was fitted without calibrate=True: fit it again")
-        calibration = self.calibration_ or Calibration.neutral(scores.shape[1], self.multilabel_)
+        calibration = self.calibration_ or _uncalibrated(self.form_.n_outputs, self.multilabel_)
         return calibration.probabilities(scores, self.multilabel_)
 
     def accuracy_from_scores(self, scores: Floats, y: Any, sample_weight: Any = None) -> float:
@@ -208,7 +210,9 @@ class LinearClassifier(Estimator):
         if scores.shape[1] > 1:
             best: NDArray[np.intp] = scores.argmax(axis=1)
             return best
-        return (scores[:, 0] > 0) * (len(self.classes_) - 1)
+        return (
+            (scores[:, 0] > 0).astype(np.intp) if len(self.classes_) > 1 else np.zeros(len(scores), np.intp)
+        )
 
     def _check_width(self, rows: Rows) -> None:
         if rows.n_columns != self.form_.n_features:

@@ -174,8 +174,20 @@ class BernoulliNB(NaiveBayes):
     def _odds(
         self, seen: Doubles, sizes: Doubles, smoothed_sizes: Doubles
     ) -> tuple[Doubles, Doubles | float]:
-        absent = np.maximum(sizes - seen, 0) + self._alpha()
-        return (seen + self._alpha()) / absent, np.log(absent / smoothed_sizes).sum(axis=1)
+        absent = np.maximum(sizes - seen, 0)
+        absent += self._alpha()
+        seen += self._alpha()
+        seen /= absent
+        absent *= 1 / smoothed_sizes
+        return seen, _sum_of_logs(absent)
+
+
+def _sum_of_logs(chances: Doubles) -> Doubles:
+    """Along each row. Multiplying four at a time saves most of the logarithms, and cannot underflow."""
+    whole = chances.shape[1] // 4 * 4
+    products = chances[:, :whole].reshape(len(chances), 4, -1).prod(axis=1)
+    total: Doubles = np.log(products).sum(axis=1) + np.log(chances[:, whole:]).sum(axis=1)
+    return total
 
 
 def _log(ratios: Doubles) -> Floats:

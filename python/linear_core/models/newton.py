@@ -204,11 +204,13 @@ def solve_newton(
     width = form.n_outputs if together else 1
     needed = 24 * len(rows.values) + 8 * width * (14 * rows.n_columns + 8 * rows.n_rows)
     memory.require(needed, "Newton's method on this matrix", f"use solver='sgd', or {FEWER_FEATURES}")
-    design, objective, converged, steps = _Design.of(problem, width), 0.0, True, 0
+    used = np.flatnonzero(rows.column_squares(problem.targets.costs))  # the other weights are 0
+    design = _Design.of(problem, width).columns(np.append(used, rows.n_columns))
+    objective, converged, steps = 0.0, True, 0
     for first in [0] if together else outputs:
         lanes = slice(first, first + width)
         targets: Targets = problem.targets if together else problem.targets.column(first)
-        weights = np.vstack([form.weights[:, lanes], form.bias[lanes]], dtype=np.float64)
+        weights = np.vstack([form.weights[used, lanes], form.bias[lanes]], dtype=np.float64)
         search = _Search(design, problem.l1_ratio, weights, stopping.max_passes, advance)
         loss = smooth_loss(problem.loss, targets)
         if search.objective(loss) > loss(np.zeros((rows.n_rows, width))).value:
@@ -218,7 +220,7 @@ def solve_newton(
         else:
             solved = search.minimise(loss, stopping.tol)[1]
             value = search.objective(loss)
-        form.weights[:, lanes], form.bias[lanes] = weights[:-1], weights[-1]
+        form.weights[used, lanes], form.bias[lanes] = weights[:-1], weights[-1]
         objective, converged = objective + value, converged and solved
         steps = max(steps, stopping.max_passes - search.steps_left)
     return Solution(form, objective, converged, steps)
