@@ -1,6 +1,7 @@
 """Answers for every row from models that did not see it, and the labels that those answers contradict."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -86,7 +87,7 @@ def cross_validate(
     """Stratified cross-validation of a classifier or tagger, which itself stays as it is.
 
     Rows of one group stay in one fold. Without `groups`, copies of a text or sentence do, whatever their case
-    and spacing. `max_fits` stops after that many folds, and the result then covers only their rows.
+    and spacing. `max_fits` takes only that many folds, the most varied; the result then covers their rows.
     """
     if not isinstance(model, Estimator) or not hasattr(model, "predict"):
         raise TypeError(f"model must be one of linear-core's classifiers or taggers, not {model!r}")
@@ -100,7 +101,10 @@ def cross_validate(
     used = np.unique(fold_of).tolist()
     if len(used) < 2:
         raise ValueError("cross-validation needs at least two different texts or groups: give more data")
-    used = used if max_fits is None else used[: whole_number("max_fits", max_fits, 1)]
+    if max_fits is not None:
+        # A fold that the copies of one text fill would say little about the others.
+        variety = Counter(fold for fold, _ in set(zip(fold_of.tolist(), copies, strict=True)))
+        used = sorted(sorted(used, key=lambda fold: -variety[fold])[: whole_number("max_fits", max_fits, 1)])
 
     taught = _repaired(model, labels) if tagging else labels
 

@@ -49,6 +49,14 @@ def test_a_tag_in_the_first_column_is_not_taken_for_the_word(run):
     assert [record["tags"] for record in run("predict a.lcm a.conll --json").records] == TAGS
 
 
+def test_raw_text_goes_only_to_a_tagger_of_words(run):
+    write_conll("a.conll", "{n} {word} x {tag}")
+    run("train a.conll -o a.lcm --token-columns 2 --no-score")
+    assert run("predict a.lcm --json", stdin="Ana visited Oslo").json["spans"][1]["text"] == "Oslo"
+    run("train a.conll -o a.lcm --token-columns 3 --no-score")
+    assert "3, not words" in run("predict a.lcm", stdin="Ana visited Oslo", fails=True).err
+
+
 def test_a_tagger_refuses_a_layout_in_doubt(run):
     write_conll("a.conll", "{n} {word} {tag} x")
     run("train a.conll -o a.lcm --token-columns 2 --tag-column 3 --no-score")

@@ -143,8 +143,26 @@ def test_compress_keeps_to_the_size(run):
 
 
 def test_compress_prunes_a_tagger(run):
-    result = run("compress ner.lcm -o small.lcm --json").json
-    assert result["after"]["bytes"] < result["before"]["bytes"]
+    result = run("compress ner.lcm -o small.lcm --size 12KB --test trips.conll --json").json
+    assert result["after"]["bytes"] <= 12_000 < result["before"]["bytes"]
+    assert result["after"]["accuracy"] == 1
+
+
+def test_copies_of_one_text_do_not_make_the_held_out_score(run):
+    rows = [{"text": f"{word} {n}", "label": word} for n in range(2000) for word in ("yes", "no")]
+    write_records("a.jsonl", rows + [{"text": word, "label": word} for word in ("yes", "no")] * 1000)
+    model, texts, labels = lc.TextClassifier(model=lc.MultinomialNB()), *lc.read_texts("a.jsonl")
+    result = lc.cross_validate(model, texts, labels, max_fits=1)
+    assert len({texts[row] for row in result.rows}) == len(result.rows) >= 800
+
+
+def test_threads_do_not_change_cv(run):
+    assert run("cv trips.conll --json -j 2").json == run("cv trips.conll --json").json
+
+
+def test_a_file_name_in_place_of_a_text_is_noticed(run):
+    assert "--file messages.csv" in run("explain m.lcm messages.csv").err
+    assert "standard input" in run("predict m.lcm", "I was charged twice.", fails=True).err
 
 
 def test_two_rows_give_a_model_without_a_score(run):
@@ -163,6 +181,14 @@ def test_two_rows_give_a_model_without_a_score(run):
         ("train messages.csv -o messages.csv", "somewhere else"),
         ("train messages.csv -o a.lcm --text-column body", "'text', 'label'; give a name or a number"),
         ("train messages.csv", "--help"),
+        ("train messages.csv -o trips.conll", "replace the data"),
+        ("train messages.csv -o a.lcm --test none.csv", "check the path"),
+        ("train trips.conll -o a.lcm --label-column 1", "chosen with --tag-column"),
+        ("train messages.csv -o a.lcm --tag-column 1", "chosen with --text-column"),
+        ("train messages.csv -o a.lcm --words 3-1", "as 1-3"),
+        ("predict ner.lcm trips.conll -o a.csv", "name it .conll"),
+        ("compress m.lcm -o a.lcm --size 10", "--size must be at least"),
+        ("cv messages.csv --folds 1", "--folds"),
         ("train messages.csv -o a.lcm --model multinomial-nb -C 2", "does not apply"),
         ("train trips.conll -o a.lcm --words 1", "does not apply"),
         ("train messages.csv -o a.lcm --model crf", "needs CoNLL"),

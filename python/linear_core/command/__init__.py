@@ -1,6 +1,8 @@
 """The `linear-core` command. Each subcommand is a module with a `run`, imported only when it is called."""
 
+import atexit
 import errno
+import gc
 import importlib
 import os
 import signal
@@ -21,6 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None and threading.current_thread() is threading.main_thread():
         # Leaving by an exception lets a half-written file be removed.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        # Imports and rows make many objects and few cycles, and none is worth looking for at exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             _show_warnings_as_lines()

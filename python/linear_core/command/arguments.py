@@ -57,11 +57,19 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _folds(text: str) -> int:
+    if _count(text) < 2:
+        raise argparse.ArgumentTypeError("give at least 2")
+    return int(text)
+
+
 def _lengths(text: str) -> tuple[int, int] | str:
     if text == "none":
         return text
     low, _, high = text.partition("-")
-    return _positive(low), _positive(high or low)
+    if _positive(low) > _positive(high or low):
+        raise argparse.ArgumentTypeError(f"give the shorter length first, as {high}-{low}")
+    return int(low), int(high or low)
 
 
 def _number(text: str) -> float:
@@ -199,7 +207,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentP
     _add_reading(sub)
 
     sub = command("cv", "cross-validate, and list rows that may be mislabelled", "DATA")
-    sub.add_argument("--folds", type=_positive, default=5, metavar="N", help="(default: 5)")
+    sub.add_argument("--folds", type=_folds, default=5, metavar="N", help="(default: 5)")
     sub.add_argument("--suspects", type=_count, metavar="N", help="how many (default: 20, in JSON 100)")
     _add_reading(sub)
     _add_training(sub)

@@ -1,6 +1,5 @@
 """`linear-core compress`: a smaller copy of a model, and what that costs in accuracy."""
 
-import copy
 import os
 from argparse import Namespace
 from typing import Any
@@ -15,7 +14,7 @@ def run(args: Namespace) -> None:
     check_model_output(args.output, args.model_file, args.test)
     model = load_model(args)
     data = read_dataset(args, args.test, model=model) if args.test else None
-    small = _smaller(model, args)
+    small = _smaller(model, args.size)
     small.save(args.output)
     before, after = (
         {"model": path, "bytes": os.path.getsize(path)} | (measure(version, data) if data else {})
@@ -32,9 +31,13 @@ def run(args: Namespace) -> None:
         )
 
 
-def _smaller(model: Any, args: Namespace) -> Any:
-    if hasattr(model, "compress"):
-        return model.compress(args.size)
-    if hasattr(model, "prune") and args.size is None:
-        return copy.deepcopy(model).prune()
-    raise ValueError(f"a {type(model).__name__} cannot be made smaller; give a text classifier or a tagger")
+def _smaller(model: Any, size: int | None) -> Any:
+    if not hasattr(model, "compress"):
+        raise ValueError(
+            f"{type(model).__name__} cannot be compressed; give a text classifier, or a CRF, MEMM or "
+            "perceptron tagger"
+        )
+    try:
+        return model.compress(size)
+    except ValueError as error:
+        raise ValueError(str(error).replace("max_bytes", "--size")) from None

@@ -10,6 +10,7 @@ from linear_core.command.figures import details, headline, held_out_figures
 from linear_core.command.recipes import expected_kind, make_model
 from linear_core.command.terminal import shortened, show, show_json, table
 from linear_core.cross_validation import Suspect, cross_validate
+from linear_core.threads import thread_count
 
 _SHOWN_CONFLICTS = 20
 
@@ -17,10 +18,13 @@ _SHOWN_CONFLICTS = 20
 def run(args: Namespace) -> None:
     data = read_dataset(args, args.data, expected_kind(args))
     model = make_model(args, data.kind, data.labels)
+    threads = thread_count(args.jobs)
+    side_by_side = min(threads, args.folds)  # folds share nothing, so they scale better than one fit does
+    settings = {"n_jobs": threads // side_by_side, "progress": False}
+    model.set_params(**{name: value for name, value in settings.items() if name in model.get_params()})
+    shared: dict[str, Any] = {"random_state": args.seed, "progress": sys.stderr.isatty()}
     with data.naming_lines():
-        result = cross_validate(
-            model, data.inputs, data.labels, args.folds, random_state=args.seed, progress=sys.stderr.isatty()
-        )
+        result = cross_validate(model, data.inputs, data.labels, args.folds, n_jobs=side_by_side, **shared)
     figures = held_out_figures(data, result)
     wanted = args.suspects if args.suspects is not None else 100 if args.json else 20
     suspects = [_suspect(data, suspect) for suspect in result.suspects(wanted)]

@@ -96,7 +96,9 @@ def open_data(
     if kind == "matrix" and options.format is None:
         options = dataclasses.replace(options, format="svmlight")
     source = Source(path, options.encoding, prompt=not labelled)
-    options = with_format(source, options, tagged=None if kind is None else kind == "sentences")
+    is_second_file = args.command == "train" and path != args.data
+    tagged = None if kind is None else kind == "sentences"
+    options = with_format(source, options, tagged=tagged, shares_options=is_second_file)
     if options.format in ("conll", "conllu"):
         options = dataclasses.replace(options, trained=trained if trained and trained.is_conll else None)
     found = _kind_in(options)
@@ -152,8 +154,8 @@ def require_raw_text(model: Any) -> None:
     trained = recalled(model)[0] if model else None
     if trained and trained.is_conll and not trained.reads_words:
         raise ValueError(
-            f"this tagger reads the column {column_names(trained)[0][0]}, not words, so give it "
-            "CoNLL-U; for raw text, train one without --token-columns"
+            f"this tagger reads the column {column_names(trained)[0][0]}, not words, so give it a CoNLL "
+            "file; for raw text, train one with the words' column as --token-columns"
         )
 
 

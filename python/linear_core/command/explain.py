@@ -1,5 +1,6 @@
 """`linear-core explain`: the terms of each answer's score."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -14,6 +15,7 @@ from linear_core.command.data import (
     unlabelled_rows,
 )
 from linear_core.command.terminal import show, show_json, wants_color
+from linear_core.errors import warn
 from linear_core.explanation import Explanation
 from linear_core.readers.conll import ConllReader
 from linear_core.reports.weights import explain_row
@@ -29,6 +31,8 @@ def run(args: Namespace) -> None:
         raise ValueError("--token is for taggers; leave it out for a classifier")
     if args.texts:
         require_raw_text(model)
+    if path := next(filter(os.path.isfile, args.texts), None):
+        warn(f"{path} is taken as a text; to explain the rows of that file, give --file {path}")
     color = wants_color(args.color)
     for item in args.texts or _items(args, model):
         for position, explanation in _explanations(args, model, item, label):

@@ -12,6 +12,7 @@ from typing import IO
 
 from linear_core.atomic import replacing
 from linear_core.escaping import printable_block
+from linear_core.readers.formats import format_by_name
 
 
 def _identity(path: str, stream: IO[str]) -> tuple[int, int] | None:
@@ -38,6 +39,8 @@ def check_model_output(path: str, *inputs: str | None) -> None:
     if path == "-":
         raise ValueError("a model cannot go to standard output; give -o a file name")
     check_output(path, *inputs)
+    if format_by_name(path) and os.path.exists(path):
+        raise ValueError(f"the model would replace the data in {path}; give -o a name such as model.lcm")
 
 
 @contextmanager

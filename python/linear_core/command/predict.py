@@ -1,5 +1,6 @@
 """`linear-core predict`: stream rows through a model, a block at a time."""
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
@@ -28,6 +29,8 @@ _Result = TypeVar("_Result")
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.data, args.model_file)
+    if " " in args.data and not os.path.splitext(args.data)[1][1:] and not os.path.exists(args.data):
+        raise ValueError(f"{args.data}: no such file; give a text on standard input, or to 'explain'")
     model = load_model(args).set_params(n_jobs=1)
     kind = kind_of(model)
     if kind == "sentences" and (args.top or args.keep or args.threshold is not None):
@@ -122,7 +125,12 @@ def _span(span: Any, text: str) -> dict[str, Any]:
 
 def _tagged_sentences(args: Namespace, tagger: Any, source: Source, options: ReadOptions) -> Iterator[str]:
     reader = ConllReader(source, options, tagger.n_columns_)
-    as_json = args.json or format_by_name(args.output) == "jsonl"
+    asked = "jsonl" if args.json else format_by_name(args.output)
+    if asked not in (None, "jsonl", "conll", options.format) and not (asked == "tsv" and reader.at_tabs):
+        raise ValueError(
+            f"{args.output}: these tags are not written as {asked}; name it .{options.format} or .jsonl"
+        )
+    as_json = asked == "jsonl"
     has_column = args.tag_column or (options.trained and options.trained.format == "conllu")
     if options.format == "conllu" and not (as_json or has_column or UPOS_TAGS.issuperset(tagger.classes_)):
         raise ValueError("this model's tags are not UPOS; say where they go, such as --tag-column xpos")

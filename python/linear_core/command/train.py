@@ -1,5 +1,6 @@
 """`linear-core train`: fit on all the data, save, and say how well that does on unseen rows."""
 
+import os
 import time
 import warnings
 from argparse import Namespace
@@ -27,6 +28,8 @@ def run(args: Namespace) -> None:
     check_model_output(args.output, args.data, args.test, args.templates)
     if args.passes and not args.stream:
         raise ValueError("--passes goes with --stream; otherwise see --max-epochs")
+    if args.test and args.test != "-":
+        os.stat(args.test)  # a slip in the name should not wait for the training
     data = None if args.stream else read_dataset(args, args.data, expected_kind(args))
     started = time.perf_counter()
     if data:

@@ -78,8 +78,8 @@ class ConllReader:
         self._labelled = options.labelled
         self._universal = options.format == "conllu"
         sample = _sample(source.head_lines)
-        self._at_tabs = self._universal or 2 * sum("\t" in line.strip() for line in sample) > len(sample)
-        self._width = 10 if self._universal else _usual_width(sample, self._at_tabs)[0] or 2
+        self.at_tabs = self._universal or 2 * sum("\t" in line.strip() for line in sample) > len(sample)
+        self._width = 10 if self._universal else _usual_width(sample, self.at_tabs)[0] or 2
 
         self.tag_column = UPOS if self._universal else self._width - 1
         if options.tag_column is not None and (self._labelled or self._universal):
@@ -109,11 +109,14 @@ class ConllReader:
                 f"others, or choose with {option('token_columns')}",
             )
         self._token_columns = columns
+        self._sample = sample
 
     @property
     def used(self) -> UsedColumns:
         tokens = tuple(column + 1 for column in self._token_columns)
-        return UsedColumns("conllu" if self._universal else "conll", self._width, tokens, self.tag_column + 1)
+        words = FORM if self._universal else self._word_column(self._sample)
+        name = "conllu" if self._universal else "conll"
+        return UsedColumns(name, self._width, tokens, self.tag_column + 1, self._token_columns == [words])
 
     def batches(self) -> Iterator[Sentences]:
         """One pass. Every line of the file is in the text of one batch."""
@@ -139,12 +142,12 @@ class ConllReader:
 
     def with_tags(self, batch: Sentences, tags: Iterable[str]) -> str:
         """The batch's text with a tag for each token, in CoNLL-U's tag column or in a new last column."""
-        column, separator = self.tag_column if self._universal else -1, "\t" if self._at_tabs else " "
+        column, separator = self.tag_column if self._universal else -1, "\t" if self.at_tabs else " "
         numbers = chain.from_iterable(batch.lines)
         return parsing.conll_with_tags(batch.text, batch.first_line, numbers, tags, column, separator)
 
     def _sentences(self, text: str, first: int) -> Sentences:
-        layout = self._width, self._at_tabs, self._universal, (*self._token_columns, self.tag_column)
+        layout = self._width, self.at_tabs, self._universal, (*self._token_columns, self.tag_column)
         try:
             return Sentences(text, first, *parsing.conll_sentences(text, first, *layout, self._is_skipped))
         except parsing.LineError as error:
@@ -153,7 +156,7 @@ class ConllReader:
         if isinstance(found, int):
             problem = (
                 f"{found} columns where the file has {self._width}; give every token the same "
-                f"columns, with {'a tab' if self._at_tabs else 'spaces'} between them"
+                f"columns, with {'a tab' if self.at_tabs else 'spaces'} between them"
             )
         raise self.source.error(number, problem)
 
@@ -163,10 +166,19 @@ class ConllReader:
             return line.startswith(_DOCUMENT_START)
         if self._universal or not at_head:
             return self._universal
-        cells = parsing.conll_cells(line, self._at_tabs)
+        cells = parsing.conll_cells(line, self.at_tabs)
         if len(cells) == self._width:
             return "\t" not in line and _NAMED_COMMENT.match(line) is not None
         return line.startswith(("# ", "#\t")) or " " in cells[0]
+
+    def _word_column(self, sample: list[str]) -> int | None:
+        """The first column that holds neither the tags nor only numbers."""
+        rows = [parsing.conll_cells(line, self.at_tabs) for line in sample]
+        for column in range(self._width):
+            is_numbers = all(row[column].isdecimal() for row in rows if column < len(row))
+            if not (is_numbers or (self._labelled and column == self.tag_column)):
+                return column
+        return None
 
     def _is_like(self, trained: UsedColumns) -> bool:
         return trained.width == self._width and (trained.format == "conllu") == self._universal
@@ -181,7 +193,7 @@ class ConllReader:
             return [FORM]
         if not self._universal and width == len(columns) and (not self._labelled or tag > max(columns)):
             return [sorted(columns).index(column) for column in columns]  # it has no others
-        is_numbered = all(parsing.conll_cells(line, self._at_tabs)[0].isdecimal() for line in sample)
+        is_numbered = self._word_column(sample) != 0
         if not self._universal and trained.format == "conllu" and trained.reads_words and not is_numbered:
             return [0]
         if not self._universal and trained.format == "conll":

@@ -7,7 +7,7 @@ from linear_core.readers.columns import Rows, find_header, usual_width
 from linear_core.readers.conll import looks_like_conll, looks_like_conllu
 from linear_core.readers.delimited import Dialect, find_dialect
 from linear_core.readers.lines import has_label_word
-from linear_core.readers.options import ReadOptions
+from linear_core.readers.options import FORMATS_OF_OPTION, ReadOptions, option
 from linear_core.readers.records import first_records
 from linear_core.readers.source import Source
 from linear_core.readers.spans import has_spans
@@ -38,11 +38,23 @@ def format_by_name(path: str) -> str | None:
     return _BY_ENDING.get(os.path.splitext(path.lower().removesuffix(".gz"))[1])
 
 
-def with_format(source: Source, options: ReadOptions, *, tagged: bool | None = None) -> ReadOptions:
-    """`options` with the format filled in. `tagged` says whether a tagger's data is expected, if known."""
+def with_format(
+    source: Source, options: ReadOptions, *, tagged: bool | None = None, shares_options: bool = False
+) -> ReadOptions:
+    """`options` with the format filled in. `tagged` says whether a tagger's data is expected, if known.
+
+    An option that the format has no use for is an error, unless the file `shares_options` with another.
+    """
     found = options.format or _find_format(source, options, tagged)
     if source.is_folder and found != "folder":
         raise source.error(None, f"this is a folder; give a {found} file")
+    for name, formats in FORMATS_OF_OPTION.items():
+        if getattr(options, name) is not None and found not in formats and not shares_options:
+            others = [
+                other for other, fits in FORMATS_OF_OPTION.items() if found in fits and "column" in other
+            ]
+            remedy = f"its columns are chosen with {option(*others)}" if others else "leave it out"
+            raise source.error(None, f"{option(name)} does not apply to {found} data; {remedy}")
     return replace(options, format=found)
 
 

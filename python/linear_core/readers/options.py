@@ -7,6 +7,16 @@ TEXT_FORMATS = ("csv", "tsv", "jsonl", "fasttext", "lines", "folder", "parquet",
 TAGGED_FORMATS = ("conll", "conllu", "spans")
 FORMATS = (*TEXT_FORMATS, "svmlight", *TAGGED_FORMATS)
 
+_NAMED_COLUMNS = ("csv", "tsv", "jsonl", "parquet", "excel", "spans")
+FORMATS_OF_OPTION = {
+    "text_column": _NAMED_COLUMNS,
+    "label_column": _NAMED_COLUMNS,
+    "delimiter": ("csv", "tsv"),
+    "sheet": ("excel",),
+    "tag_column": ("conll", "conllu"),
+    "token_columns": ("conll", "conllu"),
+}
+
 Column = str | int  # a name, or a number counted from 1
 
 
@@ -18,6 +28,7 @@ class UsedColumns:
     width: int
     inputs: tuple[Column, ...]
     label: Column
+    reads_words: bool = False  # a tagger's token is the word alone
 
     def __post_init__(self) -> None:
         columns = [*self.inputs, self.label]
@@ -33,11 +44,6 @@ class UsedColumns:
     @property
     def is_conll(self) -> bool:
         return self.format in ("conll", "conllu")
-
-    @property
-    def reads_words(self) -> bool:
-        """Whether a token was one column that can be taken for the word."""
-        return self.inputs == (2,) if self.format == "conllu" else len(self.inputs) == 1
 
 
 @dataclass(frozen=True, kw_only=True)
