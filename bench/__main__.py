@@ -10,6 +10,7 @@ from bench.results import Results, machine
 
 SUITES = {
     "speed": "the speed targets beside their peers; ROW is a name such as T1, or a letter",
+    "baseline": "rows T1 to T4 and S1 to S4 without AVX2, against the peers' figures from speed",
     "accuracy": "held-out quality with default settings; ROW is a corpus",
     "published": "the tables of two papers; ROW is pang or wang",
     "encoder": "n-grams beside a pretrained encoder (needs the encoder extra); ROW is a corpus",

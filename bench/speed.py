@@ -151,13 +151,18 @@ def _on_own_corpora(rows, texts, tagged):
 
 
 def _compare(results, row, source, peer, must, aim):
-    def measured(job, side):
+    line = comparison(results, results, row, source, peer, must, aim)
+    results.record("speed", f"{row.name} {row.work} {line['case']} {peer}", line)
+
+
+def comparison(our_results, their_results, row, source, peer, must, aim):
+    def measured(results, job, side):
         if row.after:
             results.run(Job(row.after, side, (source,)))
         steps = results.run(Job(job, side, (source, *row.arguments)))
         return steps and steps[row.step]
 
-    ours, theirs = measured(row.our_job or row.job, row.ours), measured(row.job, peer)
+    ours = measured(our_results, row.our_job or row.job, row.ours)
+    theirs = measured(their_results, row.job, peer)
     case = f"{source} states" if isinstance(source, int) else Path(source).name
-    line = tables.comparison(row.name, row.work, case, ours, peer, theirs, must, aim, row.metric)
-    results.record("speed", f"{row.name} {row.work} {case} {peer}", line)
+    return tables.comparison(row.name, row.work, case, ours, peer, theirs, must, aim, row.metric)

@@ -99,7 +99,7 @@ def micro_cells(line):
 
 
 # Tables that are not named here keep their rows as ready cells.
-_CELLS = {"speed": speed_cells, "grid": grid_cells, "micro": micro_cells}
+_CELLS = {"speed": speed_cells, "grid": grid_cells, "baseline": grid_cells, "micro": micro_cells}
 
 
 def cells(table, row):

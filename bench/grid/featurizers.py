@@ -20,7 +20,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import linear_core as lc
 from bench.grid import inputs
-from bench.grid.cells import PARITY, Contest, by_size, timed
+from bench.grid.cells import BUDGET, PARITY, Contest, by_size, timed
+from bench.measure import measure
 from bench.peers.crfsuite import feature_dicts
 
 _TOKENS = re.compile(r"\w+|[^\w\s]").findall
@@ -70,6 +71,9 @@ def contests():
         for source in inputs.TEXTS if option == "counts" else ("reviews",):
             needs = {"fit_transform": 30} if option == "counts" else {}
             yield Contest("featurizer", option, source, vectorize, (option, source), "scikit-learn", needs)
+    for source in ("Chinese", "Korean", "emoji"):
+        yield Contest("featurizer", "a megabyte", source, per_megabyte, (source,), "ours, English", need=0.5)
+    yield Contest("featurizer", "Arrow", "reviews", from_arrow, (), "ours, list", need=PARITY)
     yield Contest("featurizer", "lexicons", "reviews", count_lexicons, (), "plain Python")
     yield Contest("featurizer", "dicts", "English tags", vectorize_dicts, (), "scikit-learn")
     yield Contest("featurizer", "encoder", "questions", scale_vectors, (), "scikit-learn", need=PARITY)
@@ -100,6 +104,26 @@ def vectorize(side, option, source):
             lambda: vectorizer.transform(column if side == "ours" else column.to_pylist())
         )
     return steps
+
+
+def per_megabyte(side, source):
+    split = inputs.load(source if side == "ours" else "reviews")
+    vectorizer = lc.TextVectorizer()
+
+    def timed_on(call, texts):
+        return measure(lambda: call(texts), 4 * BUDGET, len("".join(texts).encode()) / 1e6)[1]
+
+    return {
+        "fit_transform": timed_on(vectorizer.fit_transform, split.train),
+        "transform": timed_on(vectorizer.transform, split.test),
+    }
+
+
+def from_arrow(side):
+    split = inputs.load("reviews")
+    vectorizer, texts = lc.TextVectorizer().fit(split.train), split.test
+    column = pa.array(texts) if side == "ours" else texts
+    return {"transform": measure(lambda: vectorizer.transform(column), 4 * BUDGET)[1]}
 
 
 def count_lexicons(side):
