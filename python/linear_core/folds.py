@@ -43,7 +43,7 @@ def _strata(labels: Labels) -> Ids:
     return strata
 
 
-def _deal_groups(strata: Ids, members: Ids, n_folds: int, random: np.random.Generator) -> Ids:
+def _deal_groups(strata: Ids, members: Ids, n_folds: int, random: "np.random.Generator") -> Ids:
     """Largest first, give each group to the fold that has the smallest share of the group's classes."""
     sizes, totals = np.bincount(members), np.bincount(strata)
     by_group = np.split(strata[np.argsort(members, kind="stable")], np.cumsum(sizes)[:-1])

@@ -3,13 +3,12 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from linear_core.vector cimport LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_sum
-from linear_core.weights cimport CACHE_LINE_FLOATS, add_scores, add_to_rows
+from linear_core.weights cimport CACHE_LINE_FLOATS, add_scores, add_to_rows, vec_gather
 
 
 cdef enum:
     ROW_OVERHEAD = 16  # what visiting a row costs, in non-zeros
     STREAM_LEAD = 1024  # non-zeros by which prefetching runs ahead of a sequential walk
-    CHUNK = 64  # non-zeros scored between two bursts of prefetching
 
 
 ctypedef struct Matrix:
@@ -103,20 +102,26 @@ cdef inline void score_row(
     const float* weights, Py_ssize_t stride, Row row, Row upcoming, float* scores
 ) noexcept nogil:
     """scores += row · W, while `upcoming` is fetched from memory."""
-    cdef Py_ssize_t j = 0, count
+    cdef vec even = vec_splat(0), odd = vec_splat(0)
+    cdef Py_ssize_t j = 0
     if stride > 1:
         prefetch_entries(upcoming, 0, STREAM_LEAD)
         add_scores(weights, stride, row.features, row.values, row.count, scores)
         return
-    while j < row.count:
-        count = min(<Py_ssize_t>CHUNK, row.count - j)
-        prefetch_entries(upcoming, j, j + CHUNK)
-        if row.dense:
-            scores[0] += dense_dot(weights + j, row.values + j, count)
-        else:
-            add_scores(weights, 1, row.features + j, row.values + j, count, scores)
-        j += CHUNK
-    prefetch_entries(upcoming, j, j + 2 * CHUNK)
+    if row.dense:
+        prefetch_entries(upcoming, 0, STREAM_LEAD)
+        scores[0] += dense_dot(weights, row.values, row.count)
+        return
+    # One weight a feature takes so little time that the matrix must arrive during the sum, line by line.
+    while j + 2 * LANES <= row.count:
+        prefetch(upcoming.values + j)
+        prefetch(upcoming.features + j)
+        even = vec_fma(vec_gather(weights, row.features + j), vec_load(row.values + j), even)
+        odd = vec_fma(vec_gather(weights, row.features + j + LANES), vec_load(row.values + j + LANES), odd)
+        j += 2 * LANES
+    prefetch_entries(upcoming, j, j + STREAM_LEAD // 4)
+    scores[0] += vec_sum(vec_add(even, odd))
+    add_scores(weights, 1, row.features + j, row.values + j, row.count - j, scores)
 
 
 cdef inline bint all_finite(const float* scores, Py_ssize_t count) noexcept nogil:

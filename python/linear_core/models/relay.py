@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 Advance = Callable[[int], object]
-_TURN = 5  # slices: each turn starts with a cold cache
+_TURN = 6  # slices: each turn starts with a cold cache
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
