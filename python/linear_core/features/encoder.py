@@ -70,7 +70,10 @@ class EncoderVectorizer(Featurizer):
         self.name = name
 
     def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
-        return self._scaled(self._learn(as_strings(X), None))
+        fitted = self._shallow_copy()  # scaling can still fail
+        matrix = fitted._scaled(fitted._learn(as_strings(X), None))
+        vars(self).update(vars(fitted))
+        return matrix
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         self._learn(as_strings(X), self._moments if self.__sklearn_is_fitted__() else None)
