@@ -156,6 +156,16 @@ def test_copies_of_one_text_do_not_make_the_held_out_score(run):
     assert len({texts[row] for row in result.rows}) == len(result.rows) >= 800
 
 
+def test_ids_as_labels_get_a_warning(run):
+    write_records("a.jsonl", [{"text": f"row {n}", "label": n} for n in range(30)])
+    assert "30 rows have 30 different labels" in run("train a.jsonl -o a.lcm --no-score").err
+
+
+def test_an_archive_is_not_called_a_matter_of_encoding(run):
+    Path("a.csv.zip").write_bytes(b"PK\x03\x04\xff")
+    assert "unpack" in run("train a.csv.zip -o a.lcm", fails=True).err
+
+
 def test_threads_do_not_change_cv(run):
     assert run("cv trips.conll --json -j 2").json == run("cv trips.conll --json").json
 

@@ -29,6 +29,7 @@ CONLLU = """\
         CLEAN.replace("\n", " \r\n"),
         "\ufeff-DOCSTART- -X- -X- O\n\n" + CLEAN,
         "# id = 1\n" + CLEAN,
+        "Word\tTag\n" + CLEAN,
     ],
 )
 def test_forms_of_conll(write, name, content):
@@ -40,6 +41,11 @@ def test_columns_after_the_tag_are_not_input(write):
     assert read_conll(path) == ([[("He", "PRP"), ("\u00a0", "SP")]], [["B-NP", "O"]])
     assert read_conll(path, tag_column=2) == ([["He", "\u00a0"]], [["PRP", "SP"]])
     assert read_conll(path, token_columns=[1])[0] == [["He", "\u00a0"]]
+
+
+def test_header_overrides_the_names(write):
+    assert read_conll(write("a.conll", "word tag\na O\n"), header=False) == ([["word", "a"]], [["tag", "O"]])
+    assert read_conll(write("a.conll", "Wort Art\na O\n"), header=True) == ([["a"]], [["O"]])
 
 
 def test_bad_columns_are_named(write):

@@ -125,12 +125,22 @@ def read_dataset(args: Namespace, path: str, kind: Kind | None = None, model: An
         data = Dataset(found, source, *read_matrix(source, options, model and model.n_features_in_))
     else:
         file = TextFile(source, options)
-        places, texts, labels = file.read()
+        each_place, texts, labels = file.read()
+        places = list(each_place)
         if found == "sentences":
             require_raw_text(model)
             texts, labels = _tagged(source, places, texts, labels)
         data = Dataset(found, source, places, texts, labels, columns=file.reader.used)
-    return data if model is None else dataclasses.replace(data, labels=_as_the_models(data, model))
+    if model is not None:
+        return dataclasses.replace(data, labels=_as_the_models(data, model))
+    if found != "sentences" and not isinstance(data.labels[0], list):
+        rows, distinct = len(data.labels), len(set(data.labels))
+        if distinct > max(0.9 * rows, 20):
+            warn(
+                f"{source.name}: {rows:,} rows have {distinct:,} different labels; "
+                "if those are ids or measurements, choose classes with --label-column"
+            )
+    return data
 
 
 def unlabelled_rows(

@@ -42,7 +42,7 @@ def read_conll(path: str | os.PathLike[str], **options: Any) -> tuple[list[list[
 
     The tag is the last column, and a token is a string or the tuple of the columns before the tag. In
     CoNLL-U they are UPOS and FORM. `tag_column` and `token_columns` choose others, by number from 1 or by
-    CoNLL-U name. The other options are `format`, `encoding` and `labelled`.
+    CoNLL-U name. The other options are `format`, `encoding`, `header` and `labelled`.
     """
     given = ReadOptions(**options)
     source = Source(path, given.encoding)

@@ -19,6 +19,8 @@ UPOS_TAGS = frozenset(
 )
 _NAMED_COMMENT = re.compile(r"# [\w. -]+ = ")
 _UP_TO_THE_LAST_BLANK_LINE = re.compile(r"(?s:.*\n)?[ \t]*+\n")
+_WORD_NAMES = {"word", "words", "token", "tokens", "form", "text"}
+_OTHER_NAMES = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "pos", "upos", "chunk"}
 _DOCUMENT_START = "-DOCSTART-"
 
 
@@ -77,7 +79,11 @@ class ConllReader:
         self.source = source
         self._labelled = options.labelled
         self._universal = options.format == "conllu"
-        sample = _sample(source.head_lines)
+        self._has_header = options.header
+        if options.header is None and source.head_lines:
+            names = set(source.head_lines[0].lower().split())
+            self._has_header = bool(names & _WORD_NAMES and names & _OTHER_NAMES) and not self._universal
+        sample = _sample(source.head_lines[bool(self._has_header) :])
         self.at_tabs = self._universal or 2 * sum("\t" in line.strip() for line in sample) > len(sample)
         self._width = 10 if self._universal else _usual_width(sample, self.at_tabs)[0] or 2
 
@@ -148,8 +154,9 @@ class ConllReader:
 
     def _sentences(self, text: str, first: int) -> Sentences:
         layout = self._width, self.at_tabs, self._universal, (*self._token_columns, self.tag_column)
+        body, start = (text.partition("\n")[2], 2) if first == 1 and self._has_header else (text, first)
         try:
-            return Sentences(text, first, *parsing.conll_sentences(text, first, *layout, self._is_skipped))
+            return Sentences(text, first, *parsing.conll_sentences(body, start, *layout, self._is_skipped))
         except parsing.LineError as error:
             number, found = error.args
         problem = f"{found!r} is no CoNLL-U word number; for plain columns give {option('format')} conll"

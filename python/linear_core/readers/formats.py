@@ -32,6 +32,7 @@ _BY_ENDING = {
     ".svmlight": "svmlight",
     ".libsvm": "svmlight",
 }
+_ARCHIVES = (".zip", ".bz2", ".xz", ".zst", ".7z", ".rar", ".tar", ".tar.gz", ".tgz")
 
 
 def format_by_name(path: str) -> str | None:
@@ -45,6 +46,8 @@ def with_format(
 
     An option that the format has no use for is an error, unless the file `shares_options` with another.
     """
+    if source.path.lower().endswith(_ARCHIVES) and not source.is_folder:
+        raise source.error(None, "of packed files only one gzipped file is read; unpack it first")
     found = options.format or _find_format(source, options, tagged)
     if source.is_folder and found != "folder":
         raise source.error(None, f"this is a folder; give a {found} file")

@@ -69,7 +69,8 @@ class LabelCleaner:
         self._report_lookalikes(names)
 
     def _report_joined(self, names: Collection[str]) -> None:
-        for name, separator in itertools.product(names, "|;,"):
+        separators = set("|;,").intersection("".join(names))
+        for name, separator in itertools.product(names, sorted(separators)):
             if separator in name and all(part.strip() in names for part in name.split(separator)):
                 remedy = f"if it is several, give {separator!r} to {option('label_separator')}"
                 self._source.warn(None, f"{name!r} counts as one label; {remedy}")
@@ -78,7 +79,8 @@ class LabelCleaner:
     def _report_lookalikes(self, names: Collection[str]) -> None:
         groups: dict[str, list[str]] = {}
         for name in names:
-            key = _ENDING.sub("", unicodedata.normalize("NFKC", name).casefold())
+            key = unicodedata.normalize("NFKC", name).casefold()
+            key = _ENDING.sub("", key) if "." in key or "。" in key else key
             groups.setdefault(key, []).append(name)
         alike = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
         if alike:
@@ -130,6 +132,6 @@ class LabelCleaner:
 
 def as_label_lists(labels: list[Any], always: bool = False) -> list[Any]:
     """If any row has a list of labels, every row has."""
-    if not always and list not in map(type, labels):
+    if not always and list not in set(map(type, labels)):
         return labels
     return [label if isinstance(label, list) else [label] for label in labels]

@@ -1,6 +1,7 @@
 """Texts and their labels, from a file of any format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from linear_core.readers.batch import Batch, Reader
@@ -59,17 +60,17 @@ class TextFile:
         yield from (batch for batch in batches if batch.texts)
         cleaner.report()
 
-    def read(self) -> tuple[list[Place], list[str], list[Any]]:
+    def read(self) -> tuple[Iterator[Place], list[str], list[Any]]:
         """The places, texts and labels of all rows."""
-        places: list[Place] = []
+        places: list[Sequence[Place]] = []
         texts: list[str] = []
         labels: list[Any] = []
         for batch in self.batches():
-            places += batch.places
+            places.append(batch.places)
             texts += batch.texts
             labels += batch.labels
         if self.options.labelled and not texts:
             raise self.source.error(None, "no rows; check that this is the right file")
         if self.options.labelled and not any(texts):
             raise self.source.error(None, f"every text is empty; choose with {option('text_column')}")
-        return places, texts, as_label_lists(labels)
+        return chain.from_iterable(places), texts, as_label_lists(labels)
