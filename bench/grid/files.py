@@ -133,6 +133,13 @@ def load_tagger(side):
     return {"load": timed(lambda: tagger.load().predict_one(tagger.prepare(split.test[0])))}
 
 
+def _training(side, run, data, model):
+    """The peers only fit. By default the command also fits on parts of the data, for a held-out score."""
+    scored = run("train", data, "-o", model)
+    plain = run("train", data, "-o", model, "--no-score") if side == "ours" else scored
+    return {"train": scored, "train --no-score": plain}
+
+
 def command(side):
     """Whole processes. The peer is the script bench/peers/fasttext_command.py, with the same arguments."""
     split = inputs.load("reviews")
@@ -147,10 +154,10 @@ def command(side):
     )
     model = settings.cache_path("grid.model")
     return {
-        "train": run("train", train, "-o", model),
+        **_training(side, run, train, model),
         **{f"predict {size}": run("predict", model, path) for size, path in tests.items()},
         "eval": run("eval", model, tests["all"]),
-        "explain": run("explain", model, tests["1"]),
+        "explain": run("explain", model, "--file", tests["1"]),
         "info": run("info", model),
         "cv": run("cv", train),
     }
@@ -166,7 +173,7 @@ def tagging_command(side):
     )
     model = settings.cache_path("grid.tagger")
     return {
-        "train": run("train", train, "-o", model),
+        **_training(side, run, train, model),
         "predict all": run("predict", model, large),
         "eval": run("eval", model, large),
     }

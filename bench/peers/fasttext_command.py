@@ -32,7 +32,7 @@ def evaluate(model, data):
     print(fasttext.load_model(model).predict([spaced(row["text"]) for row in rows(data)])[0][:1])
 
 
-def explain(model, data):
+def explain(model, _option, data):
     """Score each word alone, which is as near as fastText comes."""
     classify = fasttext.load_model(model).predict
     for row in rows(data):
