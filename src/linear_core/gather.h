@@ -1,4 +1,4 @@
-/* Reading a table of weights at random. */
+/* Reading and updating a table of weights at random. */
 #ifndef LINEAR_CORE_GATHER_H
 #define LINEAR_CORE_GATHER_H
 
@@ -14,6 +14,14 @@ LC_INLINE vec vec_gather(const float *table, const int32_t *at) {
 #else
     LC_LANES(table[at[i]]);
 #endif
+}
+
+/* Lane by lane, so an index may come twice. All addresses are found before the first store. */
+LC_INLINE void vec_scatter_add(float *table, const int32_t *at, vec a) {
+    float *places[8], lanes[8];
+    for (int i = 0; i < 8; i++) places[i] = table + at[i];
+    vec_store(lanes, a);
+    for (int i = 0; i < 8; i++) *places[i] += lanes[i];
 }
 
 /* GCC deletes calls to a function that only prefetches, unless it is inlined first: so this one is forced. */

@@ -7,12 +7,13 @@ Any other stride works if every array has room for its last vector to run over, 
 from libc.stdint cimport int32_t
 
 from linear_core.vector cimport (
-    LANES, vec, vec_add, vec_equal_bits, vec_fma, vec_load, vec_splat, vec_store, vec_sum,
+    LANES, vec, vec_add, vec_equal_bits, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
 )
 
 
 cdef extern from "gather.h" nogil:
     vec vec_gather(const float* table, const int32_t* indices) noexcept
+    void vec_scatter_add(float* table, const int32_t* indices, vec a) noexcept
     void prefetch_row(const float* row, Py_ssize_t width) noexcept
 
 
@@ -137,12 +138,13 @@ cdef inline void add_to_rows(
 ) noexcept nogil:
     """W[features[j]] += values[j] · steps"""
     cdef float step = steps[0]
-    cdef Py_ssize_t j, k
+    cdef vec scaled
+    cdef Py_ssize_t j
     if stride > 1:
         add_to_wide_rows(weights, stride, features, values, count, steps, 0)
         return
     for j from 0 <= j <= count - LANES by LANES:
-        for k in range(LANES):  # unrolled by the compiler
-            weights[features[j + k]] += step * value_at(values, j + k)
+        scaled = vec_splat(step) if values == NULL else vec_mul(vec_splat(step), vec_load(values + j))
+        vec_scatter_add(weights, features + j, scaled)
     for j in range(count - count % LANES, count):
         weights[features[j]] += step * value_at(values, j)
