@@ -44,20 +44,22 @@ def extensions(variant, sources):
             [source.as_posix()],
             include_dirs=[SOURCE.as_posix()],
             depends=[header.as_posix() for header in sorted(SOURCE.glob("*.h"))],
-            extra_compile_args=FLAGS + VARIANTS[variant],
-            extra_link_args=SANITIZERS,
         )
         for source in sources
     ]
     if variant == "baseline":
-        modules.append(Extension(SHARED, ["_shared.c"], extra_compile_args=FLAGS, extra_link_args=SANITIZERS))
-    return cythonize(
+        modules.append(Extension(SHARED, ["_shared.c"]))
+    modules = cythonize(
         modules,
         build_dir=f"build/cython/{variant}{'-checked' if CHECKED else ''}",
         include_path=["src"],
         compiler_directives=DIRECTIVES,
         shared_utility_qualified_name=SHARED,
     )
+    # Set afterwards, since cythonize would carry one variant's flags over to the next.
+    for module in modules:
+        module.extra_compile_args, module.extra_link_args = FLAGS + VARIANTS[variant], SANITIZERS
+    return modules
 
 
 if __name__ == "__main__":

@@ -3,10 +3,13 @@
 import copy
 import os
 import pickle
+import shutil
 import signal
+import subprocess
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -89,3 +92,12 @@ def test_the_baseline_variant_predicts_and_trains_alike(name, kind, model, basel
     assert_same(predicted, answers(model, kind.questions), tolerance=1e-5)
     # Fused multiply-adds round otherwise, so a solver may stop elsewhere within its tolerance.
     assert_same(retrained, answers(model, kind.questions), tolerance=0.02)
+
+
+@linux_only
+@pytest.mark.skipif(_core.VARIANT != "avx2" or not shutil.which("objdump"), reason="needs AVX2 and objdump")
+@pytest.mark.parametrize("variant", ["baseline", "avx2"])
+def test_only_the_avx2_variant_has_wide_registers(variant):
+    modules = Path(_core.__file__).with_name(variant).glob("scoring.*.so")
+    code = subprocess.run(["objdump", "-d", *modules], capture_output=True, check=True).stdout
+    assert (b"%ymm" in code) == (variant == "avx2")
