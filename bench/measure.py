@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import multiprocessing
+import os
 import platform
 import re
 import resource
@@ -67,7 +68,11 @@ def measure_each(call, inputs, budget=1.5):
 def measure_process(*arguments, budget=3.0):
     """Time a new Python process from start to exit."""
     command = [sys.executable, *map(str, arguments)]
-    _, measurement = measure(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL), budget)
+    # An installed package has its bytecode, so a checkout must be allowed to write its own.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    _, measurement = measure(
+        lambda: subprocess.run(command, check=True, env=environment, stdout=subprocess.DEVNULL), budget
+    )
     measurement.peak_mb = None
     return measurement
 

@@ -3,6 +3,7 @@ import pickle
 import unicodedata
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -126,6 +127,12 @@ def test_changes_after_fit_wait_for_the_next_fit(tmp_path):
     words.append("fine")
     vectorizer.set_params(length=False).save(tmp_path / "v.lcm")
     assert lc.load(tmp_path / "v.lcm").transform(["fine good"]).toarray().tolist() == [[2, 1]]
+
+
+def test_word_lists_of_any_kind_are_saved_with_the_model(tmp_path):
+    lexicons = {"a": pd.Series(["good"]), "b": {"bad": 1}.keys(), "c": np.array(["good", "bad"])}
+    lc.LexiconVectorizer(lexicons, length=False).fit().save(tmp_path / "v.lcm")
+    assert lc.load(tmp_path / "v.lcm").fit_transform(["good bad bad"]).toarray().tolist() == [[1, 2, 3]]
 
 
 def test_a_lexicon_carries_a_classifier_to_unseen_words(tagger, tmp_path):

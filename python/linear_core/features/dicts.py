@@ -1,7 +1,7 @@
 """Named features, given as dicts, to columns."""
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -62,7 +62,7 @@ class DictVectorizer(Featurizer):
         self._names, self.n_features_out_ = names, len(names)
 
     def _encode(self, X: Any, names: "tables.Strings", grow: bool) -> tuple[Floats, Ids, Offsets]:
-        if isinstance(X, str | bytes | Mapping) or hasattr(X, "columns") or not isinstance(X, Iterable):
+        if isinstance(X, str | bytes | Mapping | Set) or hasattr(X, "columns") or not isinstance(X, Iterable):
             raise TypeError(f"X is one {type(X).__name__}: give a list with an item for each row")
         if self.function is not None and not callable(self.function):
             raise TypeError(f"function must be a function from an item to a dict, not {self.function!r:.60}")

@@ -152,6 +152,11 @@ class LexiconVectorizer(Featurizer):
 
     __sklearn_clone__ = _unfitted_copy
 
+    def __getstate__(self) -> State:
+        saved = super().__getstate__()
+        saved["params"] |= {name: _storable(getattr(self, name)) for name in (*_COUNTER_OPTIONS, "tags")}
+        return saved
+
     def _state(self) -> State:
         return {
             "counting": self._counter.settings,
@@ -164,6 +169,14 @@ class LexiconVectorizer(Featurizer):
     def _restore(self, state: State) -> None:
         tagger, tags = (state["tagger"] or self.tagger, state["tags"]) if state["tags"] else (None, None)
         self._set_up(state["counting"], tagger, tags, state["functions"], state["weighting"])
+
+
+def _storable(value: Any) -> Any:
+    """Word lists come as pandas columns and dict views too, which a model file cannot hold."""
+    if isinstance(value, Mapping):
+        return {key: _storable(item) for key, item in value.items()}
+    is_plain = isinstance(value, str | tuple | set | frozenset) or not isinstance(value, Collection)
+    return value if is_plain else list(value)
 
 
 def _chosen_tags(tagger: Any, tags: object) -> list[str]:
