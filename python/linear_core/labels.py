@@ -146,7 +146,7 @@ def merge_classes(*groups: Iterable[Any]) -> Classes:
     items = [
         item for group in groups for item in (group.tolist() if isinstance(group, np.ndarray) else group)
     ]
-    return _number_items(items, lambda position: f"position {position} of the classes")[0]
+    return number_items(items, lambda position: f"position {position} of the classes")[0]
 
 
 def _encode(y: Any) -> Labels:
@@ -170,7 +170,7 @@ def _encode(y: Any) -> Labels:
     items = list(y)
     if items and isinstance(items[0], _LABEL_SETS):
         return _from_sets(items)
-    classes, ids = _number_items(items, lambda row: f"row {row} of y")
+    classes, ids = number_items(items, lambda row: f"row {row} of y")
     return Labels(classes, ids, np.arange(len(items) + 1, dtype=np.int64))
 
 
@@ -190,7 +190,7 @@ def _from_sets(items: list[Any]) -> Labels:
                 f"row {row} of y is {item!r}, and row 0 is a list of labels: make every row a list"
             )
     rows = np.repeat(np.arange(len(items)), [len(item) for item in items])
-    classes, ids = _number_items(list(itertools.chain(*items)), lambda position: f"row {rows[position]} of y")
+    classes, ids = number_items(list(itertools.chain(*items)), lambda position: f"row {rows[position]} of y")
     rows, distinct = np.divmod(np.unique(rows * len(classes) + ids), max(len(classes), 1))
     if len(distinct) < len(ids) and set(classes.tolist()) <= {0, 1} and len(set(map(len, items))) == 1:
         return _from_indicator(np.array(items))  # as sets of labels, rows like [0, 0, 1] would make no sense
@@ -203,7 +203,7 @@ def _kind(cls: type) -> type | None:
     return next((kind for kind, members in kinds.items() if issubclass(cls, members)), None)
 
 
-def _number_items(items: list[Any], place: Callable[[int], str]) -> tuple[Classes, Ids]:
+def number_items(items: list[Any], place: Callable[[int], str]) -> tuple[Classes, Ids]:
     """The sorted distinct items, and each item's position among them."""
     kinds = {_kind(cls) for cls in set(map(type, items))}
     if None in kinds or len(kinds) > 1:

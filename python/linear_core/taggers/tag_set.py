@@ -154,7 +154,7 @@ def _roles(tags: list[Any]) -> Roles | None:
 def _numbered(
     flat: list[Any], offsets: Offsets, scheme: str | None, earlier: TagSet | None
 ) -> tuple[TagSet, Ids]:
-    seen, gold = labels._number_items(flat, token_place(offsets))
+    seen, gold = labels.number_items(flat, token_place(offsets))
     tags = sorted_tags(seen, [] if earlier is None else earlier.tags)
     numbers = {tag: number for number, tag in enumerate(tags)}
     gold = np.array([numbers[tag] for tag in seen.tolist()], np.int32)[gold]
