@@ -10,9 +10,10 @@ from cpython.list cimport PyList_GET_ITEM, PyList_New, PyList_SET_ITEM
 from cpython.ref cimport Py_INCREF
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdlib cimport malloc
 from libc.string cimport memcpy
 
-from linear_core.buffers cimport Buffer, release, reserve
+from linear_core.buffers cimport Buffer, out_of_memory, release, reserve
 from linear_core.paths cimport Detour, next_detour, span_probability
 from linear_core.scaled cimport WIDEST_RANGE, scaled_marginals
 from linear_core.tag_rows cimport add_rows, exp_row, largest, subtract_largest
@@ -100,6 +101,18 @@ def narrow(const double[:, ::1] emissions not None):
     return result
 
 
+cdef inline float* scratch_floats(Buffer* buffer, size_t count) except NULL nogil:
+    """`reserve` without the content or room to grow, so that the next call can reuse the same pages."""
+    cdef size_t size = count * sizeof(float)
+    if size > buffer.capacity:
+        release(buffer)
+        buffer.data = <char*>malloc(size)
+        if buffer.data == NULL:
+            out_of_memory(size)
+        buffer.capacity = size
+    return <float*>buffer.data
+
+
 @cython.final
 cdef class Sequences:
     """One call's lattices, with their scratch. Sequence i has rows offsets[i] to offsets[i + 1].
@@ -182,7 +195,7 @@ cdef class Sequences:
         lattice.length = self.offsets[number + 1] - first
         if lattice.length == 0:
             return False
-        self.scratch = <float*>reserve(&self.rows, (lattice.length + 3) * stride * sizeof(float))
+        self.scratch = scratch_floats(&self.rows, (lattice.length + 3) * stride)
         cdef float* head = self.scratch + 3 * stride
         cdef float* tail = head + (lattice.length - 1) * stride
         lattice.emissions = head
@@ -200,7 +213,7 @@ cdef class Sequences:
         return True
 
     cdef float* work_rows(self) except NULL nogil:
-        return <float*>reserve(&self.work, self.lattice.length * self.lattice.stride * sizeof(float))
+        return scratch_floats(&self.work, self.lattice.length * self.lattice.stride)
 
     cdef int find_best(self, Py_ssize_t number, float* best, int32_t* path) except -1 nogil:
         if not viterbi(&self.lattice, best, self.scratch, path):

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from linear_core._core import chain
-from linear_core.arrays import stored_array
+from linear_core.arrays import Ids, stored_array
 from linear_core.compression import shrunk
 from linear_core.estimator import State
 from linear_core.options import flag, real_number, whole_number
@@ -114,15 +114,14 @@ class DiscriminativeTagger(Tagger):
 
         The default is a sixteenth of the present size, or 1 MB if that is more.
         """
-        form, order = self._form, resizing.by_importance(self._form)
+        order = resizing.by_importance(self._form)
+        return shrunk(self, lambda share: self._rounded(order[: round(share * len(order))]), max_bytes)
 
-        def keep(share: float) -> Self:
-            copy = self._shallow_copy()
-            copy._fitted = resizing.rounded(form, order[: round(share * len(order))])
-            copy._trace = Trace(self._trace.tokens, rounded=True)
-            return copy
-
-        return shrunk(self, keep, max_bytes)
+    def _rounded(self, features: Ids) -> Self:
+        copy = self._shallow_copy()
+        copy._fitted = resizing.rounded(self._form, features)
+        copy._trace = Trace(self._trace.tokens, rounded=True)
+        return copy
 
     def _is_compressed(self) -> bool:
         return self._trace.rounded
