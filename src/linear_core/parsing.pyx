@@ -3,7 +3,7 @@
 A `text` is whole lines, each ended by a line feed, and `first` is the number of its first line.
 """
 
-from cpython.unicode cimport Py_UNICODE_ISSPACE, PyUnicode_FindChar, PyUnicode_Substring, PyUnicode_Tailmatch
+from cpython.unicode cimport Py_UNICODE_ISSPACE, PyUnicode_FindChar, PyUnicode_Substring
 from libc.float cimport FLT_MAX
 from libc.math cimport pow
 from libc.stdint cimport INT32_MAX, int32_t, uint32_t, uint64_t
@@ -60,14 +60,19 @@ cdef list no_recent():
 
 cdef inline str shared_piece(str text, const TextView* view, Stretch place, list recent):
     """Labels repeat, and one found among the `recent` is neither allocated nor hashed again."""
-    cdef uint32_t key = 0
-    cdef Py_ssize_t at
-    for at in range(place.start, place.end):
-        key = 33 * key + character_at(view, at)
+    cdef uint32_t key = 0, difference = 0
+    cdef Py_ssize_t i, length = place.end - place.start
+    cdef TextView other
+    for i in range(length):
+        key += character_at(view, place.start + i) << (i & 15)
     key = (key * 0x9E3779B1U) >> (32 - RECENT_BITS)
     cdef str known = <str>recent[key]
-    if len(known) == place.end - place.start and PyUnicode_Tailmatch(text, known, place.start, place.end, -1):
-        return known
+    view_text(known, &other)
+    if other.length == length:
+        for i in range(length):
+            difference |= character_at(&other, i) ^ character_at(view, place.start + i)
+        if difference == 0:
+            return known
     known = recent[key] = piece(text, place.start, place.end)
     return known
 
@@ -80,7 +85,8 @@ cdef inline bint stands_at(const TextView* view, Py_ssize_t at, const char* word
 
 
 cdef inline bint is_space(const TextView* view, Py_ssize_t at) noexcept:
-    return Py_UNICODE_ISSPACE(<Py_UCS4>character_at(view, at))
+    cdef uint32_t character = character_at(view, at)
+    return not c" " < character < 0x80 and Py_UNICODE_ISSPACE(<Py_UCS4>character)
 
 
 cdef inline bint is_blank(const TextView* view, Py_ssize_t at) noexcept:
