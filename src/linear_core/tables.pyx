@@ -8,12 +8,12 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from linear_core.buffers cimport Buffer, release, reserve
+from linear_core.buffers cimport Buffer, allocate_table, release, reserve
 from linear_core.pair_table cimport (
-    PairTable, add_pair, close_pairs, find_pair, pair_hash, prefetch_pair, reserve_pairs,
+    PairSlot, PairTable, add_pair, close_pairs, find_pair, pair_hash, prefetch_pair, reserve_pairs,
 )
 from linear_core.string_table cimport (
-    StringKey, StringTable, add_string, close_strings, find_string, open_strings, prefetch_string,
+    StringKey, StringSlot, StringTable, add_string, close_strings, find_string, open_strings, prefetch_string,
     reserve_strings, string_at, string_key, string_size,
 )
 from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
@@ -25,6 +25,15 @@ cdef enum:
 
 cdef uint64_t random_seed() except? 0:
     return int.from_bytes(os.urandom(8), "little")
+
+
+cdef int copy_buffer(Buffer* target, const Buffer* source, size_t size) except -1 nogil:
+    memcpy(reserve(target, size), source.data, size)
+    return 0
+
+
+cdef void* copy_table(const void* slots, size_t size) except NULL nogil:
+    return memcpy(allocate_table(size), slots, size)
 
 
 cdef class Strings:
@@ -72,6 +81,20 @@ cdef class Strings:
         finally:
             release(&utf8)
         return result
+
+    def copy(self):
+        cdef Strings other = Strings()
+        cdef StringTable* table = &other.table
+        with nogil:
+            close_strings(table)
+            table.slots = <StringSlot*>copy_table(
+                self.table.slots, (<size_t>self.table.mask + 1) * sizeof(StringSlot)
+            )
+            table.shift, table.mask, table.seed = self.table.shift, self.table.mask, self.table.seed
+            table.size = self.table.size
+            copy_buffer(&table.offsets, &self.table.offsets, (table.size + 1) * sizeof(int64_t))
+            copy_buffer(&table.text, &self.table.text, (<int64_t*>table.offsets.data)[table.size])
+        return other
 
     def names(self):
         return [
@@ -160,6 +183,19 @@ cdef class Pairs:
 
     def __len__(self):
         return self.table.size
+
+    def copy(self):
+        cdef Pairs other = Pairs()
+        cdef PairTable* table = &other.table
+        cdef size_t slots = <size_t>self.table.mask + 1
+        with nogil:
+            close_pairs(table)
+            table.slots = <PairSlot*>copy_table(self.table.slots, slots * sizeof(PairSlot))
+            table.shift, table.mask, table.seed = self.table.shift, self.table.mask, self.table.seed
+            table.size = self.table.size
+            reserve(&table.listed, slots * sizeof(int32_t))
+            copy_buffer(&table.listed, &self.table.listed, 2 * table.size * sizeof(int32_t))
+        return other
 
     def reserve(self, Py_ssize_t count):
         """Make room for `count` pairs in all."""

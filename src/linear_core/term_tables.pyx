@@ -99,7 +99,8 @@ def number_by_frequency(
     memset(starts, 0, sizeof(starts))
     with nogil:
         for i in range(size):
-            starts[min(counts[i], RANKS) & -((columns[i] == -1) & (counts[i] >= max(least, 1)))] += 1
+            if counts[i] != 0:
+                starts[min(counts[i], RANKS) & -((columns[i] == -1) & (counts[i] >= least))] += 1
         for rank in range(RANKS, 0, -1):
             starts[rank], total = total, total + starts[rank]
     result = np.empty(total + 1, np.int64)
@@ -107,11 +108,12 @@ def number_by_frequency(
     starts[0] = total  # a spare place for the others, which saves a branch
     with nogil:
         for i in range(size):
-            chosen = (columns[i] == -1) & (counts[i] >= max(least, 1))
-            rank = min(counts[i], RANKS) & -chosen
-            ordered[starts[rank]] = counts[i]
-            columns[i] += (first + starts[rank] + 1) & -chosen
-            starts[rank] += chosen
+            if counts[i] != 0:
+                chosen = (columns[i] == -1) & (counts[i] >= least)
+                rank = min(counts[i], RANKS) & -chosen
+                ordered[starts[rank]] = counts[i]
+                columns[i] += (first + starts[rank] + 1) & -chosen
+                starts[rank] += chosen
     return result[:total]
 
 

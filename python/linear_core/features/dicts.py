@@ -44,7 +44,7 @@ class DictVectorizer(Featurizer):
         seen = tables.Strings()
         self._encode(X, seen, grow=True)
         # A copy grows, since other threads may be reading the table without the GIL.
-        names = tables.Strings.from_arrays(*self._names.to_arrays())
+        names = self._names.copy()
         names.add(sorted(seen.names()))
         self._adopt(names)
         return self

@@ -151,9 +151,7 @@ def _merge(known: Vocabulary | None, shards: list[LearningShard]) -> tuple[Terms
         terms = shards[0].terms
         return terms, np.full(len(terms), NO_COLUMN, np.int32), shards[0].frequencies, [None]
     # Absorbing in order numbers the terms as one thread would.
-    terms = shards[0].terms if known is None else Terms()
-    if known is not None:
-        terms.absorb(known.terms)
+    terms = shards[0].terms if known is None else known.terms.copy()
     sizes = terms.sizes
     numbers = [None if shard.terms is terms else terms.absorb(shard.terms) for shard in shards]
     places = [None if found is None else terms.places(found) for found in numbers]
@@ -183,16 +181,18 @@ class Chooser:
         """New columns follow the known ones, the most frequent first, whose weights then share the cache."""
         before = np.zeros(0, np.int64) if known is None else known.frequencies.copy()
         if known is not None:
-            (seen,) = np.nonzero((columns >= 0) & (counts > 0))
+            (seen,) = np.nonzero(counts > 0)
+            seen = seen[columns[seen] >= 0]
             before[columns[seen]] += counts[seen]
         if self.most < self.n_documents:
             columns[(counts > self.most) & (columns == NO_COLUMN)] = TOO_COMMON
         least, budget = max(math.ceil(min(self.least, 2**31 - 1)), 1), self.settings.max_features
-        if budget is not None and np.count_nonzero(
-            (counts >= least) & (columns == NO_COLUMN)
-        ) >= budget - len(before):
-            (new,) = np.nonzero((counts >= least) & (columns == NO_COLUMN))
-            new = _most_frequent(new, counts, budget - len(before), terms.fingerprints)
+        room = len(counts) if budget is None else budget - len(before)
+        if (
+            room < len(counts)
+            and len(new := np.flatnonzero((counts >= least) & (columns == NO_COLUMN))) >= room
+        ):
+            new = _most_frequent(new, counts, room, terms.fingerprints)
             columns[new], added = np.arange(len(before), len(before) + len(new)), counts[new].astype(np.int64)
         else:
             added = term_tables.number_by_frequency(columns, counts, least, len(before))

@@ -34,6 +34,11 @@ class Terms:
     def first_gram(self) -> int:
         return self.first_pair + len(self.pairs) + 1
 
+    def copy(self) -> "Terms":
+        other = Terms()
+        other.words, other.pairs, other.grams = self.words.copy(), self.pairs.copy(), self.grams.copy()
+        return other
+
     def absorb(self, other: "Terms", wanted: Mask | None = None) -> list[Ids]:
         """Add another's terms, or only the wanted ones and their parts. Pass the result to `places`."""
         pairs = other.pairs.to_array()

@@ -42,8 +42,9 @@ class Vocabulary:
         """idf = ln((1 + documents) / (1 + frequency)) + 1 for tf-idf, times the factors."""
         if self.settings.weighting != "tfidf":
             return self.factors
-        idf: Floats = np.log(np.float32(1 + self.n_documents) / (1 + self.frequencies.astype(np.float32))) + 1
-        return idf if self.factors is None else idf * self.factors
+        idf: Floats = np.add(self.frequencies, 1, dtype=np.float32)
+        np.subtract(np.float32(1 + np.log(1 + self.n_documents)), np.log(idf, out=idf), out=idf)
+        return idf if self.factors is None else np.multiply(idf, self.factors, out=idf)
 
     @functools.cached_property
     def analyzer(self) -> ngrams.Analyzer:

@@ -8,6 +8,7 @@ import numpy as np
 from linear_core._core import ngrams
 from linear_core.arrays import Floats, Ids
 from linear_core.explanation import Explanation
+from linear_core.features import learning
 from linear_core.features.base import Featurizer
 from linear_core.features.terms import Terms
 from linear_core.features.text import TextVectorizer
@@ -34,15 +35,19 @@ def explain(
     contributions: list[tuple[str, float]] = []
     highlights: list[Highlight] = []
     for part, places in parts:
-        row = part.transform([item])
-        values = (row.data > 0) * 1.0 if model.binary_input else row.data.astype(np.float64)
-        shares = sign * values * weights[places[row.indices]]
-        names = part._names_of(row.indices)
         if isinstance(part, TextVectorizer):
             trace = _Trace(part._vocabulary, item)
-            highlights += trace.highlights(row.indices, shares)
+            values, columns = trace.row()
+        else:
+            row = part.transform([item])
+            values, columns = row.data, row.indices
+        amounts = (values > 0) * 1.0 if model.binary_input else values.astype(np.float64)
+        shares = sign * amounts * weights[places[columns]]
+        names = part._names_of(columns)
+        if isinstance(part, TextVectorizer):
+            highlights += trace.highlights(columns, shares)
             if part._vocabulary.settings.hash_bits:
-                names = trace.hashed_names(row.indices.tolist())
+                names = trace.hashed_names(columns.tolist())
         contributions += zip(names, shares.tolist(), strict=True)
     contributions.sort(key=lambda pair: -abs(pair[1]))
     score = sign * bias + sum(share for _, share in contributions)
@@ -71,10 +76,15 @@ class _Trace:
     """The column of each n-gram of one text, in the order that the analyzer finds them."""
 
     def __init__(self, vocabulary: Vocabulary, item: Any) -> None:
-        self._settings, self._batch = vocabulary.settings, vocabulary.settings.read([item])
+        self._vocabulary, self._settings = vocabulary, vocabulary.settings
+        self._batch = vocabulary.settings.read([item])
         places, self._gram_ends, self._edges = vocabulary.analyzer.trace(self._batch)
         found = np.array(places, np.intp)
         self._columns = found - 1 if vocabulary.columns is None else vocabulary.columns[found]
+
+    def row(self) -> tuple[Floats, Ids]:
+        """As `transform` gives it, but without importing SciPy."""
+        return learning.transform(self._vocabulary, learning.Job(self._batch, 1, False))[:2]
 
     def highlights(self, columns: Ids, shares: Doubles) -> list[Highlight]:
         """Each column's share, divided among its occurrences and then among their tokens."""
