@@ -50,7 +50,7 @@ def streamed(side, name, copies):
 
 
 def on_dask(side, name):
-    import dask
+    import dask.bag
     import distributed
 
     pairs, split = _sorted()

@@ -1,6 +1,8 @@
 import itertools
 import os
 import signal
+import subprocess
+import sys
 import uuid
 
 import numpy as np
@@ -151,6 +153,12 @@ def test_each_worker_gets_the_model_once(client, messages, tmp_path):
         assert 1 <= len(arrivals) == len(set(arrivals))
         for path in tmp_path.iterdir():
             path.unlink()
+
+
+def test_the_package_imports_none_of_its_modules():
+    """Else two threads of a new worker can deadlock on their first tasks."""
+    code = "import sys, linear_core.dask; print([name for name in sys.modules if '.dask.' in name])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
 def test_bad_calls(client, reviews):

@@ -1,10 +1,24 @@
 """The partitions of Dask's collections."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from typing import Any
 
-from linear_core.dask.libraries import Array, Bag, Delayed, dask
+from linear_core.dask.libraries import dask
+
+
+def _is(value: object, module: str, name: str) -> bool:
+    """Without importing a collection that the caller does not use, which every worker would then do too."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def is_array(value: object) -> bool:
+    return _is(value, "dask.array", "Array")
+
+
+def is_bag(value: object) -> bool:
+    return _is(value, "dask.bag", "Bag")
 
 
 def is_series(value: object) -> bool:
@@ -14,13 +28,13 @@ def is_series(value: object) -> bool:
 def labelled_partitions(X: Any, y: Any) -> list[Any]:
     """For each partition, a delayed (data, labels)."""
     if y is None:
-        if not isinstance(X, Bag):
+        if not is_bag(X):
             raise ValueError("y is missing: give the labels, or as X a bag of (text, label) pairs")
         return [dask.delayed(_unzipped)(part) for part in _partitions("X", X)]
     if is_series(X) and is_series(y):
         # Computed apart, two columns of a shuffled frame could come in different orders.
         return [dask.delayed(_columns)(part) for part in X.to_frame("X").assign(y=y).to_delayed()]
-    if isinstance(X, Array) and isinstance(y, Array) and X.shape[0] == y.shape[0]:
+    if is_array(X) and is_array(y) and X.shape[0] == y.shape[0]:
         y = y.rechunk({0: X.chunks[0]})
     data, labels = _partitions("X", X), _partitions("y", y)
     if len(data) != len(labels):
@@ -45,11 +59,11 @@ def in_partition(number: int) -> Iterator[None]:
 
 def _partitions(name: str, collection: Any) -> list[Any]:
     # Unoptimised, X and y share the tasks that they both come from.
-    if isinstance(collection, Array):
+    if is_array(collection):
         return list(whole_rows(collection).to_delayed(optimize_graph=False).ravel())
-    if isinstance(collection, Bag) or is_series(collection):
+    if is_bag(collection) or is_series(collection):
         return list(collection.to_delayed(optimize_graph=False))
-    if isinstance(collection, list) and all(isinstance(part, Delayed) for part in collection):
+    if isinstance(collection, list) and all(_is(part, "dask.delayed", "Delayed") for part in collection):
         return collection
     raise TypeError(
         f"{name} must be a Dask series, bag or array, or a list of delayed partitions, "

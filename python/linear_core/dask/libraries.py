@@ -7,4 +7,3 @@ from linear_core.extras import import_extra
 _load = partial(import_extra, extra="dask", purpose="linear_core.dask")
 
 distributed, dask, cloudpickle = _load("distributed"), _load("dask"), _load("cloudpickle")
-Array, Bag, Delayed = _load("dask.array").Array, _load("dask.bag").Bag, _load("dask.delayed").Delayed

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.dask.inputs import is_series, whole_rows
-from linear_core.dask.libraries import Array, Bag, cloudpickle, dask, distributed
+from linear_core.dask.inputs import is_array, is_bag, is_series, whole_rows
+from linear_core.dask.libraries import cloudpickle, dask, distributed
 from linear_core.dask.partitions import shared
 from linear_core.estimator import Estimator
 
@@ -14,12 +14,12 @@ from linear_core.estimator import Estimator
 def predict(model: Any, X: Any) -> Any:
     """What `model.predict` answers, as a series, bag or array cut like `X`. A tagger takes a bag."""
     sent = _sent(model, X, "predict")
-    if isinstance(X, Bag):
+    if is_bag(X):
         return X.map_partitions(_predict_items, sent)
     plain = not getattr(model, "multilabel_", False) and not getattr(model, "abstain_below", None)
     plain = plain and not getattr(getattr(model, "model_", None), "multilabel_", False)
     dtype = model.classes_.dtype if plain and isinstance(model.classes_, np.ndarray) else np.dtype(object)
-    if isinstance(X, Array):
+    if is_array(X):
         return _by_rows(X, _predict_array, sent, dtype, None)
     return X.map_partitions(_predict_series, sent, dtype, meta=("label", dtype))
 
@@ -29,9 +29,9 @@ def predict_proba(model: Any, X: Any) -> Any:
     sent = _sent(model, X, "predict_proba")
     if not isinstance(model.classes_, np.ndarray):
         raise TypeError("predict_proba takes a classifier: for a tagger, map predict_marginals over the bag")
-    if isinstance(X, Bag):
+    if is_bag(X):
         return X.map_partitions(_probability_dicts, sent)
-    if isinstance(X, Array):
+    if is_array(X):
         return _by_rows(X, _probabilities, sent, np.dtype(np.float64), len(model.classes_))
     return X.map_partitions(_probability_frame, sent, meta=dict.fromkeys(model.classes_.tolist(), "f8"))
 
@@ -41,7 +41,7 @@ def _sent(model: Any, X: Any, method: str) -> Any:
         raise TypeError(f"model must be a classifier or tagger of linear-core, not {model!r:.80}")
     model._require_fitted()
     getattr(model, method)
-    if not (isinstance(X, Bag | Array) or is_series(X)):
+    if not (is_bag(X) or is_array(X) or is_series(X)):
         raise TypeError(f"X must be a Dask series, bag or array, not {type(X).__name__}: select the column")
     try:
         client = distributed.get_client()
