@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport malloc
 from libc.string cimport memcpy
 
-from linear_core.buffers cimport Buffer, out_of_memory, release, reserve
+from linear_core.buffers cimport Buffer, advise_huge_pages, out_of_memory, release, reserve
 from linear_core.paths cimport Detour, next_detour, span_probability
 from linear_core.scaled cimport WIDEST_RANGE, scaled_marginals
 from linear_core.tag_rows cimport add_rows, exp_row, largest, subtract_largest
@@ -109,6 +109,7 @@ cdef inline float* scratch_floats(Buffer* buffer, size_t count) except NULL nogi
         buffer.data = <char*>malloc(size)
         if buffer.data == NULL:
             out_of_memory(size)
+        advise_huge_pages(buffer.data, size)
         buffer.capacity = size
     return <float*>buffer.data
 
