@@ -53,8 +53,8 @@ def check(data, path):
         tokens, spans = lc.tokenize(text), token_spans(text)
         assert len(tokens) == len(spans) and all(0 <= start < end <= len(text) for start, end in spans)
     LEXICON.transform(texts).check_format()
-    for column in (texts, unchecked_arrow(pieces), [text.split(" ") for text in texts]):
-        check_column(lc.TextVectorizer(**options), column)
+    columns = texts, unchecked_arrow(pieces), [text.split(" ") for text in texts]
+    check_column(lc.TextVectorizer(**options), columns[len(data) % 3])
 
 
 def check_column(vectorizer, column):

@@ -39,7 +39,12 @@ cdef extern from * nogil:
     #define map_table(size) calloc(size, 1)
     #define free_table(start, size) free(start)
     #endif
+
+    #ifndef LC_CHECKED
+    #define LC_CHECKED 0
+    #endif
     """
+    const bint LC_CHECKED  # set by setup.py for the sanitized build
     void advise_huge_pages(void* start, size_t size) noexcept
     void* map_table(size_t size) noexcept
     void free_table(void* start, size_t size) noexcept
@@ -81,6 +86,8 @@ cdef inline int grow(Buffer* buffer, size_t size) except -1 nogil:
     cdef size_t capacity = max(size, buffer.capacity + buffer.capacity // 2) + 64
     if capacity >= LARGE:
         capacity = max(capacity, <size_t>OWN_MAPPING)
+    if LC_CHECKED and size < 1 << 16:
+        capacity = size + 1  # spare room would hide an overrun, or a stale pointer, from the sanitizer
     cdef void* data = realloc(buffer.data, capacity + PADDING)
     if data == NULL:
         out_of_memory(capacity)
