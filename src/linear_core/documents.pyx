@@ -8,11 +8,14 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free
+from libc.string cimport memchr
 
 from linear_core.buffers cimport allocate_zeros
 from linear_core.document_list cimport DocumentList
 from linear_core.text_view cimport UTF8, TextView, append_utf8, view_text
-from linear_core.token_list cimport clear_tokens, release_tokens, start_token, token_edges
+from linear_core.token_list cimport (
+    TokenList, clear_tokens, release_tokens, start_token, token_at, token_edges, token_size,
+)
 
 from linear_core.limits import MAX_DOCUMENT_CHARACTERS
 
@@ -51,6 +54,25 @@ cdef class Documents:
 
     def __len__(self):
         return self.list.count
+
+    @property
+    def is_tokenized(self):
+        return self.list.texts == NULL
+
+    @property
+    def n_tokens(self):
+        return self.list.tokens.count
+
+    def first_with_space(self):
+        """The first document that has a ready token with a space inside, or -1."""
+        cdef const TokenList* tokens = &self.list.tokens
+        cdef Py_ssize_t row, i, inside
+        for row in range(self.list.count if self.is_tokenized else 0):
+            for i in range(self.list.first_tokens[row], self.list.first_tokens[row + 1]):
+                inside = token_size(tokens, i) - 2
+                if inside > 0 and memchr(token_at(tokens, i) + 1, c" ", inside):
+                    return row
+        return -1
 
     cdef int close_document(self, Py_ssize_t size) except -1:
         cdef Py_ssize_t row = self.list.count

@@ -68,7 +68,8 @@ def test_agrees_with_scikit_learn(messages):
     ours = lc.TextVectorizer(min_df=2)
     expected, found = theirs.fit_transform(messages[0]), ours.fit_transform(messages[0])
     order = [theirs.vocabulary_[name] for name in names(ours)]
-    assert len(order) == expected.shape[1]
+    assert ours.vocabulary_.keys() == theirs.vocabulary_.keys()
+    np.testing.assert_allclose(ours.idf_, theirs.idf_[order], rtol=1e-6)
     np.testing.assert_allclose(found.toarray(), expected.toarray()[:, order], atol=1e-6)
 
 
@@ -209,6 +210,15 @@ def test_ready_tokens_and_own_tokenizers_are_not_split_again(tmp_path):
     )
 
 
+def test_texts_wrapped_in_lists_are_not_taken_for_tokens():
+    with pytest.raises(ValueError, match="give each text as a string"):
+        lc.TextVectorizer().fit([["a good film"], ["bad"]])
+    vectorizer = copy.deepcopy(lc.TextVectorizer().fit(["a good film"]))
+    with pytest.raises(ValueError, match=r"texts\[1\] is a list"):
+        vectorizer.transform([["a"], ["a good film", "bad"]])
+    assert_same(vectorizer.transform([["good", "film"]]), vectorizer.transform(["good film"]))
+
+
 def test_options_changed_after_fitting_wait_for_the_next_fit(messages):
     vectorizer = lc.TextVectorizer().fit(messages[0])
     expected = vectorizer.transform(messages[0])
@@ -246,6 +256,7 @@ def test_counts_stay_exact_in_a_long_document():
         {"norm": "max"},
         {"min_df": 1.5},
         {"min_df": 5},
+        {"min_df": 5, "hash_bits": 4},
         {"max_features": 0},
         {"hash_bits": 40},
         {"stop_words": "klingon"},

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from linear_core.arrays import Floats
 from linear_core.estimator import State
 from linear_core.features import learning
 from linear_core.features.base import Featurizer, as_matrix
@@ -99,6 +100,17 @@ class TextVectorizer(Featurizer):
         self._require_fitted()
         return np.array(self._names_of(np.arange(self.n_features_out_)), object)
 
+    @property
+    def vocabulary_(self) -> dict[str, int]:
+        """Each name's column. The dict is built at each use."""
+        return {name: column for column, name in enumerate(self.get_feature_names_out())}
+
+    @property
+    def idf_(self) -> Floats:
+        """Each column's inverse document frequency, whether or not the weighting uses it."""
+        self._require_fitted()
+        return self._vocabulary.idf()
+
     def _names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
         return self._vocabulary.names(columns)
 
@@ -115,8 +127,9 @@ class TextVectorizer(Featurizer):
         job = self._job(settings, texts)
         if not len(job.batch):
             raise ValueError("texts is empty: give at least one text")
+        settings = TextSettings(settings.options | {"from_strings": not job.batch.is_tokenized})
         vocabulary, arrays = learning.learn(settings, None, job, with_rows)
-        if not vocabulary.width:
+        if vocabulary.columns is not None and vocabulary.columns.max() < 0:
             raise ValueError(
                 "the texts have no n-gram to keep: check them, or loosen min_df, max_df and stop_words"
             )

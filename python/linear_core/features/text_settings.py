@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from linear_core._core import documents, tables
@@ -45,6 +45,8 @@ class TextSettings:
         self.stop_words = _word_list("stop_words", stop_words)
         negators = _word_list("negation", negation)
         self.negation = False if negators is None else negators
+        # Not an option: whether the vocabulary was learned through our own tokenizer.
+        self.from_strings = flag("from_strings", options.get("from_strings", False))
         self.options = {name: getattr(self, name) for name in options}
         self.stop_table = self._table(self.stop_words)
         self.negator_table = self._table(negators)
@@ -57,11 +59,21 @@ class TextSettings:
         if isinstance(items, ArrowTexts) and self.tokenizer is None:
             return items.documents()
         if len(items) and isinstance(items[0], Iterable) and not isinstance(items[0], str | bytes | dict):
-            return documents.Documents.from_tokens(items, len(items), "texts[{}]")
+            return self._read_tokens(items)
         if self.tokenizer is None:
             return documents.Documents.from_strings(items)
         tokens = map(self.tokenizer, as_strings(items))
         return documents.Documents.from_tokens(tokens, len(items), "what the tokenizer made of texts[{}]")
+
+    def _read_tokens(self, items: Sequence[Any]) -> documents.Documents:
+        """Texts wrapped in lists by mistake would pass as documents of unknown words."""
+        batch = documents.Documents.from_tokens(items, len(items), "texts[{}]")
+        if (row := batch.first_with_space()) >= 0 and (self.from_strings or batch.n_tokens <= len(batch) > 1):
+            raise ValueError(
+                f"texts[{row}] is a list, which stands for the tokens of one text, but it holds a text: "
+                "give each text as a string"
+            )
+        return batch
 
     def _table(self, words: list[str] | None) -> tables.Strings | None:
         if words is None:

@@ -37,14 +37,18 @@ class Vocabulary:
     def width(self) -> int:
         return len(self.frequencies)
 
-    @functools.cached_property
-    def scales(self) -> Floats | None:
-        """idf = ln((1 + documents) / (1 + frequency)) + 1 for tf-idf, times the factors."""
-        if self.settings.weighting != "tfidf":
-            return self.factors
+    def idf(self) -> Floats:
+        """1 + ln(1 + documents) - ln(1 + frequency)"""
         idf: Floats = np.add(self.frequencies, 1, dtype=np.float32)
         np.subtract(np.float32(1 + np.log(1 + self.n_documents)), np.log(idf, out=idf), out=idf)
-        return idf if self.factors is None else np.multiply(idf, self.factors, out=idf)
+        return idf
+
+    @functools.cached_property
+    def scales(self) -> Floats | None:
+        """What each column's values are multiplied by: the idf for tf-idf, and the factors."""
+        if self.settings.weighting != "tfidf":
+            return self.factors
+        return self.idf() if self.factors is None else self.idf() * self.factors
 
     @functools.cached_property
     def analyzer(self) -> ngrams.Analyzer:

@@ -136,6 +136,8 @@ def fit_further(
         if plan.model is None:
             model.set_params(calibrate=True)
         features = plan.new_features(max(labels.n_outputs, 1)).partial_fit(items)
+        if not features.n_features_out_:
+            raise ValueError("the first batch has no feature to learn from: give more texts, or lower min_df")
     else:
         features = known[0]._grown(items, None)
         model = known[1]._shallow_copy().widen(features.n_features_out_)
