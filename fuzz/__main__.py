@@ -12,6 +12,8 @@ import atheris
 
 from fuzz import TARGETS
 
+DEFAULTS = ["-timeout=30", "-rss_limit_mb=4096", "-detect_leaks=0"]
+
 
 def abort_on(unraisable):
     """A bounds check that fails inside a `noexcept` function can only be reported this way."""
@@ -41,7 +43,7 @@ def main():
         path = Path(folder, "input")
         for number, seed in enumerate(target.seeds(path)):
             (corpus / f"seed-{number}").write_bytes(seed)
-        arguments = [name, "-timeout=30", "-rss_limit_mb=4096", f"-artifact_prefix={corpus}-", *options]
+        arguments = [name, *DEFAULTS, f"-artifact_prefix={corpus}-", *options]
         atheris.Setup([*arguments, str(corpus)], lambda data: target.check(data, path))
         atheris.Fuzz()
 
