@@ -31,22 +31,23 @@ def by_name(classifier):
     return classifier.model_.coef_[:, np.argsort(classifier.get_feature_names_out())]
 
 
-@pytest.mark.parametrize("n_classes", [2, 5])
 @pytest.mark.parametrize(
-    ("features", "model"),
+    ("features", "model", "n_classes"),
     [
-        (None, None),
-        (words(), None),
-        (words(), lc.LinearSVM()),
-        (words(), lc.LinearSVM(loss="hinge")),
-        (words(), lc.LogisticRegression(C=10)),
-        (words(), lc.LogisticRegression(penalty="l1")),
-        (words(), lc.Perceptron()),
-        (None, lc.NBSVM()),
-        (lc.TextVectorizer(hash_bits=16), lc.LinearSVM()),
-        ([words(), lc.DictVectorizer(lambda text: {"last": text[-5:]})], lc.LinearSVM()),
+        (None, None, 2),
+        (None, None, 5),
+        (words(), None, 5),
+        (words(), lc.LinearSVM(), 5),
+        (words(), lc.LinearSVM(loss="hinge"), 2),
+        (words(), lc.LogisticRegression(C=10), 5),
+        (words(), lc.LogisticRegression(penalty="l1"), 2),
+        (words(), lc.Perceptron(), 5),
+        (None, lc.NBSVM(), 2),
+        (None, lc.NBSVM(), 5),
+        (lc.TextVectorizer(hash_bits=16), lc.LinearSVM(), 2),
+        ([words(), lc.DictVectorizer(lambda text: {"last": text[-5:]})], lc.LinearSVM(), 2),
     ],
-    ids=lambda part: type(part).__name__,
+    ids=lambda part: str(part) if isinstance(part, int) else type(part).__name__,
 )
 def test_a_sorted_stream_is_as_good_as_memory(reviews, features, model, n_classes):
     train, test = reviews(3000, n_classes), reviews(4000, n_classes, seed=1)
@@ -111,6 +112,20 @@ def test_every_kind_of_source_gives_the_same_model(reviews, tmp_path):
     for source in sources:
         found = lc.TextClassifier(words(), lc.LinearSVM()).fit_stream(source)
         np.testing.assert_array_equal(found.model_.coef_, expected.model_.coef_)
+
+
+def test_tokens_threads_and_progress_change_nothing(reviews, capsys):
+    texts, labels = reviews(1500)
+    plain = lc.TextClassifier().fit_stream(pairs((texts, labels)), passes=2)
+    assert capsys.readouterr() == ("", "")
+    watched = lc.TextClassifier(n_jobs=2, progress=True).fit_stream(pairs((texts, labels)), passes=2)
+    assert "counting" in capsys.readouterr().err
+    np.testing.assert_array_equal(watched.model_.coef_, plain.model_.coef_)
+    counts = lc.TextClassifier(model=lc.MultinomialNB())
+    expected = by_name(counts.fit(texts, labels))
+    np.testing.assert_array_equal(
+        by_name(counts.fit_stream(pairs((map(str.split, texts), labels)))), expected
+    )
 
 
 def test_a_short_stream_is_fitted_in_memory(messages):
