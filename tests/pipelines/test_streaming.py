@@ -137,6 +137,7 @@ def test_a_short_stream_is_fitted_in_memory(messages):
 def test_the_model_can_be_saved_and_trained_further(reviews, tmp_path, model):
     texts, labels = reviews(1500)
     classifier = lc.TextClassifier(model=model).fit_stream(pairs((texts, labels)), passes=3)
+    assert isinstance(model, lc.MultinomialNB | lc.Perceptron) or classifier.model_.n_iter_ == 3
     classifier.save(tmp_path / "model.lcm")
     loaded = lc.load(tmp_path / "model.lcm")
     np.testing.assert_array_equal(loaded.decision_function(texts), classifier.decision_function(texts))

@@ -25,6 +25,8 @@ from linear_core.models.problem import Problem
 from linear_core.models.regularised import Regularised
 from linear_core.models.relay import unwatched
 
+_MERGED: dict[str, Any] = {"converged_": all, "n_iter_": max, "objective_": sum}  # over NBSVM's outputs
+
 
 @dataclass(frozen=True)
 class Training:
@@ -80,13 +82,16 @@ class Training:
         labels, counts = self.census.labels, self.counts(hold_out)
         total, svms = counts.total(labels.multilabel), LinearForm.zeros(self.width, labels.n_outputs)
         first_class, shortfall = len(labels.classes) - labels.n_outputs, None
+        reports = []
         for k in range(labels.n_outputs):
             ratio = nbsvm.log_count_ratio(counts.against_rest(first_class + k, total), model.alpha)
             svm = self.blocks.mapped(partial(_scaled_problem, model, hold_out, ratio, k)).solve(model)
             svms.weights[:, k], svms.bias[k] = svm.form.weights[:, 0], svm.form.bias[0]
             shortfall = shortfall or svm.shortfall
+            reports.append(svm.report)
+        report = {name: _MERGED[name](each[name] for each in reports) for name in svm.report}
         finished = self._finished(model, nbsvm._progress(counts, svms, svm.progress))
-        return dataclasses.replace(finished, shortfall=shortfall)
+        return dataclasses.replace(finished, report=report, shortfall=shortfall)
 
     def _finished(self, model: Classifier, progress: dict[str, Any]) -> Learned:
         """The model's own step from counts to weights, which it takes even after a weightless batch."""
