@@ -16,8 +16,8 @@ _COLOURS = {"T": "#1f6fb2", "K": "#7a5195", "M": "#2a9d8f", "S": "#e08a1e", "P":
 
 
 def write(folder):
-    files = [json.loads(path.read_text("utf-8")) for path in sorted(folder.glob("*.json"))]
-    rows = {name: list(table.values()) for file in files for name, table in file["tables"].items()}
+    files = {path.stem: json.loads(path.read_text("utf-8")) for path in sorted(folder.glob("*.json"))}
+    rows = {name: list(table.values()) for file in files.values() for name, table in file["tables"].items()}
     if not rows:
         return f"{folder} holds no results: run a suite with --results {folder}"
     order = [(row.name, row.work) for row in speed.ROWS]
@@ -25,7 +25,7 @@ def write(folder):
     named = [line for line in lines if line["aim"]]
     grid = rows.get("grid", [])
     sections = {name: tables.markdown(name, table) for name, table in rows.items()} | {
-        "machine": "\n\n".join(sorted({file["machine"] for file in files})),
+        "machine": _machine(files),
         "speed": tables.markdown("speed", named),
         "other peers": tables.markdown("grid", [line for line in lines if not line["aim"]]),
         "grid": tables.markdown("summary", _summary(grid)),
@@ -37,6 +37,13 @@ def write(folder):
     )
     PAGE.write_text(text, "utf-8")
     _chart([line for line in named if tables.ratio(line) and line["row"] not in ("P1", "P4")])
+
+
+def _machine(files):
+    paragraphs = sorted({f"{file['machine']}." for file in files.values()})
+    if by_cpu := [f"`{suite}`" for suite, file in files.items() if file["clock"] == "cpu"]:
+        paragraphs.append(f"These suites ran beside other work, and so give CPU time: {', '.join(by_cpu)}.")
+    return "\n\n".join(paragraphs)
 
 
 def _is_short(line):
@@ -66,7 +73,8 @@ def _chart(lines):
     axes.barh(places, [ratio - 1 for ratio in ratios], 0.7, left=1, color=colours)
     axes.scatter([line["must"] for line in lines], places, 70, "black", "|", label="must", zorder=2)
     for place, line, ratio in zip(places, lines, ratios, strict=True):
-        axes.text(1.06 * max(ratio, line["must"]), place, tables.times(ratio), va="center", size=8)
+        label = tables.times(ratio) + ("" if tables.equal_quality(line) else ", at lower quality")
+        axes.text(1.06 * max(ratio, line["must"]), place, label, va="center", size=8)
     names = [f"{line['row']} {line['work']}, {line['case']} ({line['peer_name']})" for line in lines]
     axes.set_yticks(places, [name.replace("`", "") for name in names], size=8)
     axes.set_xscale("log")
@@ -74,5 +82,5 @@ def _chart(lines):
     axes.xaxis.set(major_formatter="{x:g}×", minor_formatter=NullFormatter())
     axes.set_xlabel("The peer's time (P2: memory) over ours, on one thread")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="center right", frameon=False)
+    axes.legend(loc="lower right")
     figure.savefig(PAGE.with_suffix(".png"), dpi=110)

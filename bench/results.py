@@ -65,7 +65,7 @@ class Results:
         cells = tables.cells(table, row)
         if table != self.printing:
             self.printing = table
-            self.content["machine"] = machine()
+            self.content |= {"machine": machine(), "clock": settings.clock}
             print(f"\n{tables.heading(cells)}")
         print(tables.body_line(cells), flush=True)
         self._write()
@@ -94,7 +94,7 @@ def machine():
     )
     return (
         f"{name[1] if name else platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GiB, "
-        f"{platform.system()}, Python {platform.python_version()}, {settings.clock} clock; {versions}"
+        f"{platform.system()}, Python {platform.python_version()}; {versions}"
     )
 
 
