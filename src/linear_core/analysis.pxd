@@ -11,6 +11,7 @@ from linear_core.tally cimport Tally, release_tally, tallied_counts, tallied_ter
 from linear_core.terms cimport (
     Grammar, TermScratch, add_character_terms, add_word_terms, release_term_scratch, term_items,
 )
+from linear_core.token_list cimport TokenList
 from linear_core.weighting cimport Weighting, weigh_terms
 
 
@@ -36,13 +37,10 @@ cdef inline Analysis* analysis_of(object owner) except NULL:
     return <Analysis*>PyCapsule_GetPointer(owner.capsule, "Analysis")
 
 
-cdef inline int find_terms(
-    Analysis* analysis, const DocumentList* documents, Py_ssize_t row, Workspace* work
+cdef inline int find_tokens(
+    const Analysis* analysis, const DocumentList* documents, Py_ssize_t row, Scanner* scanner
 ) except -1 nogil:
-    """Leave the document's terms in `work.found`."""
-    cdef Scanner* scanner = &work.scanner
-    cdef Grammar* grammar = &analysis.grammar
-    cdef bint marked = marks_tokens(&analysis.marks)
+    """Leave the document's tokens in `scanner.tokens`, and their marked forms, if any, in `scanner.spare`."""
     if documents.texts != NULL:
         scan(scanner, &analysis.rules, documents.texts + row)
     else:
@@ -50,26 +48,48 @@ cdef inline int find_terms(
             scanner, &analysis.rules, &documents.tokens, documents.first_tokens[row],
             documents.first_tokens[row + 1],
         )
-    if marked or analysis.marks.stop_words != NULL:
+    if marks_tokens(&analysis.marks) or analysis.marks.stop_words != NULL:
         filter_and_mark(scanner, &analysis.marks)
-    work.found.terms.count = work.found.first = 0
-    add_word_terms(grammar, &scanner.spare if marked else &scanner.tokens, &work.found)
-    if grammar.most_characters:
-        add_character_terms(grammar, &scanner.tokens, not marked and not grammar.hash_bits, &work.found)
     return 0
+
+
+cdef inline int add_terms(
+    Analysis* analysis, const TokenList* plain, const TokenList* marked, const int32_t* words,
+    TermScratch* found,
+) except -1 nogil:
+    """Fill `found`. `words` has the terms of the words if they have been looked up, and else is NULL."""
+    cdef Grammar* grammar = &analysis.grammar
+    cdef bint has_marks = marks_tokens(&analysis.marks)
+    found.terms.count = found.first = 0
+    add_word_terms(grammar, marked if has_marks else plain, words, found)
+    if grammar.most_characters:
+        add_character_terms(grammar, plain, not has_marks and not grammar.hash_bits, found)
+    return 0
+
+
+cdef inline int find_terms(
+    Analysis* analysis, const DocumentList* documents, Py_ssize_t row, Workspace* work
+) except -1 nogil:
+    """Leave the document's terms in `work.found`."""
+    find_tokens(analysis, documents, row, &work.scanner)
+    return add_terms(analysis, &work.scanner.tokens, &work.scanner.spare, NULL, &work.found)
+
+
+cdef inline Py_ssize_t possible_terms(const Grammar* grammar) noexcept nogil:
+    if grammar.hash_bits:
+        return 1 << grammar.hash_bits
+    return grammar.words.size + grammar.pairs.size + grammar.grams.size + 3
 
 
 cdef inline int count_terms(
     Analysis* analysis, const DocumentList* documents, Py_ssize_t row, Workspace* work
 ) except -1 nogil:
     """Leave the document's distinct terms and their counts in `work.tally`."""
-    cdef const Grammar* grammar = &analysis.grammar
-    find_terms(analysis, documents, row, work)
-    cdef Py_ssize_t known = grammar.words.size + grammar.pairs.size + grammar.grams.size
     cdef const TermScratch* found = &work.found
+    find_terms(analysis, documents, row, work)
     return tally_terms(
         &work.tally, term_items(&found.terms) + found.first, found.terms.count - found.first,
-        1 << grammar.hash_bits if grammar.hash_bits else known + 3, analysis.multiplier,
+        possible_terms(&analysis.grammar), analysis.multiplier,
     )
 
 

@@ -8,16 +8,22 @@ from cpython.pycapsule cimport PyCapsule_New
 from cython.view cimport array
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport free, realloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
-from linear_core.analysis cimport Analysis, Workspace, count_terms, find_terms, release_workspace
+from linear_core.analysis cimport (
+    Analysis, Workspace, add_terms, count_terms, find_terms, find_tokens, release_workspace,
+)
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList, documents_of
+from linear_core.marking cimport marks_tokens
 from linear_core.pair_table cimport pair_table_of
 from linear_core.scanner cimport set_rules
 from linear_core.string_table cimport string_table_of
-from linear_core.tally cimport tallied_counts, tallied_terms
-from linear_core.terms cimport Grammar, fill_cache, release_grammar, term_items
+from linear_core.tally cimport Tally, tallied_counts, tallied_terms, tally_terms
+from linear_core.terms cimport (
+    Grammar, TermList, TermScratch, extend_terms, fill_cache, look_up_words, release_grammar, term_items,
+)
+from linear_core.token_list cimport TokenList, append_tokens, clear_tokens, release_tokens, some_tokens
 from linear_core.weighting cimport (
     COUNT, L1_NORM, L2_NORM, LOGARITHM, NO_NORM, PRESENCE, Weighting, scale_row, set_frequency,
     term_index, weigh_terms,
@@ -132,98 +138,185 @@ cdef object take_array(Buffer* buffer, Py_ssize_t count, str code):
 
 
 cdef class Rows:
-    """Consecutive documents' rows, built by one thread: first as terms and counts, then weighed in place."""
+    """The rows of up to `room` documents: first as terms and counts, then weighed in place."""
 
     cdef Analyzer analyzer
+    cdef Analysis* analysis
     cdef Workspace work
     cdef Buffer indices
     cdef Buffer values
     cdef int64_t[::1] ends
-    cdef Py_ssize_t counted, weighed
-    cdef int64_t counted_end, read_from  # the terms not yet weighed
+    cdef Py_ssize_t counted
     cdef readonly object offsets
 
-    def __cinit__(self, Analyzer analyzer not None, Py_ssize_t count):
-        self.analyzer = analyzer
-        self.ends = self.offsets = np.zeros(count + 1, np.int64)
+    def __cinit__(self, Analyzer analyzer not None, Py_ssize_t room):
+        self.analyzer, self.analysis = analyzer, &analyzer.analysis
+        self.ends = self.offsets = np.zeros(room + 1, np.int64)
 
     def __dealloc__(self):
         release_workspace(&self.work)
         release(&self.indices)
         release(&self.values)
 
+    cdef int check_room(self, Py_ssize_t count) except -1:
+        if self.counted + count >= len(self.ends):
+            raise IndexError("too many documents")
+        return 0
+
+    cdef int add_tallied(self, bint weigh) except -1 nogil:
+        cdef const Tally* tally = &self.work.tally
+        cdef int64_t size = tally.count, end = self.ends[self.counted]
+        cdef int32_t* indices = <int32_t*>reserve(&self.indices, 4 * (end + size)) + end
+        cdef float* values = <float*>reserve(&self.values, 4 * (end + size)) + end
+        if weigh:
+            size = weigh_terms(
+                &self.analysis.weighting, tallied_terms(tally), tallied_counts(tally), size, indices, values
+            )
+        else:
+            memcpy(indices, tallied_terms(tally), 4 * size)
+            memcpy(values, tallied_counts(tally), 4 * size)
+        self.counted += 1
+        self.ends[self.counted] = end + size
+        return 0
+
     def count(self, documents, Py_ssize_t start, Py_ssize_t stop, bint weigh):
         """Add documents as terms and counts, or with `weigh` as finished rows."""
         cdef const DocumentList* batch = documents_of(documents, start, stop)
-        cdef Analysis* analysis = &self.analyzer.analysis
-        cdef Py_ssize_t row, size
-        cdef int32_t* indices
-        cdef float* values
-        if self.counted + stop - start >= len(self.ends):
-            raise IndexError("too many documents")
+        cdef Py_ssize_t row
+        self.check_room(stop - start)
         with nogil:
             for row in range(start, stop):
-                count_terms(analysis, batch, row, &self.work)
-                size = self.work.tally.count
-                indices = <int32_t*>reserve(&self.indices, 4 * (self.counted_end + size)) + self.counted_end
-                values = <float*>reserve(&self.values, 4 * (self.counted_end + size)) + self.counted_end
-                if weigh:
-                    size = weigh_terms(
-                        &analysis.weighting, tallied_terms(&self.work.tally),
-                        tallied_counts(&self.work.tally), size, indices, values,
-                    )
-                else:
-                    memcpy(indices, tallied_terms(&self.work.tally), 4 * size)
-                    memcpy(values, tallied_counts(&self.work.tally), 4 * size)
-                self.counted_end += size
-                self.counted += 1
-                self.ends[self.counted] = self.counted_end
+                count_terms(self.analysis, batch, row, &self.work)
+                self.add_tallied(weigh)
+
+    def drain(self, Rows other not None):
+        """Move another's rows to the end of these."""
+        cdef int64_t row, end = self.ends[self.counted], size = other.ends[other.counted]
+        self.check_room(other.counted)
+        with nogil:
+            if size > 0:
+                memcpy(<int32_t*>reserve(&self.indices, 4 * (end + size)) + end, other.indices.data, 4 * size)
+                memcpy(<float*>reserve(&self.values, 4 * (end + size)) + end, other.values.data, 4 * size)
+            for row in range(1, other.counted + 1):
+                self.ends[self.counted + row] = end + other.ends[row]
+            self.counted += other.counted
+            other.counted = 0
 
     def expect(self, double growth):
         """Make room for `growth` times the entries so far, since one allocation is faster than many."""
-        cdef size_t size = <size_t>(4 * growth * self.counted_end)
-        with nogil:
-            reserve(&self.indices, size)
-            reserve(&self.values, size)
+        cdef size_t size = <size_t>(4 * growth * self.ends[self.counted])
+        reserve(&self.indices, size)
+        reserve(&self.values, size)
 
     def add_document_counts(self, int32_t[::1] frequencies not None, Py_ssize_t start, Py_ssize_t stop):
         """Add 1 for each term of each of these unweighed rows."""
         cdef Py_ssize_t bases[3]
         cdef const int32_t* terms = <int32_t*>self.indices.data
         cdef int64_t j
-        if len(frequencies) != set_bases(bases, &self.analyzer.analysis.grammar):
+        if len(frequencies) != set_bases(bases, &self.analysis.grammar):
             raise ValueError("frequencies must have one place for each term")
-        if self.weighed or not 0 <= start <= stop <= self.counted:
-            raise IndexError("rows out of range")
         with nogil:
             for j in range(self.ends[start], self.ends[stop]):
                 frequencies[term_index(bases, terms[j])] += 1
 
-    def weigh(self, Py_ssize_t stop):
-        """Finish the counted rows up to `stop`, once the analyzer has its columns."""
-        cdef const Weighting* weighting = &self.analyzer.analysis.weighting
+    def weigh(self, Py_ssize_t start, Py_ssize_t stop, int64_t target, int64_t[::1] sizes not None):
+        """Finish counted rows, once the analyzer has its columns, and give their `sizes`.
+
+        They are written from entry `target` on, which is where they start or before. Return where they end.
+        """
         cdef int32_t* indices = <int32_t*>self.indices.data
         cdef float* values = <float*>self.values.data
-        cdef int64_t source, target, size
-        if stop > self.counted:
-            raise IndexError("rows out of range")
+        cdef int64_t row, source
         with nogil:
-            while self.weighed < stop:
-                source, target = self.read_from, self.ends[self.weighed]
-                self.weighed += 1
-                self.read_from = self.ends[self.weighed]
-                size = weigh_terms(
-                    weighting, indices + source, <uint32_t*>values + source, self.read_from - source,
-                    indices + target, values + target,
+            for row in range(start, stop):
+                source = self.ends[row]
+                sizes[row] = weigh_terms(
+                    &self.analysis.weighting, indices + source, <uint32_t*>values + source,
+                    self.ends[row + 1] - source, indices + target, values + target,
                 )
-                self.ends[self.weighed] = target + size
+                target += sizes[row]
+        return target
 
-    def take(self, Py_ssize_t extra):
-        """Hand over (values, columns, offsets), with `extra` unset entries at the end."""
-        size = self.ends[self.counted] + extra
-        self.counted = self.weighed = 0
-        self.ends = np.zeros(1, np.int64)
-        return take_array(&self.values, size, "f"), take_array(&self.indices, size, "i"), self.offsets
+    def move(self, int64_t source, int64_t target, int64_t size):
+        with nogil:
+            memmove(self.indices.data + 4 * target, self.indices.data + 4 * source, 4 * size)
+            memmove(self.values.data + 4 * target, self.values.data + 4 * source, 4 * size)
+
+    def take(self, Py_ssize_t size):
+        """Hand over the first entries' (values, columns), after which there are no rows."""
+        self.counted = 0
+        return take_array(&self.values, size, "f"), take_array(&self.indices, size, "i")
+
+
+cdef class StagedRows(Rows):
+    """`count` in four steps, so that threads can share one growing vocabulary.
+
+    Only the two middle steps use tables, and not the same ones: each must have one thread at a time.
+    """
+
+    cdef TokenList plain, marked
+    cdef TermList words, terms
+    cdef Py_ssize_t[::1] token_ends, term_ends
+    cdef Py_ssize_t staged, possible
+
+    def __cinit__(self, Analyzer analyzer, Py_ssize_t room):
+        self.token_ends, self.term_ends = np.zeros((2, room + 1), np.intp)
+
+    def __dealloc__(self):
+        release_tokens(&self.plain)
+        release_tokens(&self.marked)
+        release(&self.words.items)
+        release(&self.terms.items)
+
+    def scan(self, documents, Py_ssize_t start, Py_ssize_t stop):
+        cdef const DocumentList* batch = documents_of(documents, start, stop)
+        cdef Py_ssize_t i
+        self.check_room(stop - start)
+        self.staged = stop - start
+        with nogil:
+            clear_tokens(&self.plain)
+            clear_tokens(&self.marked)
+            for i in range(self.staged):
+                find_tokens(self.analysis, batch, start + i, &self.work.scanner)
+                append_tokens(&self.plain, &self.work.scanner.tokens)
+                if marks_tokens(&self.analysis.marks):
+                    append_tokens(&self.marked, &self.work.scanner.spare)
+                self.token_ends[i + 1] = self.plain.count
+
+    def find_words(self):
+        cdef const TokenList* tokens = &self.marked if self.marked.count else &self.plain
+        with nogil:
+            self.words.count = 0
+            look_up_words(&self.analysis.grammar, tokens, extend_terms(&self.words, tokens.count))
+            self.possible = self.analysis.grammar.words.size
+
+    def find_ngrams(self):
+        cdef TermScratch* found = &self.work.found
+        cdef TokenList plain, marked
+        cdef Py_ssize_t i, first, size
+        with nogil:
+            self.terms.count = 0
+            for i in range(self.staged):
+                first = self.token_ends[i]
+                marked = plain = some_tokens(&self.plain, first, self.token_ends[i + 1])
+                if self.marked.count:
+                    marked = some_tokens(&self.marked, first, self.token_ends[i + 1])
+                add_terms(self.analysis, &plain, &marked, term_items(&self.words) + first, found)
+                size = found.terms.count - found.first
+                memcpy(extend_terms(&self.terms, size), term_items(&found.terms) + found.first, 4 * size)
+                self.term_ends[i + 1] = self.terms.count
+            self.possible += self.analysis.grammar.pairs.size + self.analysis.grammar.grams.size
+
+    def tally(self):
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(self.staged):
+                tally_terms(
+                    &self.work.tally, term_items(&self.terms) + self.term_ends[i],
+                    self.term_ends[i + 1] - self.term_ends[i], self.possible, self.analysis.multiplier,
+                )
+                self.add_tallied(False)
+            self.staged = 0
 
 
 def rescale_rows(

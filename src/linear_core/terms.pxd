@@ -145,8 +145,16 @@ cdef inline int look_up_pairs(
     return 0
 
 
-cdef inline int add_word_terms(Grammar* grammar, const TokenList* tokens, TermScratch* work) except -1 nogil:
-    """All words, then all pairs, and so on up to the longest n-grams."""
+cdef inline int look_up_words(Grammar* grammar, const TokenList* tokens, int32_t* terms) except -1 nogil:
+    return look_up_strings(
+        grammar.words, grammar.growing, tokens.text.data, token_edges(tokens), 1, tokens.count, 0, terms
+    )
+
+
+cdef inline int add_word_terms(
+    Grammar* grammar, const TokenList* tokens, const int32_t* looked_up, TermScratch* work
+) except -1 nogil:
+    """All words, then all pairs, and so on. `looked_up` has the words' terms, or is NULL."""
     cdef Py_ssize_t i, order, count = tokens.count
     cdef int32_t* terms = extend_terms(&work.terms, count)
     cdef uint64_t* words = NULL
@@ -157,10 +165,10 @@ cdef inline int add_word_terms(Grammar* grammar, const TokenList* tokens, TermSc
         for i in range(count):
             chains[i] = words[i] = hash_bytes(token_at(tokens, i), token_size(tokens, i), 0)
             terms[i] = hashed_term(grammar, words[i])
+    elif looked_up != NULL:
+        memcpy(terms, looked_up, count * sizeof(int32_t))
     else:
-        look_up_strings(
-            grammar.words, grammar.growing, tokens.text.data, token_edges(tokens), 1, count, 0, terms
-        )
+        look_up_words(grammar, tokens, terms)
     for order in range(2, min(grammar.most_words, tokens.count) + 1):
         count -= 1
         if order == grammar.least_words:
@@ -218,7 +226,7 @@ cdef inline int cache_next_word(Grammar* grammar, const int32_t* terms, Py_ssize
     cdef Py_ssize_t word = grammar.cached_words
     cdef int32_t* edges = <int32_t*>reserve(&grammar.cache_edges, (word + 2) * sizeof(int32_t))
     edges[word] = grammar.cache.count
-    if count > 0 and string_size(grammar.words, word) <= LONGEST_CACHED:
+    if count > 0:
         memcpy(extend_terms(&grammar.cache, count), terms, count * sizeof(int32_t))
     edges[word + 1] = grammar.cache.count
     grammar.cached_words += 1
@@ -265,7 +273,7 @@ cdef inline int add_character_terms(
             add_grams(grammar, token_at(tokens, run_start), edges[i + 1] - edges[run_start], work)
             run_start = i + 1
         if grammar.growing and word == grammar.cached_words < CACHED_WORDS:
-            count = 0 if unspaced else work.terms.count - before
+            count = 0 if unspaced or token_size(tokens, i) > LONGEST_CACHED else work.terms.count - before
             cache_next_word(grammar, term_items(&work.terms) + before, count)
         ends[i] = work.terms.count
     return 0

@@ -46,6 +46,23 @@ cdef inline int extend_token(TokenList* tokens, const char* data, Py_ssize_t siz
     return 0
 
 
+cdef inline int append_tokens(TokenList* tokens, const TokenList* more) except -1 nogil:
+    cdef Py_ssize_t size = (tokens.count + more.count + 1) * sizeof(Py_ssize_t)
+    cdef Py_ssize_t* edges = <Py_ssize_t*>reserve(&tokens.edges, size) + tokens.count
+    cdef const Py_ssize_t* theirs = token_edges(more)
+    cdef Py_ssize_t i, end = edges[0], count = more.count
+    memmove(<char*>reserve(&tokens.text, end + theirs[count]) + end, more.text.data, theirs[count])
+    for i in range(1, count + 1):
+        edges[i] = end + theirs[i]
+    tokens.count += count
+    return 0
+
+
+cdef inline TokenList some_tokens(const TokenList* tokens, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+    """A view, only to be read."""
+    return TokenList(tokens.text, Buffer(<char*>(token_edges(tokens) + first), 0), stop - first)
+
+
 cdef inline void release_tokens(TokenList* tokens) noexcept nogil:
     release(&tokens.text)
     release(&tokens.edges)

@@ -8,7 +8,7 @@ from hypothesis import assume, given, settings, strategies
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import linear_core as lc
-from linear_core.features import learning
+from linear_core.features import counting
 from tests.text import twins
 
 DOCUMENTS = strategies.lists(
@@ -44,9 +44,10 @@ def names(vectorizer):
 
 
 @pytest.fixture
-def tiny_shards(monkeypatch):
-    monkeypatch.setattr(learning, "_LEAST_SHARD", 8)
-    monkeypatch.setattr(learning, "SLICE", 64)
+def tiny_slices(monkeypatch):
+    monkeypatch.setattr(counting, "_WORTH_A_THREAD", 8)
+    monkeypatch.setattr(counting, "_SHARED_SLICE", 300)
+    monkeypatch.setattr(counting, "_PROBE", 64)
 
 
 @settings(max_examples=300)
@@ -80,10 +81,11 @@ def test_agrees_with_scikit_learn(messages):
         {"words": (1, 3), "chars": (3, 4), "min_df": 2},
         {"hash_bits": 10, "min_df": 2},
         {"max_features": 99},
+        {"chars": (2, 3), "negation": True, "stop_words": "english"},
     ],
     ids=str,
 )
-@pytest.mark.usefixtures("tiny_shards")
+@pytest.mark.usefixtures("tiny_slices")
 def test_threads_change_nothing(messages, options):
     one, three = lc.TextVectorizer(**options), lc.TextVectorizer(**options, n_jobs=3)
     assert_same(one.fit_transform(messages[0][:200]), three.fit_transform(messages[0][:200]))
@@ -286,3 +288,14 @@ def test_a_union_joins_columns_and_keeps_them_as_it_grows(messages):
     rows = [twins.named_rows(part, part.fit(texts).transform(texts[-9:])) for part in parts]
     expected = [pytest.approx(words | characters) for words, characters in zip(*rows, strict=True)]
     assert twins.named_rows(union, union.transform(texts[-9:])) == expected
+
+
+@pytest.mark.usefixtures("tiny_slices")
+def test_a_failure_on_one_thread_stops_the_others(messages, monkeypatch):
+    def fail_halfway(self, stop):
+        if stop > 150:
+            raise MemoryError("halfway")
+
+    monkeypatch.setattr(counting._Count, "_expect_terms", fail_halfway)
+    with pytest.raises(MemoryError, match="halfway"):
+        lc.TextVectorizer(n_jobs=4).fit(messages[0])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.features import learning
+from linear_core.features import counting, learning
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import NO_COLUMN, Counts, Vocabulary
@@ -24,11 +24,8 @@ class TermCounts:
     @classmethod
     def of(cls, settings: TextSettings, texts: Any) -> "TermCounts":
         batch = settings.read(texts)
-        shard = learning.LearningShard(batch, 0, len(batch), settings)
-        for _ in shard.count_documents():
-            pass
-        counts = shard.frequencies[1:-2] if settings.hash_bits else shard.frequencies
-        return cls(settings, shard.terms, counts.astype(np.int64), len(batch))
+        counted = counting.Counted(settings, counting.Job(batch))
+        return cls(settings, counted.terms, counted.frequencies.astype(np.int64), len(batch))
 
     def add(self, other: "TermCounts") -> None:
         self.n_documents += other.n_documents
@@ -61,9 +58,7 @@ class TermCounts:
         settings = TextSettings(self.settings.options | {"weighting": "presence", "norm": None})
         candidates = Vocabulary(settings, self.terms, columns, counts, 0)
         for texts in blocks:
-            np.add.at(
-                counts, learning.transform(candidates, learning.Job(settings.read(texts), 1, False))[1], 1
-            )
+            np.add.at(counts, counting.transform(candidates, counting.Job(settings.read(texts)))[1], 1)
         self.counts[kept] = counts
 
     def vocabulary(self) -> Vocabulary:
@@ -72,11 +67,7 @@ class TermCounts:
             return chooser.hashed(None, self.counts)
         columns = np.full(len(self.terms), NO_COLUMN, np.int32)
         capped = np.minimum(self.counts, np.iinfo(np.int32).max).astype(np.int32)
-        vocabulary = chooser.exact(None, self.terms, columns, capped)
-        if not vocabulary.width:
-            raise ValueError(
-                "the texts have no n-gram to keep: check them, or loosen min_df, max_df and stop_words"
-            )
+        vocabulary = learning.useful(chooser.exact(None, self.terms, columns, capped))
         return replace(vocabulary, frequencies=self.counts[vocabulary.places]).compacted()
 
     def __reduce__(self) -> tuple[Any, ...]:

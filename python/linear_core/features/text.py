@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from linear_core.arrays import Floats
 from linear_core.estimator import State
-from linear_core.features import learning
+from linear_core.features import counting, learning
 from linear_core.features.base import Featurizer, as_matrix
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
@@ -73,27 +73,29 @@ class TextVectorizer(Featurizer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the vocabulary and its document counts."""
-        self._fit(X, with_rows=False)
+        settings, job = self._first_job(X)
+        self._adopt(learning.useful(learning.learn(settings, None, job)))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
         """`fit`, then `transform`, reading the texts once."""
-        arrays = self._fit(X, with_rows=True)
-        assert arrays is not None
-        return as_matrix(*arrays, self.n_features_out_)
+        vocabulary, rows = learning.learn_with_rows(*self._first_job(X))
+        matrix = as_matrix(*rows, vocabulary.width)
+        self._adopt(learning.useful(vocabulary))
+        return matrix
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Update the document counts, and add the new n-grams that meet `min_df` within this batch."""
         known = getattr(self, "_vocabulary", None)
         settings = self._settings() if known is None else known.settings
-        self._adopt(learning.learn(settings, known, self._job(settings, X), with_rows=False)[0])
+        self._adopt(learning.learn(settings, known, self._job(settings, X)))
         return self
 
     def transform(self, X: Any) -> "Matrix":
         """One row for each text. Within a row, columns are in order of appearance, not sorted."""
         self._require_fitted()
         vocabulary = self._vocabulary
-        return as_matrix(*learning.transform(vocabulary, self._job(vocabulary.settings, X)), vocabulary.width)
+        return as_matrix(*counting.transform(vocabulary, self._job(vocabulary.settings, X)), vocabulary.width)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The name of each column, such as `good`, `not good` or `chars:␣goo`."""
@@ -119,22 +121,15 @@ class TextVectorizer(Featurizer):
         del options["n_jobs"], options["progress"]
         return TextSettings(options)
 
-    def _job(self, settings: TextSettings, texts: Any) -> learning.Job:
-        return learning.Job(settings.read(texts), self.n_jobs, flag("progress", self.progress))
+    def _job(self, settings: TextSettings, texts: Any) -> counting.Job:
+        return counting.Job(settings.read(texts), self.n_jobs, flag("progress", self.progress))
 
-    def _fit(self, texts: Any, with_rows: bool) -> learning.Arrays | None:
+    def _first_job(self, texts: Any) -> tuple[TextSettings, counting.Job]:
         settings = self._settings()
         job = self._job(settings, texts)
         if not len(job.batch):
             raise ValueError("texts is empty: give at least one text")
-        settings = TextSettings(settings.options | {"from_strings": not job.batch.is_tokenized})
-        vocabulary, arrays = learning.learn(settings, None, job, with_rows)
-        if vocabulary.columns is not None and vocabulary.columns.max() < 0:
-            raise ValueError(
-                "the texts have no n-gram to keep: check them, or loosen min_df, max_df and stop_words"
-            )
-        self._adopt(vocabulary)
-        return arrays
+        return TextSettings(settings.options | {"from_strings": not job.batch.is_tokenized}), job
 
     def _adopt(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary

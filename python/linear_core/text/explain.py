@@ -8,7 +8,7 @@ import numpy as np
 from linear_core._core import ngrams
 from linear_core.arrays import Floats, Ids
 from linear_core.explanation import Explanation
-from linear_core.features import learning
+from linear_core.features import counting
 from linear_core.features.base import Featurizer
 from linear_core.features.terms import Terms
 from linear_core.features.text import TextVectorizer
@@ -41,8 +41,8 @@ def explain(
         else:
             row = part.transform([item])
             values, columns = row.data, row.indices
-        amounts = (values > 0) * 1.0 if model.binary_input else values.astype(np.float64)
-        shares = sign * amounts * weights[places[columns]]
+        amounts: Doubles = np.asarray(values > 0 if model.binary_input else values, np.float64)
+        shares: Doubles = sign * amounts * weights[places[columns]]
         names = part._names_of(columns)
         if isinstance(part, TextVectorizer):
             highlights += trace.highlights(columns, shares)
@@ -84,7 +84,7 @@ class _Trace:
 
     def row(self) -> tuple[Floats, Ids]:
         """As `transform` gives it, but without importing SciPy."""
-        return learning.transform(self._vocabulary, learning.Job(self._batch, 1, False))[:2]
+        return counting.transform(self._vocabulary, counting.Job(self._batch))[:2]
 
     def highlights(self, columns: Ids, shares: Doubles) -> list[Highlight]:
         """Each column's share, divided among its occurrences and then among their tokens."""

@@ -9,7 +9,7 @@ from linear_core import memory
 from linear_core._core import scoring
 from linear_core.arrays import Floats, Ids
 from linear_core.features.base import Featurizer
-from linear_core.features.learning import SLICE
+from linear_core.features.counting import SLICE
 from linear_core.features.text import TextVectorizer
 from linear_core.features.union import FeatureUnion
 from linear_core.matrices import as_rows, checked_rows
