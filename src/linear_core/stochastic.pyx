@@ -30,11 +30,17 @@ def permutation(Py_ssize_t count, uint64_t seed):
     return order
 
 
+cdef inline float midpoint_size(float size, float norm, float error) noexcept nogil:
+    """For a log loss, whose curvature is about the error in probability, and at most 1/4."""
+    return size / (1 + <float>0.5 * size * norm * min(error, <float>0.25))
+
+
 cdef class Stepper:
     """Trains a form in place. A step is -rate · (cost · ∇loss + l2 · weights).
 
     `bias_rate` multiplies the bias's whole step, so it changes the path and not the optimum. With `guarded`,
-    a step is cut where it would overshoot the row's own optimum, so that no rate can diverge.
+    a step takes the slope at its own midpoint, and a hinge's ends at the margin, so that no rate can diverge.
+    The midpoint is the row's mean margin between visits: the slope at the step's end would under-fit.
     """
 
     cdef object owner
@@ -160,9 +166,9 @@ cdef class Stepper:
                 if self.loss == HINGE and size * norm > 1 - margin:
                     size = (1 - margin) / norm
                 elif self.loss == SQUARED_HINGE:
-                    size /= 1 + 2 * size * norm
+                    size /= 1 + size * norm
                 elif self.loss == LOGISTIC:
-                    size /= 1 + size * norm * min(descent, <float>0.25)
+                    size = midpoint_size(size, norm, descent)
                 steps[k] = sign * size * descent
         return total
 
@@ -173,7 +179,7 @@ cdef class Stepper:
         cdef float size = rate * <float>self.targets.costs[i]
         log_softmax(scores, self.targets.n_outputs, self.stride, steps)
         steps[gold] -= 1
-        size /= 1 + size * norm * min(-2 * steps[gold], <float>0.5)
+        size = midpoint_size(size, norm, -steps[gold])
         for k in range(self.stride):
             steps[k] *= -size
         return -self.targets.costs[i] * scores[gold]
