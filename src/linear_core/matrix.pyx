@@ -3,11 +3,10 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from linear_core.rows cimport (
-    Matrix, Row, all_finite, dense_dot, matrix_of, prefetch_entries, row_after, row_at, row_in_bounds,
-    score_row,
+    Matrix, Row, add_to_total, all_finite, dense_dot, matrix_of, prefetch_entries, row_after, row_at,
+    row_in_bounds, score_row,
 )
 from linear_core.targets cimport Targets, targets_of
-from linear_core.vector cimport LANES, prefetch
 
 import numpy as np
 
@@ -106,21 +105,6 @@ def score(
                 scores[i, k] = sums[k]
             sound &= all_finite(&sums[0], stride)
     return sound
-
-
-cdef inline void add_to_total(double* total, Row row, Row upcoming, double cost) noexcept nogil:
-    # Reading a batch before writing it lets the cache misses overlap. No column comes twice in a row.
-    cdef double sums[LANES]
-    cdef Py_ssize_t j, k
-    for j from 0 <= j <= row.count - LANES by LANES:
-        prefetch(upcoming.values + j)
-        prefetch(upcoming.features + j)
-        for k in range(LANES):
-            sums[k] = total[row.features[j + k]] + cost * row.values[j + k]
-        for k in range(LANES):
-            total[row.features[j + k]] = sums[k]
-    for j in range(row.count - row.count % LANES, row.count):
-        total[row.features[j]] += cost * row.values[j]
 
 
 def add_class_totals(rows, targets, Py_ssize_t start, Py_ssize_t stop, double[:, ::1] totals):

@@ -64,8 +64,9 @@ def test_every_stored_array_is_checked(make):
     saved = copy.deepcopy(make(calibrate=True).fit(*topics()).__getstate__())
     for holder, name in _arrays(saved["state"]):
         good = holder[name]
-        for holder[name] in good[..., :-1], np.full_like(good, np.nan), good.astype(np.float16):
-            with pytest.raises(ValueError, match=r"shape|range|array"):
+        wild = np.full_like(good, np.nan if good.dtype.kind == "f" else -1)
+        for holder[name] in good[..., :-1], wild, good.astype(np.float16):
+            with pytest.raises(ValueError, match=r"shape|range|array|ascend"):
                 make.__new__(make).__setstate__(saved)
         holder[name] = good
     for saved["state"]["classes"] in [], [0, 1], [0, 0, 1], [2, 1, 0], list(range(9)):

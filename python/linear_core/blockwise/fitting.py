@@ -12,7 +12,7 @@ from linear_core.arrays import Floats
 from linear_core.blockwise.blocks import Block, Blocks
 from linear_core.blockwise.census import Census
 from linear_core.errors import ConvergenceWarning, warn
-from linear_core.labels import Doubles, Labels
+from linear_core.labels import Labels
 from linear_core.matrices import CheckedRows
 from linear_core.models import nbsvm
 from linear_core.models.base import Batch, Classifier, Learned
@@ -66,7 +66,8 @@ class Training:
         return learned
 
     def counts(self, hold_out: bool) -> Counts:
-        return Counts(*self.blocks.total(partial(_count, hold_out)))
+        counts: Counts = self.blocks.total(partial(_count, hold_out))[0]
+        return counts
 
     def held_out(self, form: LinearForm) -> tuple[Labels, Floats]:
         """The labels and scores of the held-out rows."""
@@ -80,11 +81,11 @@ class Training:
 
     def _train_nbsvm(self, model: nbsvm.NBSVM, hold_out: bool) -> Learned:
         labels, counts = self.census.labels, self.counts(hold_out)
-        total, svms = counts.total(labels.multilabel), LinearForm.zeros(self.width, labels.n_outputs)
-        first_class, shortfall = len(labels.classes) - labels.n_outputs, None
+        pair, svms = counts.against_rest(labels.multilabel), LinearForm.zeros(self.width, labels.n_outputs)
+        shortfall = None
         reports = []
         for k in range(labels.n_outputs):
-            ratio = nbsvm.log_count_ratio(counts.against_rest(first_class + k, total), model.alpha)
+            ratio = nbsvm.log_count_ratio(pair(k), model.alpha)
             svm = self.blocks.mapped(partial(_scaled_problem, model, hold_out, ratio, k)).solve(model)
             svms.weights[:, k], svms.bias[k] = svm.form.weights[:, 0], svm.form.bias[0]
             shortfall = shortfall or svm.shortfall
@@ -127,12 +128,12 @@ def _scaled_problem(model: Regularised, hold_out: bool, ratio: Floats, output: i
     return dataclasses.replace(whole, rows=whole.rows.scaled(ratio), targets=whole.targets.column(output))
 
 
-def _count(hold_out: bool, blocks: Iterable[Block]) -> tuple[Doubles, Doubles]:
+def _count(hold_out: bool, blocks: Iterable[Block]) -> tuple[Counts]:
     batches = (block.batch(hold_out) for block in blocks)
     counts = Counts.of(next(batches))
     for batch in batches:
-        counts.add(batch)
-    return counts.features, counts.rows
+        counts = counts.including(batch)
+    return (counts,)
 
 
 def _score_held(form: LinearForm, blocks: Iterable[Block]) -> tuple[list[Any]]:

@@ -1,103 +1,174 @@
 """Sums of rows by class, from which Naive Bayes and NBSVM take their estimates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import matrix as loops
-from linear_core.arrays import stored_array
+from linear_core import memory
+from linear_core._core import counting as loops
+from linear_core.arrays import Floats, Ids, Offsets, stored_array
 from linear_core.estimator import State
-from linear_core.labels import Doubles, Labels, Targets
+from linear_core.labels import Doubles, Labels
+from linear_core.matrices import SLICE_WORK
 from linear_core.models.base import Batch, Learned
-from linear_core.models.form import claimed_zeros
+from linear_core.models.form import FEWER_FEATURES
 
 TRACE = 1e-30  # stands in for a count of 0 under alpha=0, so that every weight is finite
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 15
 
 
 @dataclass(frozen=True)
 class Counts:
-    """`features[class, feature]` and `rows[class]`. With several labels a row, a last class has all rows."""
+    """A CSR matrix [class, feature], and `rows[class]`. With several labels a row, a last class has all rows.
 
-    features: Doubles
+    With many classes nearly all counts are 0, and a dense table would take twice the room of the weights.
+    """
+
+    starts: Offsets
+    features: Ids
+    values: Doubles
     rows: Doubles
+    n_features: int
 
     @classmethod
-    def zeros(cls, n_classes: int, n_features: int) -> "Counts":
-        what = f"counting {n_features:,} features in {n_classes:,} classes"
-        return cls(claimed_zeros((n_classes, n_features), np.float64, what), np.zeros(n_classes))
+    def empty(cls, n_classes: int, n_features: int) -> "Counts":
+        starts = np.zeros(n_classes + 1, np.int64)
+        return cls(starts, np.zeros(0, np.int32), np.zeros(0), np.zeros(n_classes), n_features)
 
     @classmethod
     def of(cls, batch: Batch, before: Learned | None = None) -> "Counts":
         """The counts of a batch, weighted by row, added to those of the model so far."""
-        counts = cls.zeros(len(batch.labels.classes) + batch.labels.multilabel, batch.rows.n_columns)
         if before is not None:
-            earlier = cls.kept_in(before.progress)
-            counts.features[:], counts.rows[:] = earlier.features, earlier.rows
-        counts.add(batch)
-        return counts
+            return cls.kept_in(before.progress, before.form.n_features).including(batch)
+        n_classes = len(batch.labels.classes) + batch.labels.multilabel
+        return cls.empty(n_classes, batch.rows.n_columns).including(batch)
 
     @classmethod
-    def kept_in(cls, progress: State) -> "Counts":
+    def kept_in(cls, progress: State, n_features: int) -> "Counts":
         if not progress:
             raise ValueError("this model was made from weights alone and has no counts: fit it on data first")
-        return cls(progress["feature_counts"], progress["class_counts"])
+        arrays = progress["count_starts"], progress["count_features"], progress["count_values"]
+        return cls(*arrays, progress["class_counts"], n_features)
 
     @classmethod
     def restored(cls, progress: State, n_classes: int, n_features: int) -> "Counts":
-        kept, bounds = cls.kept_in(progress), (0, 1e200)
-        return cls(
-            stored_array("feature_counts", kept.features, np.float64, (n_classes, n_features), bounds),
-            stored_array("class_counts", kept.rows, np.float64, (n_classes,), bounds),
-        )
+        kept, bounds = cls.kept_in(progress, n_features), (0, 1e200)
+        features = stored_array("count_features", kept.features, np.int32, (None,), (0, n_features - 1))
+        starts = stored_array("count_starts", kept.starts, np.int64, (n_classes + 1,), (0, len(features)))
+        if starts[0] != 0 or starts[-1] != len(features) or (np.diff(starts) < 0).any():
+            raise ValueError("count_starts does not divide the counts among the classes")
+        if not np.isin(np.flatnonzero(features[1:] <= features[:-1]) + 1, starts).all():
+            raise ValueError("count_features does not ascend within each class")
+        values = stored_array("count_values", kept.values, np.float64, features.shape, bounds)
+        rows = stored_array("class_counts", kept.rows, np.float64, (n_classes,), bounds)
+        return cls(starts, features, values, rows, n_features)
 
-    def add(self, batch: Batch) -> None:
-        """Count in a batch with the same classes and columns."""
-        rows, targets = batch.rows, batch.labels.class_targets(batch.weights)
-        if self.features.shape != (targets.n_outputs + batch.labels.multilabel, rows.n_columns):
+    def including(self, batch: Batch) -> "Counts":
+        """With a batch of the same classes and columns counted in."""
+        rows, labels, n_classes = batch.rows, batch.labels, len(self.rows)
+        if (n_classes, self.n_features) != (len(labels.classes) + labels.multilabel, rows.n_columns):
             raise ValueError("the batch has other classes or columns than the counts")
-        parts = [targets]
-        if batch.labels.multilabel:
-            everything = np.full(rows.n_rows, targets.n_outputs, np.int32)
-            parts.append(Targets(np.arange(rows.n_rows + 1), everything, targets.costs, targets.boosts))
-        for part in parts:
-            weights = np.repeat(part.costs, np.diff(part.starts))
-            self.rows[:] += np.bincount(part.positives, weights, len(self.rows))
-            for start, stop in rows.slices():
-                loops.add_class_totals(rows, part, start, stop, self.features)
-                batch.advance(1)
+        costs, everyone = labels.class_targets(batch.weights).costs, np.arange(rows.n_rows, dtype=np.int32)
+        classes, members = labels.ids, everyone
+        if labels.multilabel:
+            classes = np.append(classes, np.full(rows.n_rows, n_classes - 1, np.int32))
+            members = np.append(np.repeat(everyone, np.diff(labels.starts)), everyone)
+        lengths = np.full(rows.n_rows, rows.n_columns) if rows.starts is None else np.diff(rows.starts)
+        most = np.diff(self.starts) + np.bincount(classes, lengths[members], n_classes)
+        room = int(np.minimum(most, self.n_features).sum()) + 1
+        what = f"counting {self.n_features:,} features in {n_classes:,} classes"
+        memory.require(12 * room + 8 * self.n_features, what, FEWER_FEATURES)
+        class_rows = self.rows + np.bincount(classes, costs[members], n_classes)
+        arrays = np.zeros_like(self.starts), np.empty(room, np.int32), np.empty(room)
+        counts = Counts(*arrays, class_rows, self.n_features)
+        bounds = np.append(0, np.bincount(classes, minlength=n_classes).cumsum())
+        counter = loops.Counter(rows, costs, members[classes.argsort(kind="stable")], bounds, self, counts)
+        while counter.advance(SLICE_WORK):
+            batch.advance(1)
+        # The room that is left over was never touched, so it takes no memory.
+        used = slice(counts.starts[-1])
+        return Counts(counts.starts, counts.features[used], counts.values[used], class_rows, self.n_features)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        both = self.to_scipy() + other.to_scipy()
+        arrays = both.indptr.astype(np.int64), both.indices.astype(np.int32), both.data
+        return Counts(*arrays, self.rows + other.rows, self.n_features)
+
+    def to_scipy(self) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array((self.values, self.features, self.starts), (len(self.rows), self.n_features))
 
     def to_keep(self) -> State:
-        return {"feature_counts": self.features, "class_counts": self.rows}
+        return {
+            "count_starts": self.starts,
+            "count_features": self.features,
+            "count_values": self.values,
+            "class_counts": self.rows,
+        }
 
     def with_classes(self, places: NDArray[np.intp], labels: Labels) -> "Counts":
-        """A copy for more classes, among which class k is now `places[k]`."""
-        grown = Counts.zeros(len(labels.classes) + labels.multilabel, self.features.shape[1])
-        places = np.append(places, -1) if labels.multilabel else places
-        grown.features[places], grown.rows[places] = self.features, self.rows
-        return grown
+        """For more classes, among which class k is now `places[k]`. Their order stays."""
+        grown = Counts.empty(len(labels.classes) + labels.multilabel, self.n_features)
+        places = np.append(places, len(labels.classes)) if labels.multilabel else places
+        grown.starts[places + 1], grown.rows[places] = np.diff(self.starts), self.rows
+        return Counts(grown.starts.cumsum(), self.features, self.values, grown.rows, self.n_features)
 
-    def widened(self, n_features: int) -> "Counts":
-        grown = Counts.zeros(len(self.rows), n_features)
-        grown.features[:, : self.features.shape[1]], grown.rows[:] = self.features, self.rows
-        return grown
+    def sums(self) -> Doubles:
+        """Each class's total count."""
+        return np.array([self.values[start:stop].sum() for start, stop in pairwise(self.starts.tolist())])
 
-    def total(self, multilabel: bool) -> "Counts":
-        """All rows, as one class."""
-        if multilabel:
-            return Counts(self.features[-1:], self.rows[-1:])
-        return Counts(self.features.sum(axis=0, keepdims=True), self.rows.sum(keepdims=True))
+    def against_rest(self, multilabel: bool) -> Callable[[int], "Counts"]:
+        """What gives an output's two classes: everything but its own class, and that class."""
+        n_classes, n_features = len(self.rows), self.n_features
+        if n_classes == 2 and not multilabel:
+            return lambda _: self
+        total, everything = np.zeros(n_features), np.arange(n_features, dtype=np.int32)
+        summed = range(n_classes - 1 if multilabel else 0, n_classes)
+        for features, values in map(self._of_class, summed):
+            total[features] += values
+        total_rows = self.rows[summed.start :].sum()
 
-    def against_rest(self, k: int, total: "Counts") -> "Counts":
-        """Two classes: everything but class k, and class k."""
-        return Counts(
-            np.stack([np.maximum(total.features[0] - self.features[k], 0), self.features[k]]),
-            np.array([max(total.rows[0] - self.rows[k], 0), self.rows[k]]),
-        )
+        def pair(k: int) -> Counts:
+            features, values = self._of_class(k)
+            both = np.concatenate([total, values])
+            both[features] = np.maximum(total[features] - values, 0)
+            rows = np.array([max(total_rows - self.rows[k], 0), self.rows[k]])
+            starts = np.array([0, n_features, len(both)], np.int64)
+            return Counts(starts, np.concatenate([everything, features]), both, rows, n_features)
 
-    def blocks(self) -> Iterator[slice]:
-        """Runs of features whose counts fit the cache."""
-        width = max(_BLOCK_CELLS // len(self.rows), 64)
-        return (slice(start, start + width) for start in range(0, self.features.shape[1], width))
+        return pair
+
+    def write_log_odds(
+        self, weights: Floats, output: int, factors: Doubles, alpha: float, trials: Doubles | None = None
+    ) -> Doubles:
+        """Write Naive Bayes' weights, and return each class's log probability of a row without features.
+
+        The events are Bernoulli `trials`, or else multinomial. Counts are multiplied by their class's factor.
+        Two classes fill one `output` with their difference; more fill one each, less the mean of all.
+        """
+        if trials is None:
+            unseen = np.log(alpha) - np.log(factors * self.sums() + self.n_features * alpha)
+            blank: Doubles = np.zeros(len(factors))
+        else:
+            unseen = np.log(alpha) - np.log(trials + alpha)
+            blank = -self.n_features * np.log1p(alpha / (trials + alpha))
+        width = min(max(_BLOCK_CELLS // len(factors), 64), self.n_features)
+        folder = loops.Folder(self, factors, alpha, trials, unseen, blank, width)
+        for first in range(0, self.n_features, width):
+            run = weights[first : first + width]
+            if len(factors) == 2:
+                ratios = np.empty(len(run), np.float32)
+                folder.write_ratios(first, ratios)
+                run[:, output] = np.log(ratios, out=ratios)
+            else:
+                folder.write_centred(first, run)
+        return blank
+
+    def _of_class(self, k: int) -> tuple[Ids, Doubles]:
+        entries = slice(self.starts[k], self.starts[k + 1])
+        return self.features[entries], self.values[entries]

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +18,12 @@ from linear_core.threads import map_in_order
 FEWER_FEATURES = "use fewer features (min_df, max_features or hash_bits) or fewer classes"
 _PART = 1 << 16
 _SLOW_TO_CLAIM = 64 << 20
-_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
-def claimed_zeros(shape: tuple[int, int], dtype: type[_Scalar], what: str) -> NDArray[_Scalar]:
+def _claimed_zeros(shape: tuple[int, int], what: str) -> Floats:
     """Zeros that are known to fit. Large ones take their pages now, so that no later slice stalls on them."""
-    memory.require(shape[0] * shape[1] * np.dtype(dtype).itemsize, what, FEWER_FEATURES)
-    zeros = aligned_zeros(shape, dtype)
+    memory.require(4 * shape[0] * shape[1], what, FEWER_FEATURES)
+    zeros = aligned_zeros(shape, np.float32)
     if zeros.nbytes > _SLOW_TO_CLAIM:
         for pages in np.array_split(zeros.reshape(-1)[:: 4096 // zeros.itemsize], zeros.nbytes >> 24):
             pages[:] = 0
@@ -44,9 +43,7 @@ class LinearForm:
     def zeros(cls, n_features: int, n_outputs: int) -> "LinearForm":
         stride = stride_for(n_outputs)
         what = f"a model of {n_features:,} features and {n_outputs:,} outputs"
-        return cls(
-            claimed_zeros((n_features, stride), np.float32, what), np.zeros(stride, np.float32), n_outputs
-        )
+        return cls(_claimed_zeros((n_features, stride), what), np.zeros(stride, np.float32), n_outputs)
 
     @classmethod
     def of(cls, weights: NDArray[Any], bias: NDArray[Any]) -> "LinearForm":

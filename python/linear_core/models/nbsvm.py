@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core import memory
-from linear_core.arrays import Floats
+from linear_core.arrays import Floats, stored_array
 from linear_core.estimator import State
 from linear_core.labels import ClassWeight, Labels
 from linear_core.models.base import Batch, Learned
@@ -21,13 +21,14 @@ from linear_core.options import real_number
 from linear_core.threads import thread_count
 
 _Outcome = tuple[Solution, State, str | None]  # with the stream's sums, and any shortfall
+_LEAST_BETA = 0.01  # below which float32 weights say too little of their SVM to give it back
 
 
 def log_count_ratio(pair: Counts, alpha: float) -> Floats:
     """log((p / ‖p‖₁) / (q / ‖q‖₁)), with p and q the smoothed counts of the second and the first class."""
-    q, p = pair.features + max(alpha, TRACE)
-    ratio: Floats = np.log(p / q * (q.sum() / p.sum())).astype(np.float32)
-    return ratio
+    ratio = np.empty((pair.n_features, 1), np.float32)
+    pair.write_log_odds(ratio, 0, np.ones(2), max(alpha, TRACE))
+    return ratio[:, 0]
 
 
 class NBSVM(Regularised):
@@ -69,50 +70,59 @@ class NBSVM(Regularised):
         return Loss.SQUARED_HINGE
 
     def _train(self, batch: Batch) -> Learned:
-        def solve(problem: Problem, _: LinearForm, advance: Advance) -> _Outcome:
+        def solve(problem: Problem, _: int, advance: Advance) -> _Outcome:
             solution, shortfall = self._solve(problem, advance, n_jobs=1)
             return solution, vars(Stream.after(problem)), shortfall
 
-        learned, outcomes = self._each_output(batch, None, solve)
+        learned, outcomes = self._each_output(batch, None, solve, keep_svms=self.beta < _LEAST_BETA)
         shortfall = next((shortfall for _, shortfall in outcomes if shortfall), None)
         report = report_of(*(solution for solution, _ in outcomes))
         return dataclasses.replace(learned, report=report, shortfall=shortfall)
 
     def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
-        def step(problem: Problem, svm: LinearForm, advance: Advance) -> _Outcome:
+        n_features, labels = batch.rows.n_columns, batch.labels
+        earlier = None if before is None else _svms(before, labels.multilabel)
+
+        def step(problem: Problem, k: int, advance: Advance) -> _Outcome:
             stream = Stream(**before.progress["stream"]) if before else Stream()
+            svm = LinearForm.zeros(n_features, 1)
+            if earlier is not None:
+                svm.weights[:, 0], svm.bias[0] = earlier.weights[:, k], earlier.bias[k]
             stream.learn(problem, svm, self._seed(), advance)
             return Solution(svm, 0.0, False, 1), vars(stream), None
 
-        return self._each_output(batch, before, step)[0]
+        return self._each_output(batch, before, step, keep_svms=True)[0]
 
     def _each_output(
         self,
         batch: Batch,
         before: Learned | None,
-        improve: Callable[[Problem, LinearForm, Advance], _Outcome],
+        improve: Callable[[Problem, int, Advance], _Outcome],
+        keep_svms: bool,
     ) -> tuple[Learned, list[tuple[Solution, str | None]]]:
-        """Let `improve` train each output's SVM on its own scaling of the rows, and interpolate."""
+        """Let `improve` train each output's SVM on its own scaling of the rows, and interpolate.
+
+        SVMs take as much room as the model. Unless they are kept, `_svms` works them out from it again.
+        """
         whole, labels, beta = self._problem(batch), batch.labels, float(self.beta)
         rows, threads = whole.rows, thread_count(self.n_jobs)
         memory.require(4 * len(rows.values) * min(threads, labels.n_outputs), "scaling X", FEWER_FEATURES)
         counts = Counts.of(batch, before)
-        total = counts.total(labels.multilabel)
-        form, svms = (LinearForm.zeros(rows.n_columns, labels.n_outputs) for _ in range(2))
-        earlier = svms if before is None else _svms(before.progress, labels.n_outputs)
-        first_class = int(labels.n_outputs == 1 and not labels.multilabel)
+        pair = counts.against_rest(labels.multilabel)
+        form, means = LinearForm.zeros(rows.n_columns, labels.n_outputs), np.zeros(labels.n_outputs)
+        svms = LinearForm.zeros(rows.n_columns, labels.n_outputs) if keep_svms else None
 
         def train(k: int, advance: Advance) -> _Outcome:
             ratio = np.zeros(rows.n_columns, np.float32)
-            if k + first_class < len(labels.classes):
-                ratio = log_count_ratio(counts.against_rest(k + first_class, total), self.alpha)
+            if len(counts.rows) > 1:
+                ratio = log_count_ratio(pair(k), self.alpha)
             problem = dataclasses.replace(whole, rows=rows.scaled(ratio), targets=whole.targets.column(k))
-            start = LinearForm.of(earlier.weights[:, k : k + 1], earlier.bias[k : k + 1])
-            solution, stream, shortfall = improve(problem, start, advance)
+            solution, stream, shortfall = improve(problem, k, advance)
             weights, bias = solution.form.weights[:, 0], solution.form.bias[0]
-            svms.weights[:, k], svms.bias[k] = weights, bias
-            form.weights[:, k] = ratio * ((1 - beta) * np.abs(weights).mean() + beta * weights)
-            form.bias[k] = beta * bias
+            if svms is not None:
+                svms.weights[:, k], svms.bias[k] = weights, bias
+            means[k] = mean = np.abs(weights).mean()
+            form.weights[:, k], form.bias[k] = ratio * ((1 - beta) * mean + beta * weights), beta * bias
             return (
                 dataclasses.replace(solution, form=form, duals=None, held_out_scores=None),
                 stream,
@@ -122,11 +132,12 @@ class NBSVM(Regularised):
         outcomes = run_all(train, range(labels.n_outputs), threads, batch.advance)
         streams = [stream for _, stream, _ in outcomes]
         mean_stream = {name: float(np.mean([stream[name] for stream in streams])) for name in streams[0]}
-        return Learned(form, _progress(counts, svms, mean_stream)), [(s, why) for s, _, why in outcomes]
+        kept = {"alpha": float(self.alpha), "beta": beta, "means": means} if svms is None else svms
+        return Learned(form, _progress(counts, kept, mean_stream)), [(s, why) for s, _, why in outcomes]
 
     def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:
-        counts = Counts.kept_in(before.progress).with_classes(places, labels)
-        svms = _svms(before.progress, before.form.n_outputs).with_classes(places, labels, compared=False)
+        counts = Counts.kept_in(before.progress, before.form.n_features).with_classes(places, labels)
+        svms = _svms(before, labels.multilabel).with_classes(places, labels, compared=False)
         if before.form.n_outputs == 1 < svms.n_outputs and not labels.multilabel:
             # The first class's ratio is the negative of the second's, which already turns its scores round.
             svms.weights[:, places[0]] *= -1
@@ -135,18 +146,44 @@ class NBSVM(Regularised):
 
     def _widened_progress(self, n_features: int) -> State:
         progress = self._progress_state
-        svms = _svms(progress, self.form_.n_outputs).widened(n_features)
-        return _progress(Counts.kept_in(progress).widened(n_features), svms, progress["stream"])
+        svms = _svms(Learned(self._uncalibrated_form(), progress), self.multilabel_).widened(n_features)
+        return _progress(Counts.kept_in(progress, n_features), svms, progress["stream"])
 
     def _checked_progress(self, progress: State) -> State:
         counts = Counts.restored(progress, len(self.classes_) + self.multilabel_, self.form_.n_features)
-        svms = self.form_.restored_twin(progress["svm_weights"], progress["svm_bias"])
-        return _progress(counts, svms, super()._checked_progress(progress["stream"]))
+        stream = super()._checked_progress(progress["stream"])
+        if "blend" not in progress:
+            svms = self.form_.restored_twin(progress["svm_weights"], progress["svm_bias"])
+            return _progress(counts, svms, stream)
+        if len(counts.rows) < 2:
+            raise ValueError("its weights blend the counts of one class")
+        saved, shape = progress["blend"], (self.form_.n_outputs,)
+        blend = {
+            "alpha": real_number("alpha", saved["alpha"], 0, 1e30),
+            "beta": real_number("beta", saved["beta"], _LEAST_BETA, 1),
+            "means": stored_array("means", saved["means"], np.float64, shape, (0, 1e30)),
+        }
+        return _progress(counts, blend, stream)
 
 
-def _progress(counts: Counts, svms: LinearForm, stream: State) -> State:
-    return counts.to_keep() | {"svm_weights": svms.weights, "svm_bias": svms.bias, "stream": stream}
+def _progress(counts: Counts, svms: LinearForm | State, stream: State) -> State:
+    """`svms` are the SVMs themselves, or how they were blended into the model's weights."""
+    if isinstance(svms, LinearForm):
+        return counts.to_keep() | {"svm_weights": svms.weights, "svm_bias": svms.bias, "stream": stream}
+    return counts.to_keep() | {"blend": svms, "stream": stream}
 
 
-def _svms(progress: State, n_outputs: int) -> LinearForm:
-    return LinearForm(progress["svm_weights"], progress["svm_bias"], n_outputs)
+def _svms(learned: Learned, multilabel: bool) -> LinearForm:
+    form, progress = learned.form, learned.progress
+    counts = Counts.kept_in(progress, form.n_features)
+    if "blend" not in progress:
+        return LinearForm(progress["svm_weights"], progress["svm_bias"], form.n_outputs)
+    alpha, beta, means = (progress["blend"][name] for name in ("alpha", "beta", "means"))
+    svms, pair = LinearForm.zeros(form.n_features, form.n_outputs), counts.against_rest(multilabel)
+    for k in range(form.n_outputs):
+        ratio = log_count_ratio(pair(k), alpha)
+        # A feature whose ratio is 0 was never shown to the SVM, so its weight there is 0.
+        shown = ratio != 0
+        svms.weights[shown, k] = (form.weights[shown, k] / ratio[shown] - (1 - beta) * means[k]) / beta
+    svms.bias[:] = form.bias / beta
+    return svms

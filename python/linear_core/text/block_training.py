@@ -164,10 +164,7 @@ def _add_naive_bayes(
 
 def _class_sums(training: Training, hold_out: bool) -> CheckedRows:
     """One row for each class. Statistics of classes come out as they would on the rows themselves."""
-    from scipy.sparse import csr_matrix, vstack
-
-    sums = training.counts(hold_out).features
-    return checked_rows(vstack([csr_matrix(row[None], dtype=np.float32) for row in sums], "csr"))
+    return checked_rows(training.counts(hold_out).to_scipy())
 
 
 def _rescaled(factors: Floats, rows: CheckedRows) -> CheckedRows:
