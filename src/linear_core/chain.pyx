@@ -7,6 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from linear_core.buffers cimport Buffer, release, reserve
+from linear_core.contenders cimport row_bounds
 from linear_core.feature_rows cimport Rows, add_row_scores, row_rate, rows_of
 from linear_core.shuffle cimport mix
 from linear_core.tag_rows cimport (
@@ -196,6 +197,10 @@ cdef class Learner:
         cdef const float* transitions = self.weights + self.n_features * self.stride
         add_rows(transitions, self.mask, self.block + self.stride, self.table)
         self.derive(self.table, self.derived)
+        if self.method == PERCEPTRON and not self.has_edges:  # into the two rows that a transpose leaves free
+            self.lattice.bounds = row_bounds(
+                self.table, self.n_tags, self.stride, self.derived + self.n_tags * self.stride
+            )
         self.pending = 0
         return 0
 

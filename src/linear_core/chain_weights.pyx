@@ -4,12 +4,11 @@ import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
 
-from linear_core.feature_rows cimport Rows, add_row_scores, row_rate, rows_of
+from linear_core.feature_rows cimport Rows, add_run_scores, row_rate, rows_of
 from linear_core.tag_rows cimport largest
 from linear_core.vector cimport (
     LANES, vec, vec_fma, vec_load, vec_max, vec_min, vec_mul, vec_splat, vec_store, vec_sub,
 )
-from linear_core.weights cimport prefetch_row
 
 
 cpdef enum Limit:
@@ -19,15 +18,12 @@ cpdef enum Limit:
 def score_rows(const float[:, ::1] weights not None, feature_rows):
     """Σ value · weights[feature] for each row."""
     cdef Rows rows = rows_of(feature_rows)
-    cdef Py_ssize_t row, j, width = weights.shape[1], count = len(feature_rows.starts) - 1
+    cdef Py_ssize_t width = weights.shape[1], count = len(feature_rows.starts) - 1
     result = np.zeros((count, width), np.float32)
     cdef float[:, ::1] scores = result
-    if weights.shape[0]:
+    if weights.shape[0] and count:
         with nogil:
-            for row in range(count):
-                for j in range(rows.starts[row + 1], rows.starts[min(row + 2, count)]):
-                    prefetch_row(&weights[rows.features[j], 0], min(width, 32))
-                add_row_scores(&rows, row, &weights[0, 0], width, &scores[row, 0])
+            add_run_scores(&rows, 0, count, count, &weights[0, 0], width, &scores[0, 0])
     return result
 
 

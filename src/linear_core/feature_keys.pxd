@@ -19,6 +19,14 @@ cdef inline uint32_t seven_bit(int32_t number) noexcept nogil:
     return n & 0x7F | (n << 1) & 0x7F00 | (n << 2) & 0x7F0000 | (n << 3) & 0x7F000000
 
 
+cdef inline Py_ssize_t read_digits(const char* digits, int count) noexcept nogil:
+    """The inverse of `seven_bit`."""
+    cdef Py_ssize_t i, number = 0
+    for i in range(count):
+        number |= digits[i] << 7 * i
+    return number
+
+
 cdef inline char* blank_keys(
     TokenList* keys, int32_t family, Py_ssize_t size, Py_ssize_t count
 ) except NULL nogil:

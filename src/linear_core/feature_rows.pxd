@@ -3,7 +3,9 @@
 from libc.math cimport sqrtf
 from libc.stdint cimport int32_t, int64_t
 
-from linear_core.weights cimport add_scores
+from linear_core.borrowed cimport data_of
+from linear_core.interrupts cimport allow_interrupt
+from linear_core.weights cimport add_scores, prefetch_row
 
 
 ctypedef struct Rows:
@@ -14,14 +16,10 @@ ctypedef struct Rows:
 
 cdef inline Rows rows_of(object rows) except *:
     """The arrays of a `FeatureRows`, valid while it lives."""
-    cdef const int64_t[::1] starts = rows.starts
-    cdef const int32_t[::1] features = rows.features
-    cdef const float[::1] values = rows.values
-    if len(features) == 0:
-        return Rows(&starts[0], NULL, NULL)
-    if values is None:
-        return Rows(&starts[0], &features[0], NULL)
-    return Rows(&starts[0], &features[0], &values[0])
+    return Rows(
+        <int64_t*>data_of(rows.starts, 8), <int32_t*>data_of(rows.features, 4),
+        <float*>data_of(rows.values, 4),
+    )
 
 
 cdef inline void add_row_scores(
@@ -33,6 +31,20 @@ cdef inline void add_row_scores(
             weights, width, rows.features + first, rows.values + first if rows.values != NULL else NULL,
             rows.starts[row + 1] - first, scores,
         )
+
+
+cdef inline int add_run_scores(
+    const Rows* rows, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t n_rows, const float* weights,
+    Py_ssize_t width, float* scores,
+) except -1 nogil:
+    """`add_row_scores` for rows `first` to `stop`, while the weights of later rows are fetched."""
+    cdef Py_ssize_t row, j
+    for row in range(first, stop):
+        allow_interrupt((row - first) * 8)
+        for j in range(rows.starts[min(row + 2, n_rows)], rows.starts[min(row + 3, n_rows)]):
+            prefetch_row(weights + rows.features[j] * width, min(width, 32))
+        add_row_scores(rows, row, weights, width, scores + (row - first) * width)
+    return 0
 
 
 cdef inline float row_rate(float curvature) noexcept nogil:

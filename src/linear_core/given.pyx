@@ -11,8 +11,10 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
+from linear_core.borrowed cimport data_of
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.lookups cimport close_token, look_up_all
+from linear_core.sentence_list cimport plain_length
 from linear_core.string_table cimport StringTable, string_table_of
 from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
 from linear_core.token_list cimport TokenList, clear_tokens, release_tokens
@@ -145,11 +147,12 @@ cdef class Collector:
         cdef Py_ssize_t row, i, begin = 0, kept = 0
         ids = np.empty(self.count, np.int32)
         amounts = None if self.all_ones else np.empty(self.count, np.float32)
-        cdef int64_t[::1] starts = row_starts
-        cdef int32_t[::1] features = ids
-        cdef float[::1] values = amounts
+        cdef Py_ssize_t n_starts = len(row_starts)
+        cdef int64_t* starts = <int64_t*>data_of(row_starts, 8)
+        cdef int32_t* features = <int32_t*>data_of(ids, 4)
+        cdef float* values = <float*>data_of(amounts, 4)
         with nogil:
-            for row in range(1, starts.shape[0]):
+            for row in range(1, n_starts):
                 for i in range(begin, starts[row]):
                     features[kept] = (<int32_t*>self.ids.data)[i]
                     if not self.all_ones:
@@ -173,10 +176,12 @@ def encode(names, list sentences not None, Py_ssize_t first_number, bint grow, b
     cdef list copies = [tuple(sentence) for sentence in sentences]
     cdef tuple tokens
     result = np.empty(len(copies) + 1, np.int64), np.empty(sum(map(len, copies)) + 1, np.int64)
-    cdef int64_t[::1] offsets = result[0], starts = result[1]
+    cdef int64_t* offsets = <int64_t*>data_of(result[0], 8)
+    cdef int64_t* starts = <int64_t*>data_of(result[1], 8)
     offsets[0] = starts[0] = 0
     for number, tokens in enumerate(copies):
-        for position, token in enumerate(tokens):
+        for position in range(len(tokens)):
+            token = tokens[position]
             try:
                 collector.add_group([token] if bare_words and isinstance(token, str) else token, 0, 0)
             except (TypeError, ValueError, OverflowError) as error:
@@ -201,3 +206,17 @@ def encode_rows(names, list items not None, Py_ssize_t first_number, bint grow):
             raise placed(error, f"item {first_number + row}") from None
         starts[row + 1] = collector.count
     return collector.rows(result)
+
+
+def plain_offsets(list sentences not None):
+    """Where each sentence starts among all tokens, then their number. None unless all are lists or tuples."""
+    cdef Py_ssize_t number, length, count = len(sentences)
+    result = np.empty(count + 1, np.int64)
+    cdef int64_t* offsets = <int64_t*>data_of(result, 8)
+    offsets[0] = 0
+    for number in range(count):
+        length = plain_length(sentences, number)
+        if length < 0:
+            return None
+        offsets[number + 1] = offsets[number] + length
+    return result

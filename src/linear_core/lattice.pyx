@@ -8,97 +8,79 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.list cimport PyList_GET_ITEM, PyList_New, PyList_SET_ITEM
 from cpython.ref cimport Py_INCREF
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, exp
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport malloc
-from libc.string cimport memcpy
+from libc.string cimport memset
 
+from linear_core.borrowed cimport Reals, data_of, view_reals
 from linear_core.buffers cimport Buffer, advise_huge_pages, out_of_memory, release, reserve
-from linear_core.paths cimport Detour, next_detour, span_probability
-from linear_core.scaled cimport WIDEST_RANGE, scaled_marginals
-from linear_core.tag_rows cimport add_rows, exp_row, largest, subtract_largest
+from linear_core.feature_rows cimport Rows, add_run_scores, rows_of
+from linear_core.lattice_input cimport Chain, narrow_row, pad_emissions, set_up_chain, unpad_rows
+from linear_core.paths cimport Detour, given_score, next_detour, span_probability
+from linear_core.scaled cimport scaled_marginals
+from linear_core.tag_rows cimport add_rows
 from linear_core.trellis cimport (
     Lattice, Table, backward, forward, normalise_locally, path_score, trace_back, transpose, viterbi,
 )
-from linear_core.vector cimport LANES, vec, vec_if_less, vec_largest, vec_load, vec_splat, vec_store
+from linear_core.vector cimport LANES
 
 
-cdef float LARGEST_SCORE = 1e30  # of a transition, so that sums of a few stay within float32
+cdef object empty = np.empty, ndarray = np.ndarray
+cdef object INT32 = np.dtype(np.int32), FLOAT32 = np.dtype(np.float32)
 
 
 class LatticeError(ValueError):
     """A sequence cannot be decoded. The arguments are its number and the reason."""
 
 
+@cython.final
 cdef class Transitions:
     """What all sequences share: `table[previous, next]`, `start` and `end`. Read-only."""
 
-    cdef Lattice lattice
+    cdef Chain chain
     cdef Buffer storage
-    cdef const float* start
-    cdef const float* end
-    cdef const float* padding  # 0 for a tag, -inf past the last
-    cdef bint local, narrow_range
+    cdef bint local
 
-    def __cinit__(
-        self, const float[:, :] table not None, const float[:] start, const float[:] end, bint local=False
-    ):
-        cdef Py_ssize_t i, j, n = table.shape[0], stride = (n + LANES - 1) // LANES * LANES, size = n * stride
-        cdef float* scores = <float*>reserve(&self.storage, (4 * size + 3 * stride) * sizeof(float))
-        cdef float* factors = scores + 2 * size
-        cdef float* ends = scores + 4 * size
-        for j in range(stride):
-            ends[j] = ends[stride + j] = ends[2 * stride + j] = 0 if j < n else -INFINITY
-        for i in range(n):
-            for j in range(stride):
-                scores[i * stride + j] = checked(table[i, j], "transitions") if j < n else -INFINITY
-            if start is not None:
-                ends[i] = checked(start[i], "start")
-            if end is not None:
-                ends[stride + i] = checked(end[i], "end")
-        transpose(scores, n, stride, scores + size)
-        cdef float shift = max(largest(scores, size), -LARGEST_SCORE)
-        exp_row(scores, shift, 2 * size, factors)
-        self.narrow_range = True
-        for i in range(n):
-            for j in range(n):
-                self.narrow_range &= scores[i * stride + j] >= shift - WIDEST_RANGE
-        for i in range(2 * n):
-            for j in range(n, stride):
-                factors[i * stride + j] = 1
-        self.lattice = Lattice(
-            n, stride, 0, NULL, Table(scores, factors, shift), Table(scores + size, factors + size, shift), 0
-        )
-        self.start, self.end, self.padding = ends, ends + stride, ends + 2 * stride
+    def __init__(self, table, start, end, bint local=False):
         self.local = local
+        if not self.read(table, start, end, len(table)):
+            raise TypeError("expected contiguous floats of matching shapes")
 
     def __dealloc__(self):
         release(&self.storage)
 
+    cdef int read(self, table, start, end, Py_ssize_t n) except -1:
+        cdef Reals cells, first = Reals(NULL, False, -1, n), last = first
+        if not (is_plain(table, &cells) and cells.rows == cells.columns == n > 0):
+            return False
+        if start is not None and not (is_plain(start, &first) and first.rows < 0 and first.columns == n):
+            return False
+        if end is not None and not (is_plain(end, &last) and last.rows < 0 and last.columns == n):
+            return False
+        set_up_chain(&self.chain, &self.storage, &cells, &first, &last)
+        return True
 
-cdef inline float checked(float score, str name) except? -1:
-    if not score <= LARGEST_SCORE:
-        raise ValueError(f"{name} holds {score}: give log scores below 1e30, or -inf to forbid a step")
-    return score
+
+cdef inline int is_plain(object value, Reals* reals) except -1:
+    try:
+        return type(value) is ndarray and view_reals(value, reals)
+    except ValueError:  # a type, such as dates, that has no buffer format
+        return False
 
 
-def narrow(const double[:, ::1] emissions not None):
-    """float32 rows whose largest score is 0, and what each lost: a large offset then costs no precision."""
-    cdef Py_ssize_t t, k
-    result = np.empty((emissions.shape[0], emissions.shape[1]), np.float32), np.zeros(emissions.shape[0])
-    cdef float[:, ::1] rows = result[0]
-    cdef double[::1] shifts = result[1]
-    cdef double top
-    with nogil:
-        for t in range(emissions.shape[0]):
-            top = -INFINITY
-            for k in range(emissions.shape[1]):
-                top = max(top, emissions[t, k])
-            if top > -INFINITY:
-                shifts[t] = top
-            for k in range(emissions.shape[1]):
-                rows[t, k] = <float>(emissions[t, k] - shifts[t])
-    return result
+def one_sequence(emissions, table, start, end, Py_ssize_t most_states):
+    """The `Sequences` of arrays that need no conversion and whose shapes agree, or else None."""
+    cdef Reals given
+    if not is_plain(emissions, &given) or given.rows < 0 or given.columns > most_states:
+        return None
+    cdef Transitions transitions = Transitions.__new__(Transitions)
+    if not transitions.read(table, start, end, given.columns):
+        return None
+    cdef Sequences self = Sequences.__new__(Sequences)
+    self.transitions, self.lattice, self.owners = transitions, transitions.chain.lattice, emissions
+    self.given, self.count, self.whole[1], self.offsets = given, 1, given.rows, self.whole
+    return self
 
 
 cdef inline float* scratch_floats(Buffer* buffer, size_t count) except NULL nogil:
@@ -118,15 +100,19 @@ cdef inline float* scratch_floats(Buffer* buffer, size_t count) except NULL nogi
 cdef class Sequences:
     """One call's lattices, with their scratch. Sequence i has rows offsets[i] to offsets[i + 1].
 
+    The emissions are `scores` itself or, with `features`, the sums of the rows of `scores` that those name.
     `steps[t]` is added to the transitions into row t; its last row, to the start scores. `penalties` are
-    added after any local normalisation. Both are padded to the stride; emissions need not be.
+    added after any local normalisation. All but given emissions are padded to the stride.
     """
 
+    cdef object owners
     cdef Transitions transitions
-    cdef const float[:, ::1] emissions
-    cdef const int64_t[::1] offsets
-    cdef const float[:, :, ::1] steps
-    cdef const float[:, ::1] penalties
+    cdef Reals given
+    cdef Rows features
+    cdef const int64_t* offsets
+    cdef int64_t whole[2]  # the offsets of a single sequence
+    cdef const float* steps
+    cdef const float* penalties
     cdef Py_ssize_t count, first_number
     cdef Lattice lattice
     cdef double shift  # what was subtracted from every path of the loaded sequence
@@ -134,12 +120,18 @@ cdef class Sequences:
     cdef Buffer rows, work, tables
 
     def __init__(
-        self, Transitions transitions not None, emissions, offsets, steps=None, penalties=None, first_number=0
+        self, Transitions transitions not None, scores, offsets, steps=None, penalties=None, first_number=0,
+        features=None,
     ):
-        self.transitions, self.emissions, self.offsets = transitions, emissions, offsets
-        self.steps, self.penalties = steps, penalties
-        self.count, self.first_number = len(self.offsets) - 1, first_number
-        self.lattice = transitions.lattice
+        self.owners = scores, offsets, steps, penalties, features
+        self.transitions, self.lattice = transitions, transitions.chain.lattice
+        if not view_reals(scores, &self.given):
+            raise TypeError("expected contiguous floats")
+        if features is not None:
+            self.features = rows_of(features)
+        self.offsets, self.count = <int64_t*>data_of(offsets, 8), len(offsets) - 1
+        self.steps, self.penalties = <float*>data_of(steps, 4), <float*>data_of(penalties, 4)
+        self.first_number = first_number
 
     def __dealloc__(self):
         release(&self.rows)
@@ -150,41 +142,41 @@ cdef class Sequences:
         reason = "every path is forbidden" if impossible else "a score is NaN, +inf or beyond float32"
         raise LatticeError(self.first_number + number, reason)
 
-    cdef bint copy_emissions(self, Py_ssize_t first) noexcept nogil:
-        """Pad the rows and shift each to a largest score of 0. False if one holds NaN or +inf."""
-        cdef Py_ssize_t t, k, width = self.emissions.shape[1], stride = self.lattice.stride
-        cdef Py_ssize_t last_whole = self.emissions.shape[0] - first - (stride + width - 1) // width
-        cdef const float* source = &self.emissions[first, 0]
-        cdef const float* read
-        cdef const float* padding = self.transitions.padding
-        cdef float* row = self.lattice.emissions
-        cdef vec scores, bad = vec_splat(0)
-        cdef double shift = 0
-        for t in range(self.lattice.length):
-            read = source
-            if t > last_whole:  # whole vectors would read past the array
-                memcpy(row, source, self.lattice.n_tags * sizeof(float))
-                read = row
-            for k from 0 <= k < stride by LANES:
-                scores = vec_if_less(
-                    vec_load(padding + k), vec_splat(0), vec_splat(-INFINITY), vec_load(read + k)
+    cdef int find_emissions(self, Py_ssize_t first) except -1 nogil:
+        """False if a score is NaN or +inf."""
+        cdef Py_ssize_t t, width = self.given.columns, stride = self.lattice.stride
+        cdef Py_ssize_t length = self.lattice.length, n_rows = self.offsets[self.count]
+        cdef const float* padding = self.transitions.chain.padding
+        cdef const float* source = <const float*>self.given.data
+        cdef float* rows = self.lattice.emissions
+        self.shift = 0
+        if self.features.starts != NULL:
+            memset(rows, 0, length * stride * sizeof(float))
+            add_run_scores(&self.features, first, first + length, n_rows, source, width, rows)
+            source = rows
+        elif self.given.wide:
+            for t in range(length):
+                self.shift += narrow_row(
+                    <const double*>source + (first + t) * width, width, rows + t * stride
                 )
-                bad = vec_if_less(scores, vec_splat(INFINITY), bad, vec_splat(1))
-                vec_store(row + k, scores)
-            shift += subtract_largest(row, stride)
-            source += width
-            row += stride
-        self.shift = shift
-        return vec_largest(bad) == 0
+            source, width = rows, stride
+        else:
+            source += first * width
+        if stride == LANES:  # as a constant, it keeps a row in registers
+            return pad_emissions(&self.lattice, LANES, padding, source, width, &self.shift)
+        return pad_emissions(&self.lattice, stride, padding, source, width, &self.shift)
+
+    cdef inline const float* steps_into(self, Py_ssize_t row) noexcept nogil:
+        return self.steps + row * (self.lattice.n_tags + 1) * self.lattice.stride
 
     cdef int build_tables(self, Py_ssize_t first) except -1 nogil:
         cdef Lattice* lattice = &self.lattice
         cdef Py_ssize_t t, size = lattice.n_tags * lattice.stride
         cdef float* tables = <float*>reserve(&self.tables, 2 * lattice.length * size * sizeof(float))
         lattice.outgoing, lattice.incoming = Table(tables, NULL, 0), Table(tables + size, NULL, 0)
-        lattice.step = 2 * size
+        lattice.step, lattice.bounds = 2 * size, NULL
         for t in range(1, lattice.length):
-            add_rows(self.transitions.lattice.outgoing.scores, &self.steps[first + t, 0, 0], size, tables)
+            add_rows(self.transitions.chain.lattice.outgoing.scores, self.steps_into(first + t), size, tables)
             transpose(tables, lattice.n_tags, lattice.stride, tables + size)
             tables += lattice.step
         return 0
@@ -200,17 +192,17 @@ cdef class Sequences:
         cdef float* head = self.scratch + 3 * stride
         cdef float* tail = head + (lattice.length - 1) * stride
         lattice.emissions = head
-        if not self.copy_emissions(first):
+        if not self.find_emissions(first):
             self.refuse(number, False)
-        if self.steps is not None:
+        if self.steps != NULL:
             self.build_tables(first)
-            add_rows(head, &self.steps[first, lattice.n_tags, 0], stride, head)
+            add_rows(head, self.steps_into(first) + lattice.n_tags * stride, stride, head)
         if self.transitions.local:
             normalise_locally(lattice, self.scratch)
-        add_rows(head, self.transitions.start, stride, head)
-        add_rows(tail, self.transitions.end, stride, tail)
-        if self.penalties is not None:
-            add_rows(head, &self.penalties[first, 0], lattice.length * stride, head)
+        add_rows(head, self.transitions.chain.start, stride, head)
+        add_rows(tail, self.transitions.chain.end, stride, tail)
+        if self.penalties != NULL:
+            add_rows(head, self.penalties + first * stride, lattice.length * stride, head)
         return True
 
     cdef float* work_rows(self) except NULL nogil:
@@ -227,7 +219,7 @@ cdef class Sequences:
 
     cdef double find_marginals(self, Py_ssize_t number) except? 1e300 nogil:
         """Put the marginals in place of the emissions, and return the log partition."""
-        if self.transitions.narrow_range and self.steps is None:
+        if self.transitions.chain.narrow_range and self.steps == NULL:
             return self.finite(number, scaled_marginals(&self.lattice, self.work_rows(), self.scratch))
         cdef double log_partition = self.sum_paths(number)
         backward(&self.lattice, self.work_rows(), self.scratch)
@@ -238,95 +230,95 @@ cdef class Sequences:
             self.refuse(number, log_partition == -INFINITY)
         return log_partition
 
-    cdef int decode(self, int32_t[::1] paths) except -1:
-        cdef Py_ssize_t number
-        with nogil:
-            for number in range(self.count):
-                if self.load(number):
-                    self.find_best(number, self.lattice.emissions, &paths[self.offsets[number]])
+    cdef int decode(self, int32_t* paths, double* scores) except -1 nogil:
+        """`scores` may be NULL, and must be unless the emissions are given."""
+        cdef Py_ssize_t number, first
+        for number in range(self.count):
+            if self.load(number):
+                first = self.offsets[number]
+                self.find_best(number, self.lattice.emissions, paths + first)
+                if scores != NULL:
+                    scores[number] = given_score(
+                        &self.transitions.chain, &self.given, self.steps, first, self.lattice.length,
+                        paths + first,
+                    )
         return 0
+
+    cdef paths_and_scores(self, double* scores):
+        result = empty(self.offsets[self.count], INT32)
+        cdef int32_t* paths = <int32_t*>data_of(result, 4)
+        with nogil:
+            self.decode(paths, scores)
+        return result
+
+    def paths(self):
+        """The best paths back to back."""
+        return self.paths_and_scores(NULL)
+
+    def best_path(self):
+        """A single sequence's best path through given emissions, and its score."""
+        cdef double score = 0
+        path = self.paths_and_scores(&score)
+        return path, score
+
+    def best_paths(self):
+        """The best paths through given emissions, back to back, and the score of each."""
+        scores = np.zeros(self.count)
+        return self.paths_and_scores(<double*>data_of(scores, 8)), scores
 
     def best_tags(self, list tags not None):
         """Each sequence's best path, as a list of items of `tags`."""
-        cdef int32_t[::1] paths = np.empty(self.emissions.shape[0], np.int32)
-        cdef Py_ssize_t number, t, first
-        cdef list result = []
+        cdef Py_ssize_t i
+        cdef const int64_t* at = self.offsets
+        owner = self.paths_and_scores(NULL)
+        cdef const int32_t* paths = <int32_t*>data_of(owner, 4)
+        return [self.named(tags, paths + at[i], at[i + 1] - at[i]) for i in range(self.count)]
+
+    cdef list named(self, list tags, const int32_t* path, Py_ssize_t length):
+        cdef list names = PyList_New(length)
+        cdef Py_ssize_t t
         if len(tags) != self.lattice.n_tags:
             raise ValueError("there must be one tag for each state")
-        self.decode(paths)
-        for number in range(self.count):
-            first = self.offsets[number]
-            names = PyList_New(self.offsets[number + 1] - first)
-            for t in range(first, self.offsets[number + 1]):
-                tag = <object>PyList_GET_ITEM(tags, paths[t])
-                Py_INCREF(tag)
-                PyList_SET_ITEM(names, t - first, tag)
-            result.append(names)
-        return result
-
-    def best_paths(self):
-        """The best paths back to back, and the score of each, summed in double precision from the input."""
-        result, totals = np.empty(self.emissions.shape[0], np.int32), np.zeros(self.count)
-        cdef int32_t[::1] paths = result
-        cdef double[::1] scores = totals
-        cdef const float* table = self.transitions.lattice.outgoing.scores
-        cdef Py_ssize_t number, t, first, last
-        cdef double score, step
-        self.decode(paths)
-        with nogil:
-            for number in range(self.count):
-                first, last = self.offsets[number], self.offsets[number + 1] - 1
-                if last < first:
-                    continue
-                score = <double>self.transitions.start[paths[first]] + self.transitions.end[paths[last]]
-                score += self.emissions[first, paths[first]]
-                for t in range(first + 1, last + 1):
-                    step = table[paths[t - 1] * self.lattice.stride + paths[t]]
-                    score += step + self.emissions[t, paths[t]]
-                    if self.steps is not None:
-                        score += self.steps[t, paths[t - 1], paths[t]]
-                scores[number] = score
-        return result, totals
+        for t in range(length):
+            tag = <object>PyList_GET_ITEM(tags, path[t])
+            Py_INCREF(tag)
+            PyList_SET_ITEM(names, t, tag)
+        return names
 
     def marginals(self):
-        """P(tag | sequence) for every row, and each sequence's log partition."""
-        cdef Py_ssize_t number, t, n_tags = self.lattice.n_tags
-        result, totals = np.empty((self.emissions.shape[0], n_tags), np.float32), np.zeros(self.count)
-        cdef float[:, ::1] marginals = result
-        cdef double[::1] log_partitions = totals
+        """P(tag | sequence) for every row, and the sum of the sequences' log partitions."""
+        cdef Py_ssize_t number
+        result = empty((self.offsets[self.count], self.lattice.n_tags), FLOAT32)
+        cdef float* marginals = <float*>data_of(result, 4)
+        cdef double log_partition = 0
         with nogil:
             for number in range(self.count):
                 if self.load(number):
-                    log_partitions[number] = self.find_marginals(number) + self.shift
-                    for t in range(self.lattice.length):
-                        memcpy(
-                            &marginals[self.offsets[number] + t, 0],
-                            self.lattice.emissions + t * self.lattice.stride, n_tags * sizeof(float),
-                        )
-        return result, totals
+                    log_partition += self.find_marginals(number) + self.shift
+                    unpad_rows(&self.lattice, marginals + self.offsets[number] * self.lattice.n_tags)
+        return result, log_partition
 
-    def n_best(self, Py_ssize_t number, Py_ssize_t n):
-        """One sequence's n best paths, their scores, and its log partition.
+    def n_best(self, Py_ssize_t number, Py_ssize_t n, list tags=None):
+        """One sequence's n best (path, score) or, with `tags`, (list of tags, probability).
 
         Every path but the best leaves a better one at some token and takes the best way back from there
         (Eppstein 1998). The heap holds, for each path found, its cheapest detour not yet taken.
         """
         if not self.load(number):
-            return [np.empty(0, np.int32)], [0.0], 0.0
+            return [(empty(0, INT32), 0.0) if tags is None else ([], 1.0)]
         cdef Py_ssize_t length = self.lattice.length
         cdef double log_partition = self.sum_paths(number)
         cdef float* best = self.work_rows()
-        cdef int32_t[::1] path
         cdef Detour detour
-        paths = [np.empty(length, np.int32)]
-        path = paths[0]
-        self.find_best(number, best, &path[0])
-        scores, free_before, heap = [path_score(&self.lattice, &path[0])], [length], []
+        paths = [empty(length, INT32)]
+        cdef int32_t* path = <int32_t*>data_of(paths[0], 4)
+        self.find_best(number, best, path)
+        scores, free_before, heap = [path_score(&self.lattice, path)], [length], []
         pending = [(0, -1.0, 0, 0)]
         while len(paths) < n:
             for parent, detour.loss, detour.token, detour.tag in pending:
-                path = paths[parent]
-                detour = next_detour(&self.lattice, best, &path[0], free_before[parent], detour)
+                path = <int32_t*>data_of(paths[parent], 4)
+                detour = next_detour(&self.lattice, best, path, free_before[parent], detour)
                 if detour.loss < INFINITY:
                     cost = detour.loss - scores[parent]
                     heappush(heap, (cost, parent, detour.loss, detour.token, detour.tag))
@@ -335,20 +327,25 @@ cdef class Sequences:
             cost, parent, detour.loss, detour.token, detour.tag = heappop(heap)
             pending = [(parent, detour.loss, detour.token, detour.tag), (len(paths), -1.0, 0, 0)]
             paths.append(paths[parent].copy())
-            path = paths[len(paths) - 1]
+            path = <int32_t*>data_of(paths[len(paths) - 1], 4)
             path[detour.token] = detour.tag
-            trace_back(&self.lattice, best, detour.token, &path[0])
+            trace_back(&self.lattice, self.lattice.stride, best, detour.token, path)
             scores.append(-cost)
             free_before.append(detour.token)
             PyErr_CheckSignals()
-        return paths, [score + self.shift for score in scores], log_partition + self.shift
+        if tags is None:
+            return [(found, score + self.shift) for found, score in zip(paths, scores)]
+        return [
+            (self.named(tags, <int32_t*>data_of(found, 4), length), min(exp(score - log_partition), 1))
+            for found, score in zip(paths, scores)
+        ]
 
     def spans(self, const int32_t[::1] labels not None, const uint8_t[:, ::1] continues not None):
         """The best paths, and at each span's first row its length and probability (elsewhere 0).
 
         `labels[tag]` is -1 outside spans, and `continues[previous, tag]` says that both are in one span.
         """
-        cdef Py_ssize_t number, first, start, end, size = self.emissions.shape[0]
+        cdef Py_ssize_t number, first, start, end, size = self.offsets[self.count]
         result = np.empty(size, np.int32), np.zeros(size, np.int64), np.zeros(size)
         cdef int32_t[::1] paths = result[0]
         cdef int64_t[::1] lengths = result[1]

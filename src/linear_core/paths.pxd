@@ -1,9 +1,11 @@
-"""Questions about one path through a solved lattice: its next best detour, and a span's probability."""
+"""One path through a solved lattice: its score, its next best detour, and a span's probability."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
+from linear_core.borrowed cimport Reals
+from linear_core.lattice_input cimport Chain
 from linear_core.tag_rows cimport softmax_of_sum
 from linear_core.trellis cimport Lattice, scores_into
 
@@ -12,6 +14,26 @@ ctypedef struct Detour:
     double loss
     Py_ssize_t token
     Py_ssize_t tag
+
+
+cdef inline double given_score(
+    const Chain* chain, const Reals* emissions, const float* steps, Py_ssize_t first, Py_ssize_t length,
+    const int32_t* path,
+) noexcept nogil:
+    """The score of a path from row `first` on, summed in double precision from the caller's own scores."""
+    cdef Py_ssize_t t, n_tags = chain.lattice.n_tags, stride = chain.lattice.stride
+    cdef const float* table = chain.lattice.outgoing.scores
+    cdef double emitted = 0, moved = <double>chain.start[path[0]] + chain.end[path[length - 1]]
+    for t in range(length):
+        if emissions.wide:
+            emitted += (<const double*>emissions.data)[(first + t) * n_tags + path[t]]
+        else:
+            emitted += (<const float*>emissions.data)[(first + t) * n_tags + path[t]]
+        if t > 0:
+            moved += table[path[t - 1] * stride + path[t]]
+            if steps != NULL:
+                moved += steps[((first + t) * (n_tags + 1) + path[t - 1]) * stride + path[t]]
+    return emitted + moved
 
 
 cdef inline Detour next_detour(

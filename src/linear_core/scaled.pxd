@@ -16,9 +16,9 @@ cdef enum:
     WIDEST_RANGE = 20
 
 
-cdef inline double exponentiate(const Lattice* lattice) noexcept nogil:
+cdef inline double exponentiate(const Lattice* lattice, Py_ssize_t stride) noexcept nogil:
     """Turn the emissions into factors whose largest is 1, and return the sum of the shifts."""
-    cdef Py_ssize_t t, k, stride = lattice.stride
+    cdef Py_ssize_t t, k
     cdef double shifts = 0
     cdef float top
     cdef float* row
@@ -34,13 +34,12 @@ cdef inline double exponentiate(const Lattice* lattice) noexcept nogil:
     return shifts
 
 
-cdef inline double scaled_marginals(const Lattice* lattice, float* alpha, float* scratch) except? 1e300 nogil:
-    """Replace the emissions with the marginals, and return the log partition. Needs two rows of scratch.
-
-    Each row is scaled by the sum of the one before, which is found beside the product and not after it.
-    """
-    cdef Py_ssize_t t, k, n_tags = lattice.n_tags, stride = lattice.stride, cells = 0
-    cdef double log_partition = exponentiate(lattice), scales = 1
+cdef inline double scaled_passes(
+    const Lattice* lattice, Py_ssize_t stride, float* alpha, float* scratch
+) except? 1e300 nogil:
+    """Each row is scaled by the sum of the one before, which is found beside the product and not after it."""
+    cdef Py_ssize_t t, k, n_tags = lattice.n_tags, cells = 0
+    cdef double log_partition = exponentiate(lattice, stride), scales = 1
     cdef float* beta = scratch
     cdef float* ahead = scratch + stride
     cdef float* row = alpha
@@ -76,3 +75,11 @@ cdef inline double scaled_marginals(const Lattice* lattice, float* alpha, float*
         scale_row(beta, 1 / total, stride, beta)
         poll_signals(lattice, &cells)
     return log_partition
+
+
+cdef inline double scaled_marginals(const Lattice* lattice, float* alpha, float* scratch) except? 1e300 nogil:
+    """Replace the emissions with the marginals, and return the log partition. Needs two rows of scratch."""
+    cdef float rows[2 * LANES]
+    if lattice.stride == LANES:  # a constant stride, and scratch that nothing aliases, keep rows in registers
+        return scaled_passes(lattice, LANES, alpha, rows)
+    return scaled_passes(lattice, lattice.stride, alpha, scratch)

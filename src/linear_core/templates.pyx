@@ -13,11 +13,15 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
+from linear_core.borrowed cimport data_of
 from linear_core.buffers cimport Buffer, release, reserve
-from linear_core.feature_keys cimport FAMILY_BYTES, VALUE_BYTES, blank_keys, longest_phrase, put_value
+from linear_core.feature_keys cimport (
+    FAMILY_BYTES, VALUE_BYTES, blank_keys, longest_phrase, put_value, read_digits,
+)
 from linear_core.interrupts cimport allow_interrupt
 from linear_core.lookups cimport add_token, close_token, look_up_all
 from linear_core.plan cimport Atom, Slot, Source, Template
+from linear_core.sentence_list cimport prefetch_sentences
 from linear_core.spelling cimport add_normal_form, add_prefix, add_shape, add_suffix, character_count
 from linear_core.string_table cimport (
     StringTable, close_strings, open_strings, string_at, string_size, string_table_of,
@@ -39,6 +43,9 @@ cpdef enum Kind:
 
 cdef enum:
     BLOCK = 128  # tokens whose features are gathered together
+
+cdef object empty = np.empty
+cdef object INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64), FLOAT32 = np.dtype(np.float32)
 
 
 ctypedef struct Column:
@@ -77,12 +84,14 @@ cdef class Program:
         release(&self.memo_slots)
 
     def remember(self, list words not None):
-        """Work out these words' slots for later calls. Call once, when the tables have stopped growing."""
+        """Work out these words' slots for later calls. The tables must have stopped growing."""
         cdef Run run = Run(self, False)
         run.read([[(word,) * self.n_columns for word in words]], 0)
         with nogil:
             run.place_tokens()
             run.find_types(0)
+        if self.memo.slots != NULL:  # another thread was first, and runs may be reading its memo
+            return
         self.memo, self.memo_slots = run.types, run.columns[0].slots
         memset(&run.types, 0, sizeof(StringTable))
         run.columns[0].slots = Buffer(NULL, 0)
@@ -90,15 +99,26 @@ cdef class Program:
     def encode(self, list sentences not None, Py_ssize_t first_number, bint grow):
         """Sentence offsets, then (starts, features, values) of the states, then of the edges or None."""
         cdef Run run = Run(self, grow)
-        cdef Py_ssize_t source
         offsets = run.read(sentences, first_number)
-        with nogil:
-            run.place_tokens()
-            for source in range(run.n_sources):
-                run.find_types(source)
         states = run.rows(self.state_templates, self.states)
         edges = run.rows(self.edge_templates, self.edges) if len(self.edge_templates) else None
         return offsets, states, edges
+
+
+def feature_name(list families not None, values, table, Py_ssize_t feature):
+    """The pieces of the key's family, with the key's values between them."""
+    cdef const StringTable* keys = string_table_of(table)
+    cdef const StringTable* words = string_table_of(values)
+    cdef Py_ssize_t i, value
+    if not 0 <= feature < keys.size:
+        raise IndexError(f"no feature {feature}")
+    cdef const char* key = string_at(keys, feature)
+    pieces = families[read_digits(key, FAMILY_BYTES)]
+    name = pieces[0]
+    for i in range(1, len(pieces)):
+        value = read_digits(key + FAMILY_BYTES + (i - 1) * VALUE_BYTES, VALUE_BYTES)
+        name += decode_utf8(string_at(words, value), string_size(words, value)) + pieces[i]
+    return name
 
 
 def lower_case(list words not None):
@@ -119,11 +139,12 @@ cdef class Run:
     """The scratch of one call."""
 
     cdef Program program
-    cdef bint grow
+    cdef bint grow, has_memo
     cdef const Source* sources
     cdef Column* columns
-    cdef Py_ssize_t n_sources, n_tokens, n_places, first_number
-    cdef const int64_t[::1] offsets
+    cdef Py_ssize_t n_sources, n_sentences, n_tokens, n_places, first_number
+    cdef object offset_array
+    cdef int64_t* offsets
     cdef Py_ssize_t* places  # of each token
     cdef StringTable types
     cdef TokenList forms, lowers, keys
@@ -134,6 +155,7 @@ cdef class Run:
         self.program, self.grow, self.sources = program, grow, <const Source*>&program.sources[0, 0]
         self.columns = <Column*>memset(reserve(&self.column_storage, size), 0, size)
         self.n_sources = len(program.sources)
+        self.has_memo = program.memo.size > 0 and not grow  # read now, under the GIL
         clear_tokens(&self.keys)
 
     def __dealloc__(self):
@@ -156,23 +178,24 @@ cdef class Run:
     cdef read(self, list sentences, Py_ssize_t first_number):
         """Copy the words, so that the rest needs no GIL."""
         cdef Py_ssize_t number, position, source
-        result = np.empty(len(sentences) + 1, np.int64)
-        cdef int64_t[::1] offsets = result
-        cdef tuple tokens
-        self.offsets, self.first_number, offsets[0] = offsets, first_number, 0
+        self.n_sentences, self.first_number = len(sentences), first_number
+        self.offset_array = empty(self.n_sentences + 1, INT64)
+        self.offsets = <int64_t*>data_of(self.offset_array, 8)
+        self.offsets[0] = 0
         for source in range(self.n_sources):
             clear_tokens(&self.columns[source].words)
-        for number in range(len(offsets) - 1):
-            tokens = tuple(sentences[number])
-            for position in range(len(tokens)):
-                allow_interrupt(position)
-                try:
-                    self.read_token(tokens[position])
-                except (TypeError, ValueError) as error:
-                    place = f"sentence {first_number + number}, token {position}"
-                    raise type(error)(f"{place}: {error}") from None
-            offsets[number + 1] = self.n_tokens = self.n_tokens + len(tokens)
-        return result
+        for number in range(self.n_sentences):
+            prefetch_sentences(sentences, number)
+            tokens, position = sentences[number], 0
+            try:
+                for token in tokens:
+                    allow_interrupt(position)
+                    self.read_token(token)
+                    position += 1
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"sentence {first_number + number}, token {position}: {error}") from None
+            self.offsets[number + 1] = self.n_tokens = self.n_tokens + position
+        return self.offset_array
 
     cdef int read_token(self, object token) except -1:
         cdef Py_ssize_t source, width = 1
@@ -206,7 +229,7 @@ cdef class Run:
         return 0
 
     cdef int place_tokens(self) except -1 nogil:
-        cdef Py_ssize_t number, t, reach = self.program.reach, count = self.offsets.shape[0] - 1
+        cdef Py_ssize_t number, t, reach = self.program.reach, count = self.n_sentences
         self.n_places = self.n_tokens + 2 * reach * count
         reserve(&self.row_storage, self.n_sources * self.n_places * sizeof(int32_t*))
         self.places = <Py_ssize_t*>reserve(&self.place_storage, self.n_tokens * sizeof(Py_ssize_t))
@@ -221,7 +244,7 @@ cdef class Run:
         cdef Column* column = self.columns + source
         cdef int32_t* known = <int32_t*>reserve(&self.known, self.n_tokens * sizeof(int32_t))
         cdef int32_t* types = <int32_t*>reserve(&self.numbers, self.n_tokens * sizeof(int32_t))
-        cdef bint remembers = source == 0 and self.program.memo.size > 0 and not self.grow
+        cdef bint remembers = source == 0 and self.has_memo
         close_strings(&self.types)
         memset(&self.types, 0, sizeof(StringTable))
         open_strings(&self.types, self.program.values.seed)
@@ -240,7 +263,7 @@ cdef class Run:
         cdef int32_t* outside = <int32_t*>self.program.memo_slots.data if remembers else fresh
         cdef const int32_t* inside = outside + 2 * reach * width
         column.rows = <const int32_t**>self.row_storage.data + source * self.n_places
-        for number in range(self.offsets.shape[0] - 1):
+        for number in range(self.n_sentences):
             for i in range(2 * reach):
                 t = self.offsets[number + (i >= reach)]
                 column.rows[t + 2 * reach * number + i] = outside + i * width
@@ -260,7 +283,7 @@ cdef class Run:
         cdef const uint8_t* whole = &self.program.whole_phrases[0] if self.program.phrases.size else NULL
         cdef char* text = <char*>reserve(&marks.text, self.n_tokens)
         blank_keys(&self.keys, word_list, FAMILY_BYTES, 1)
-        for number in range(self.offsets.shape[0] - 1):
+        for number in range(self.n_sentences):
             for t in range(self.offsets[number], self.offsets[number + 1]):
                 close_token(marks, t + 1)
                 if t < listed:
@@ -338,7 +361,7 @@ cdef class Run:
             pass
         while (<int32_t*>self.numbers.data)[t] != i:
             t += 1
-        number = np.searchsorted(self.offsets, t, "right") - 1
+        number = np.searchsorted(self.offset_array, t, "right") - 1
         raise ValueError(
             f"sentence {self.first_number + number}, token {t - self.offsets[number]}: column "
             f"{self.sources[source].column} is {word!r:.60}, and a template reads it: give a finite number"
@@ -354,15 +377,18 @@ cdef class Run:
         cdef const Atom* atoms = <const Atom*>&self.program.atoms[template.first_atom, 0]
         cdef Atom atom = atoms[0]
         cdef Py_ssize_t t, a, size = FAMILY_BYTES + template.n_values * VALUE_BYTES
+        cdef const Py_ssize_t* places = self.places + first
+        cdef const int32_t** rows = self.columns[atom.source].rows + atom.offset
         if template.family < 0:
             for t in range(count):
-                ids[t] = self.at(&atom, first + t)[0]
+                ids[t] = rows[places[t]][atom.slot]
             return 0
         cdef char* keys = blank_keys(&self.keys, template.family, size, count)
         for a in range(template.n_values):
             atom = atoms[a]
+            rows = self.columns[atom.source].rows + atom.offset
             for t in range(count):
-                put_value(keys + t * size + a * VALUE_BYTES, self.at(&atom, first + t)[0])
+                put_value(keys + t * size + a * VALUE_BYTES, rows[places[t]][atom.slot])
         return look_up_all(&self.keys, table, self.grow, ids)
 
     cdef float amount(self, const Template* template, Py_ssize_t t) noexcept nogil:
@@ -381,15 +407,20 @@ cdef class Run:
         cdef bint real_valued = False
         for k in range(width):
             real_valued |= templates[k].n_numbers > 0
-        row_starts, row_ids = np.empty(self.n_tokens + 1, np.int64), np.empty(self.n_tokens * width, np.int32)
-        amounts = np.empty(self.n_tokens * width, np.float32) if real_valued else None
-        cdef int64_t[::1] starts = row_starts
-        cdef int32_t[::1] features = row_ids
-        cdef float[::1] values = amounts
-        cdef int32_t* ids = <int32_t*>reserve(&self.ids, width * BLOCK * sizeof(int32_t))
+        row_starts, row_ids = empty(self.n_tokens + 1, INT64), empty(self.n_tokens * width, INT32)
+        amounts = empty(self.n_tokens * width, FLOAT32) if real_valued else None
+        cdef int64_t* starts = <int64_t*>data_of(row_starts, 8)
+        cdef int32_t* features = <int32_t*>data_of(row_ids, 4)
+        cdef float* values = <float*>data_of(amounts, 4)
+        cdef int32_t* ids
         cdef int32_t feature
         starts[0] = 0
         with nogil:
+            if self.places == NULL:  # here, since taking the GIL back in between can mean a wait
+                self.place_tokens()
+                for k in range(self.n_sources):
+                    self.find_types(k)
+            ids = <int32_t*>reserve(&self.ids, width * BLOCK * sizeof(int32_t))
             for first from 0 <= first < self.n_tokens by BLOCK:
                 allow_interrupt(first * 8)
                 count = min(self.n_tokens - first, <Py_ssize_t>BLOCK)

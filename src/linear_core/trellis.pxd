@@ -8,13 +8,14 @@ from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t
 from libc.string cimport memmove
 
+from linear_core.contenders cimport contenders_product
 from linear_core.interrupts cimport check_signals
 from linear_core.tag_rows cimport (
     add_rows, argmax_of_sum, exp_row, largest, softmax_of_sum, subtract_largest,
 )
 from linear_core.vector cimport (
     LANES, unlikely, vec, vec_add, vec_exp, vec_fma, vec_if_less, vec_largest, vec_load, vec_max, vec_splat,
-    vec_store, vec_sub,
+    vec_store, vec_sub, vec_sum,
 )
 
 
@@ -40,6 +41,7 @@ ctypedef struct Lattice:
     Table outgoing  # [previous, next]
     Table incoming  # [next, previous]
     Py_ssize_t step  # floats from one step's table to the next; 0 when all steps share one
+    const float* bounds  # of a shared outgoing table, from `row_bounds`; or NULL
 
 
 cdef inline int poll_signals(const Lattice* lattice, Py_ssize_t* cells) except -1 nogil:
@@ -165,8 +167,27 @@ cdef inline int normalise_locally(const Lattice* lattice, float* scratch) except
     return 0
 
 
-cdef inline int viterbi_rows(const Lattice* lattice, float* best, float* scratch) except -1 nogil:
-    cdef Py_ssize_t t, k, stride = lattice.stride, cells = 0
+cdef inline Py_ssize_t in_range(const Lattice* lattice, Py_ssize_t tag) noexcept nogil:
+    """Were scores ever NaN, a padding lane could win; paths are used as indices, so it must not."""
+    return 0 if unlikely(tag >= lattice.n_tags) else tag
+
+
+cdef inline void trace_back(
+    const Lattice* lattice, Py_ssize_t stride, const float* best, Py_ssize_t t, int32_t* path
+) noexcept nogil:
+    """Fill path[:t] with the best way to path[t]. Redoing one column a step beats storing back pointers."""
+    cdef Py_ssize_t tag = path[t]
+    while t > 0:
+        tag = argmax_of_sum(best + (t - 1) * stride, scores_into(lattice, t, tag), stride)
+        t -= 1
+        path[t] = tag = in_range(lattice, tag)
+
+
+cdef inline int viterbi_rows(
+    const Lattice* lattice, Py_ssize_t stride, float* best, float* scratch, int32_t* path
+) except -1 nogil:
+    cdef Py_ssize_t t, k, last = lattice.length - 1, cells = 0, retry = 0
+    cdef const float* table = lattice.outgoing.scores
     cdef float top
     cdef vec emitted
     cdef float* row = best
@@ -176,63 +197,56 @@ cdef inline int viterbi_rows(const Lattice* lattice, float* best, float* scratch
         top = largest(row, stride)
         if unlikely(not top > -INFINITY):
             return False
-        product(row, lattice.outgoing.scores + (t - 1) * lattice.step, lattice.n_tags, stride, scratch, True)
+        if lattice.bounds == NULL or t < retry:
+            product(row, table + (t - 1) * lattice.step, lattice.n_tags, stride, scratch, True)
+        elif not contenders_product(row, table, lattice.bounds, lattice.n_tags, stride, scratch):
+            product(row, table, lattice.n_tags, stride, scratch, True)
+            retry = t + 256 // lattice.n_tags  # with few tags, a failed try is a large part of a step
         row += stride
         for k from 0 <= k < stride by LANES:
             emitted = vec_sub(vec_load(lattice.emissions + t * stride + k), vec_splat(top))
             vec_store(row + k, vec_add(vec_load(scratch + k), emitted))
         poll_signals(lattice, &cells)
-    return subtract_largest(row, stride) > -INFINITY
-
-
-cdef inline Py_ssize_t in_range(const Lattice* lattice, Py_ssize_t tag) noexcept nogil:
-    """Were scores ever NaN, a padding lane could win; paths are used as indices, so it must not."""
-    return 0 if unlikely(tag >= lattice.n_tags) else tag
-
-
-cdef inline void trace_back(
-    const Lattice* lattice, const float* best, Py_ssize_t t, int32_t* path
-) noexcept nogil:
-    """Fill path[:t] with the best way to path[t]. Redoing one column a step beats storing back pointers."""
-    cdef Py_ssize_t tag = path[t]
-    while t > 0:
-        tag = argmax_of_sum(best + (t - 1) * lattice.stride, scores_into(lattice, t, tag), lattice.stride)
-        t -= 1
-        path[t] = tag = in_range(lattice, tag)
+    if not subtract_largest(row, stride) > -INFINITY:
+        return False
+    path[last] = in_range(lattice, argmax_of_sum(row, row, stride))
+    trace_back(lattice, stride, best, last, path)
+    return True
 
 
 cdef inline int viterbi_few(const Lattice* lattice, float* best, int32_t* path) except -1 nogil:
     """`viterbi` for tags that fit one vector, where the time is all in waiting for the step before.
 
-    So nothing here works across lanes, and the way back is found for all tags at once.
+    That wait is long enough to find the way back from every tag. Until the end, path[t] holds all of those
+    as octal digits, which a float can add up exactly.
     """
     cdef Py_ssize_t t, i, tag, cells = 0
     cdef Py_ssize_t last = lattice.length - 1, n_tags = lattice.n_tags, step = lattice.step
-    cdef const float* tables = lattice.outgoing.scores
+    cdef const float* table = lattice.outgoing.scores
     cdef const float* emissions = lattice.emissions
-    cdef float pointers[LANES]
-    cdef vec score, sums, top, pointer, number
+    cdef float places[LANES]
+    cdef vec score, arriving, sums, top, digit, digits
+    for i in range(LANES):
+        places[i] = 1 << 3 * i
     vec_store(best, vec_load(emissions))
     for t in range(last):
+        score, digit, digits = vec_splat(best[t * LANES]), vec_splat(0), vec_splat(0)
         # Where no path is left, the floor keeps the rows at -inf rather than NaN.
-        top, sums = vec_splat(-3.4e38), vec_splat(-INFINITY)
-        for i in range(n_tags):
-            score = vec_splat(best[t * LANES + i])
-            top = vec_max(top, score)
-            sums = vec_max(sums, vec_add(score, vec_load(tables + t * step + i * LANES)))
+        top, sums = vec_max(score, vec_splat(-3.4e38)), vec_add(score, vec_load(table))
+        for i in range(1, n_tags):
+            score, digit = vec_splat(best[t * LANES + i]), vec_add(digit, vec_load(places))
+            arriving = vec_add(score, vec_load(table + i * LANES))
+            digits = vec_if_less(sums, arriving, digit, digits)
+            top, sums = vec_max(top, score), vec_max(sums, arriving)
         vec_store(best + (t + 1) * LANES, vec_add(sums, vec_sub(vec_load(emissions + (t + 1) * LANES), top)))
+        path[t] = <int32_t>vec_sum(digits)
+        table += step
         poll_signals(lattice, &cells)
     if not subtract_largest(best + last * LANES, LANES) > -INFINITY:
         return False
     path[last] = tag = in_range(lattice, argmax_of_sum(best + last * LANES, best + last * LANES, LANES))
     for t in range(last - 1, -1, -1):
-        top, pointer, number = vec_splat(-INFINITY), vec_splat(0), vec_splat(0)
-        for i in range(n_tags):
-            sums = vec_add(vec_splat(best[t * LANES + i]), vec_load(tables + t * step + i * LANES))
-            pointer = vec_if_less(top, sums, number, pointer)
-            top, number = vec_max(top, sums), vec_add(number, vec_splat(1))
-        vec_store(pointers, pointer)
-        path[t] = tag = <Py_ssize_t>pointers[tag]
+        path[t] = tag = path[t] >> 3 * tag & 7
     return True
 
 
@@ -241,15 +255,11 @@ cdef inline int viterbi(const Lattice* lattice, float* best, float* scratch, int
 
     `best` may be the emissions themselves. Needs one row of scratch.
     """
-    cdef Py_ssize_t last = lattice.length - 1
     if lattice.stride == LANES:
         return viterbi_few(lattice, best, path)
-    if not viterbi_rows(lattice, best, scratch):
-        return False
-    cdef const float* row = best + last * lattice.stride
-    path[last] = in_range(lattice, argmax_of_sum(row, row, lattice.stride))
-    trace_back(lattice, best, last, path)
-    return True
+    if lattice.stride == 3 * LANES:  # the 17 universal parts of speech: a constant unrolls the loops
+        return viterbi_rows(lattice, 3 * LANES, best, scratch, path)
+    return viterbi_rows(lattice, lattice.stride, best, scratch, path)
 
 
 cdef inline double path_score(const Lattice* lattice, const int32_t* path) noexcept nogil:

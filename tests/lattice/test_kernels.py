@@ -164,3 +164,34 @@ def test_nan_and_infinity_are_refused(kernel, dtype, bad, name):
 def test_bad_shapes_are_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("n_states", [3, 8, 17, 33, 70, 300])
+@pytest.mark.parametrize("spread", [1, 8, 200])
+def test_tags_that_cannot_win_are_skipped_without_changing_the_path(n_states, spread):
+    """Whole numbers give many ties, and sums that are exact."""
+    generator = np.random.default_rng(n_states)
+    emissions = generator.integers(-spread, spread + 1, (60, n_states)).astype(np.float32)
+    transitions = generator.integers(-2, 3, (n_states, n_states)).astype(np.float32)
+    transitions[0, 1] = emissions[7, 2] = -np.inf
+    rows = [emissions[0]]
+    for row in emissions[1:]:
+        rows.append((rows[-1][:, None] + transitions).max(axis=0) + row)
+    expected = [rows[-1].argmax()]
+    for row in rows[-2::-1]:
+        expected.append((row + transitions[:, expected[-1]]).argmax())
+    for dtype in (np.float32, np.float64):
+        path, score = kernels.viterbi(emissions.astype(dtype), transitions.astype(dtype))
+        assert path.tolist() == expected[::-1]
+        assert score == rows[-1].max()
+
+
+def test_arrays_of_other_kinds_are_converted_or_refused():
+    emissions, transitions = np.arange(12.0).reshape(4, 3) % 5, np.eye(3)
+    expected = kernels.viterbi(emissions, transitions)[1]
+    for convert in (np.asfortranarray, lambda a: a.astype(">f4"), np.float16, np.int64, np.longdouble):
+        assert kernels.viterbi(convert(emissions), convert(transitions))[1] == expected
+    with pytest.raises(TypeError, match="emissions must hold real numbers"):
+        kernels.viterbi(np.zeros((4, 3), "datetime64[s]"), transitions)
+    with pytest.raises(ValueError, match="start must have a score for each"):
+        kernels.viterbi(emissions, transitions, np.zeros(2))

@@ -68,6 +68,7 @@ def test_templates_against_plain_python(seen, new):
     known = set(map(index.name, range(len(index.states))))
     before = named(index, new + seen, grow=False)
     index.freeze()
+    index.encode([[("a", "b")] * 5000])  # enough for it to start remembering words
     assert named(index, new + seen, grow=False) == before
     assert [row.keys() - known for row in before] == [set()] * len(before)
     assert before[len(before) - len(expected[0]) :] == expected[0]

@@ -3,9 +3,10 @@
 A path y scores start[y_0] + Σ emissions[t, y_t] + Σ transitions[y_t-1, y_t] + end[y_last].
 """
 
+import contextlib
 import itertools
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +17,7 @@ from linear_core.lattice_work import checked_n_best, steps_in_a_slice
 from linear_core.limits import MAX_TAGS
 from linear_core.threads import cut, map_in_order
 
-_Result = TypeVar("_Result")
+_Reals = NDArray[Any]  # contiguous float32 or float64
 
 
 def viterbi(
@@ -27,18 +28,20 @@ def viterbi(
     `emissions` is [steps, states]. `transitions` is [previous, next], or [steps - 1, previous, next] for a
     table a step. `-inf` forbids. Of equal paths, the one with the lowest states from the end back wins.
     """
-    sequence, shift = _one_sequence(emissions, transitions, start, end)
-    path, scores = _solved(sequence.best_paths)
-    return path, float(scores[0]) + shift
+    try:
+        return _one_sequence(emissions, transitions, start, end).best_path()
+    except lattice.LatticeError as error:
+        raise _unsolved(error) from None
 
 
 def forward_backward(
     emissions: ArrayLike, transitions: ArrayLike, start: ArrayLike | None = None, end: ArrayLike | None = None
 ) -> tuple[Floats, float]:
     """P(state at t) as [steps, states], and the log of the sum of exp(score) over all paths."""
-    sequence, shift = _one_sequence(emissions, transitions, start, end)
-    marginals, log_partitions = _solved(sequence.marginals)
-    return marginals, float(log_partitions[0]) + shift
+    try:
+        return _one_sequence(emissions, transitions, start, end).marginals()
+    except lattice.LatticeError as error:
+        raise _unsolved(error) from None
 
 
 def viterbi_nbest(
@@ -50,10 +53,13 @@ def viterbi_nbest(
 ) -> tuple[Ids, NDArray[np.float64]]:
     """The `n` best paths as [paths, steps], best first, and their scores. Fewer if fewer are allowed."""
     emissions = _numbers("emissions", emissions)
-    sequence, shift = _one_sequence(emissions, transitions, start, end)
+    sequence = _one_sequence(emissions, transitions, start, end)
     n = checked_n_best(n, len(emissions))
-    paths, scores, _ = _solved(lambda: sequence.n_best(0, n))
-    return np.array(paths), np.array(scores) + shift
+    try:
+        paths, scores = zip(*sequence.n_best(0, n), strict=True)
+    except lattice.LatticeError as error:
+        raise _unsolved(error) from None
+    return np.array(paths), np.array(scores)
 
 
 def viterbi_batch(
@@ -73,7 +79,7 @@ def viterbi_batch(
     shared = _transitions(table, start, end)
     if lengths is None:
         emissions, lengths = _joined(emissions, len(table))
-    rows, shifts = _emissions(emissions, len(table))
+    rows = _emissions(emissions, len(table))
     sizes = np.asarray(lengths)
     if sizes.ndim != 1 or (sizes.size and (sizes.dtype.kind not in "iu" or sizes.min() < 0)):
         raise ValueError("lengths must be a list of whole numbers, none below 0")
@@ -85,22 +91,20 @@ def viterbi_batch(
         edges = offsets[run[0] : run[1] + 1]
         own = edges - edges[0]
         sequences = lattice.Sequences(shared, rows[edges[0] : edges[-1]], own, first_number=run[0])
-        paths, scores = _solved(sequences.best_paths, "sequence {}: ")
+        try:
+            paths, scores = sequences.best_paths()
+        except lattice.LatticeError as error:
+            raise _unsolved(error, "sequence {}: ") from None
         return [paths[a:b] for a, b in itertools.pairwise(own.tolist())], scores
 
     parts = list(map_in_order(decode, cut(offsets, steps_in_a_slice(len(table))), n_jobs))
     totals = np.concatenate([np.empty(0), *(scores for _, scores in parts)])
-    if shifts is not None:
-        totals += np.bincount(np.repeat(np.arange(len(sizes)), np.diff(offsets)), shifts, len(sizes))
     return [path for paths, _ in parts for path in paths], totals
 
 
-def _solved(solve: Callable[[], _Result], place: str = "") -> _Result:
-    try:
-        return solve()
-    except lattice.LatticeError as error:
-        number, reason = error.args
-        raise ValueError(f"{place.format(number)}{reason}: check emissions and transitions") from None
+def _unsolved(error: ValueError, place: str = "") -> ValueError:
+    number, reason = error.args
+    return ValueError(f"{place.format(number)}{reason}: check emissions and transitions")
 
 
 def _numbers(name: str, value: object) -> NDArray[Any]:
@@ -113,26 +117,26 @@ def _numbers(name: str, value: object) -> NDArray[Any]:
     return array
 
 
-def _single(array: NDArray[Any]) -> Floats:
-    if array.dtype == np.float32 and array.flags.aligned:
+def _reals(array: NDArray[Any]) -> _Reals:
+    if array.dtype.char in "fd" and array.dtype.isnative and array.flags.c_contiguous and array.flags.aligned:
         return array
     with np.errstate(over="ignore"):
-        return array.astype(np.float32)
+        return array.astype(np.float32 if array.dtype == np.float32 else np.float64, order="C")
 
 
 def _transitions(table: NDArray[Any], start: object, end: object) -> "lattice.Transitions":
     if table.ndim != 2 or table.shape[0] != table.shape[1] or not 0 < len(table) <= MAX_TAGS:
         raise ValueError(f"transitions must be a square table of 1 to {MAX_TAGS:,} states, not {table.shape}")
-    return lattice.Transitions(_single(table), _row("start", start, len(table)), _row("end", end, len(table)))
+    return lattice.Transitions(_reals(table), _row("start", start, len(table)), _row("end", end, len(table)))
 
 
-def _row(name: str, value: object, n_states: int) -> Floats | None:
+def _row(name: str, value: object, n_states: int) -> _Reals | None:
     if value is None:
         return None
     row = _numbers(name, value)
     if row.shape != (n_states,):
         raise ValueError(f"{name} must have a score for each of {n_states} states, not shape {row.shape}")
-    return _single(row)
+    return _reals(row)
 
 
 def _table_of_rows(name: str, value: object, n_states: int) -> NDArray[Any]:
@@ -144,29 +148,28 @@ def _table_of_rows(name: str, value: object, n_states: int) -> NDArray[Any]:
     return rows
 
 
-def _emissions(value: object, n_states: int) -> tuple[Floats, NDArray[np.float64] | None]:
-    """float32 rows, and what was taken off each if they came wider."""
-    rows = _table_of_rows("emissions", value, n_states)
-    if rows.dtype == np.float32:
-        return np.ascontiguousarray(_single(rows)), None
-    return lattice.narrow(np.require(rows, np.float64, ["C", "A"]))
+def _emissions(value: object, n_states: int) -> _Reals:
+    return _reals(_table_of_rows("emissions", value, n_states))
 
 
 def _joined(sequences: Any, n_states: int) -> tuple[NDArray[Any], list[int]]:
-    parts = [_table_of_rows(f"emissions[{i}]", rows, n_states) for i, rows in enumerate(sequences)]
+    parts = list(sequences)
+    with contextlib.suppress(TypeError, ValueError):  # arrays that are all alike need only one check
+        rows = _table_of_rows("emissions", np.concatenate(parts, casting="no"), n_states)
+        return rows, list(map(len, parts))
+    parts = [_table_of_rows(f"emissions[{i}]", rows, n_states) for i, rows in enumerate(parts)]
     return np.concatenate([np.empty((0, n_states), np.float32), *parts]), list(map(len, parts))
 
 
-def _one_sequence(
-    emissions: object, transitions: object, start: object, end: object
-) -> tuple["lattice.Sequences", float]:
+def _one_sequence(emissions: object, transitions: object, start: object, end: object) -> "lattice.Sequences":
+    if ready := lattice.one_sequence(emissions, transitions, start, end, MAX_TAGS):
+        return ready
     tables = _numbers("transitions", transitions)
     stepwise = tables.ndim == 3
     shared = _transitions(np.zeros(tables.shape[1:], np.float32) if stepwise else tables, start, end)
-    rows, shifts = _emissions(emissions, tables.shape[-1])
+    rows = _emissions(emissions, tables.shape[-1])
     steps = _padded_steps(tables, len(rows)) if stepwise else None
-    sequence = lattice.Sequences(shared, rows, np.array([0, len(rows)], np.int64), steps)
-    return sequence, 0.0 if shifts is None else float(shifts.sum())
+    return lattice.Sequences(shared, rows, np.array([0, len(rows)], np.int64), steps)
 
 
 def _padded_steps(tables: NDArray[Any], length: int) -> Floats:
@@ -180,5 +183,6 @@ def _padded_steps(tables: NDArray[Any], length: int) -> Floats:
         )
     n = tables.shape[-1]
     steps = np.zeros((length, n + 1, max(stride_for(n), LANES)), np.float32)
-    steps[1:, :n, :n] = _single(tables)
+    with np.errstate(over="ignore"):
+        steps[1:, :n, :n] = tables
     return steps

@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
 from linear_core import span_metrics
-from linear_core._core import lattice
+from linear_core._core import given, lattice
 from linear_core.arrays import Floats, Offsets
 from linear_core.errors import not_fitted
 from linear_core.estimator import Estimator
@@ -17,8 +17,9 @@ from linear_core.options import whole_number
 from linear_core.sentences import as_list, as_sentences, matching_offsets, offsets_of
 from linear_core.taggers import inspection, raw_text
 from linear_core.taggers.form import ChainForm
+from linear_core.taggers.rows import Encoded
 from linear_core.taggers.tag_set import TagSet
-from linear_core.threads import cut, side_by_side, thread_count
+from linear_core.threads import side_by_side, thread_count
 
 Sentences = Iterable[Iterable[Any]]
 _Answer = TypeVar("_Answer")
@@ -74,8 +75,9 @@ class Tagger(Estimator):
 
     def predict_one(self, tokens: Iterable[Any], *, allowed: Any = None) -> list[Any]:
         """`predict` for one sentence."""
-        sentences = [as_list(tokens, "the sentence", "tokens")]
-        return _solve(self._form, sentences, None if allowed is None else [allowed], 0, _best_tags)[0]
+        form = self._form
+        encoded = form.index.encode([as_list(tokens, "the sentence", "tokens")])
+        return _solve(form, encoded, None if allowed is None else [allowed], 0, _best_tags)[0]
 
     def predict_proba(self, sentences: Sentences, *, allowed: Any = None) -> list[Floats]:
         """For each sentence, P(tag | sentence) as [token, tag], in the order of `classes_`."""
@@ -98,12 +100,7 @@ class Tagger(Estimator):
         n = checked_n_best(n, sum(map(len, rows)))
 
         def listed(lattices: "lattice.Sequences", offsets: Offsets, tag_set: TagSet) -> list[Any]:
-            tags, result = np.array(tag_set.tags, object), []
-            for number in range(len(offsets) - 1):
-                paths, scores, log_partition = lattices.n_best(number, n)
-                probabilities = np.exp(np.minimum(np.subtract(scores, log_partition), 0)).tolist()
-                result.append(list(zip(tags[np.array(paths)].tolist(), probabilities, strict=True)))
-            return result
+            return [lattices.n_best(number, n, tag_set.tags) for number in range(len(offsets) - 1)]
 
         return self._answers(rows, allowed, listed)
 
@@ -147,9 +144,10 @@ class Tagger(Estimator):
         if not sentence:
             raise ValueError("the sentence is empty, so it has no tag to explain")
         position = whole_number("position", position, -len(sentence), len(sentence) - 1) % len(sentence)
-        (path,) = _solve(form, [sentence], None, 0, lambda lattices, *_: [lattices.best_paths()[0]])
+        encoded = form.index.encode([sentence])
+        (path,) = _solve(form, encoded, None, 0, lambda lattices, *_: [lattices.paths().tolist()])
         number = path[position] if tag is None else form.tag_set.number(tag, "tag")
-        return inspection.explain_tag(form, sentence, path, position, number)
+        return inspection.explain_tag(form, sentence, encoded, path, position, number)
 
     def top_features(self, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
         """For each tag, the `n` (feature, weight) pairs of largest weight."""
@@ -185,47 +183,53 @@ class Tagger(Estimator):
         allowed: Any,
         ask: Callable[["lattice.Sequences", Offsets, TagSet], list[_Answer]],
     ) -> list[_Answer]:
-        form, rows = self._form, as_sentences(sentences)
+        form, rows = self._form, cast("list[Any]", sentences)
+        if type(rows) is not list or (offsets := given.plain_offsets(rows)) is None:
+            rows = as_sentences(sentences)
+            offsets = offsets_of(rows)
         if allowed is not None:
             allowed = as_list(allowed, "allowed", "entries, one for each sentence")
             if len(allowed) != len(rows):
                 raise ValueError(
                     f"allowed has {len(allowed):,} entries: give one for each of {len(rows):,} sentences"
                 )
-        runs, threads = _slices(form, offsets_of(rows), thread_count(self.n_jobs))
-        parts: list[list[_Answer]] = [[] for _ in runs]
-        waiting = enumerate(runs)
+        runs, threads = _slices(form, offsets, thread_count(self.n_jobs))
+        answers: list[Any] = [None] * len(rows)
+        waiting = iter(runs)
 
         def answer() -> Iterator[int]:
-            for part, (start, stop) in waiting:
-                parts[part] = _solve(form, rows[start:stop], allowed and allowed[start:stop], start, ask)
+            for start, stop in waiting:
+                encoded = form.index.encode(rows[start:stop], start)
+                answers[start:stop] = _solve(form, encoded, allowed and allowed[start:stop], start, ask)
                 yield stop - start
 
         side_by_side([answer() for _ in range(threads)])
-        return list(itertools.chain.from_iterable(parts))
+        return answers
 
 
 def _slices(form: ChainForm, offsets: Offsets, threads: int) -> tuple[list[tuple[int, int]], int]:
     """Runs of sentences, and how many threads they are worth."""
     budget = steps_in_a_slice(len(form.tag_set), _TOKEN_WORK) / (1 + 8 * bool(len(form.index.edges)))
-    threads = min(threads, int(offsets[-1] / min(budget, _LEAST_FOR_A_THREAD)))
-    if threads <= 1:
-        return cut(offsets, budget), 1
-    runs = cut(offsets, min(budget, offsets[-1] / (2 * threads)))
-    # Short slices come last, so that all threads finish together.
-    last = runs[-threads:][0][0]
-    tail = cut(offsets[last:], (offsets[-1] - offsets[last]) / (4 * threads))
-    return runs[:-threads] + [(last + start, last + stop) for start, stop in tail], threads
+    count, total = len(offsets) - 1, offsets.item(-1)
+    threads = max(min(threads, int(total / min(budget, _LEAST_FOR_A_THREAD))), 1)
+    runs, start = [], 0
+    while start < count:
+        done = offsets.item(start)
+        # Slices shrink with the work that is left, so that all threads finish together.
+        size = budget if threads == 1 else min(max(0.85 * (total - done) / threads, budget / 32), budget)
+        stop = count if done + size >= total else int(offsets.searchsorted(done + int(size) + 1))
+        runs.append((start, stop))
+        start = stop
+    return runs, threads
 
 
 def _solve(
     form: ChainForm,
-    sentences: list[Any],
+    encoded: Encoded,
     allowed: Sequence[Any] | None,
     first_number: int,
     ask: Callable[["lattice.Sequences", Offsets, TagSet], list[_Answer]],
 ) -> list[_Answer]:
-    encoded = form.index.encode(sentences, first_number)
     penalties = None if allowed is None else form.tag_set.penalties(allowed, encoded.offsets, first_number)
     try:
         return ask(form.lattices(encoded, penalties, first_number), encoded.offsets, form.tag_set)
@@ -250,7 +254,7 @@ def _marginals(lattices: "lattice.Sequences", offsets: Offsets, tag_set: TagSet)
 
 
 def _tags_with_confidence(lattices: "lattice.Sequences", offsets: Offsets, tag_set: TagSet) -> list[Any]:
-    path = lattices.best_paths()[0]
+    path = lattices.paths()
     confidences = lattices.marginals()[0][np.arange(len(path)), path].tolist()
     return _by_sentence(
         [(tag_set.tags[i], p) for i, p in zip(path.tolist(), confidences, strict=True)], offsets

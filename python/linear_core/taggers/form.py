@@ -50,7 +50,7 @@ class ChainForm:
     def states(self) -> Floats:
         return self.weights[: len(self.index.states)]
 
-    @property
+    @functools.cached_property
     def transitions(self) -> Floats:
         """The rows of the previous tags, the start and the end."""
         return self.weights[len(self.states) :][: len(self.tag_set) + 2]
@@ -63,7 +63,7 @@ class ChainForm:
 
     @functools.cached_property
     def _shared(self) -> "lattice.Transitions":
-        table = (self.transitions + self.tag_set.mask())[:, : len(self.tag_set)]
+        table = (self.transitions + self.tag_set.mask())[:, : len(self.tag_set)].copy()
         return lattice.Transitions(table[:-2], table[-2], table[-1], self.local)
 
     def lattices(
@@ -78,8 +78,9 @@ class ChainForm:
             steps = steps.reshape(n_tokens, block // stride, stride)
             if not steps.max(initial=0) <= 1e30:
                 raise ValueError("a transition's score is beyond float32: scale the features' values down")
-        emissions = chain_weights.score_rows(self.states, encoded.states)
-        return lattice.Sequences(self._shared, emissions, encoded.offsets, steps, penalties, first_number)
+        return lattice.Sequences(
+            self._shared, self.states, encoded.offsets, steps, penalties, first_number, encoded.states
+        )
 
     def rows_of(self, states: Ids, edges: Ids, tags: Ids | None = None) -> Ids:
         """Where the weights of these features are, with the transitions from these tags (or all) between."""

@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.arrays import Floats, Ids
+from linear_core.arrays import Floats
 from linear_core.explanation import Explanation
 from linear_core.taggers.form import ChainForm
+from linear_core.taggers.rows import Encoded
 
 
-def explain_tag(form: ChainForm, tokens: Any, path: Ids, position: int, tag: int) -> Explanation:
+def explain_tag(
+    form: ChainForm, tokens: Any, encoded: Encoded, path: list[int], position: int, tag: int
+) -> Explanation:
     """The terms of the path's score that depend on one token's tag, with its neighbours' tags as they are."""
-    encoded, index, tags = form.index.encode([tokens]), form.index, form.tag_set.tags
-    terms = [(index.name(f), value * form.states[f, tag]) for f, value in encoded.states.of_token(position)]
+    index, tags, found = form.index, form.tag_set.tags, encoded.states.of_token(position)
+    terms = [(index.name(f), value * form.states.item(f, tag)) for f, value in found]
     bias = math.fsum(value for name, value in terms if name == "bias")
     terms = [term for term in terms if term[0] != "bias"]
 
@@ -26,13 +29,15 @@ def explain_tag(form: ChainForm, tokens: Any, path: Ids, position: int, tag: int
     if position + 1 < len(path) and not form.local:
         steps.append((f"tag[1]={tags[path[position + 1]]}", position + 1, tag, path[position + 1]))
     elif not form.local:
-        terms.append(("last token", form.transitions[-1, tag]))
+        terms.append(("last token", form.transitions.item(-1, tag)))
     for name, token, previous, following in steps:
-        terms.append((name, form.transitions[previous, following]))
+        terms.append((name, form.transitions.item(previous, following)))
         for f, value in encoded.edges.of_token(token) if encoded.edges else ():
-            terms.append((f"{index.name(f, edge=True)}, {name}", value * form.edges[f, previous, following]))
+            terms.append(
+                (f"{index.name(f, edge=True)}, {name}", value * form.edges.item(f, previous, following))
+            )
 
-    contributions = sorted(((name, float(value)) for name, value in terms if value), key=lambda t: -abs(t[1]))
+    contributions = sorted([term for term in terms if term[1]], key=lambda t: -abs(t[1]))
     score = bias + math.fsum(value for _, value in contributions)
     if index.n_columns is None:
         return Explanation(tags[tag], score, bias, contributions)

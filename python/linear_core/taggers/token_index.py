@@ -4,7 +4,6 @@ A feature's key is two bytes for its family, then four for the id of each of its
 and low bits first. Keys are exact, short enough to sit in a table's slot, and valid text.
 """
 
-import struct
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -25,6 +24,7 @@ _SHIFTS = np.array([0, 7, 14, 21], np.int32)
 _MOST_VALUES = 2**28 - 1  # the id after the last stands for an unknown value
 _MEMO_FEATURES = 100_000
 _MEMO_WORDS = 12_000
+_TOKENS_BEFORE_MEMO = 2000  # a process that tags less would never earn back its cost
 _Tables = tuple["tables.Strings", "tables.Strings", "tables.Strings"]
 
 
@@ -51,6 +51,7 @@ class TokenIndex:
         self.n_columns: int | None = width
         self._lines, self._word_lists, self._families = lines, word_lists, plan.families
         self._word_families = plan.word_families
+        self._tokens_to_memo: int | None = None  # counts down from `freeze` on
         self._values, self.states, self.edges = known or (
             tables.Strings(),
             tables.Strings(),
@@ -66,15 +67,17 @@ class TokenIndex:
         offsets, states, edges = self._program.encode(sentences, first_number, grow)
         if grow and len(self._values) > _MOST_VALUES:
             raise ValueError(f"the templates find more than {_MOST_VALUES:,} words and affixes: use fewer")
+        if (waiting := self._tokens_to_memo) is not None:
+            waiting -= len(states[0]) - 1
+            self._tokens_to_memo = waiting if waiting > 0 else None
+            if waiting <= 0:
+                self._remember_words()
         return Encoded(offsets, FeatureRows(*states), edges and FeatureRows(*edges))
 
     def name(self, feature: int, edge: bool = False) -> str:
-        key = (self.edges if edge else self.states).name(feature).encode()
-        pieces = self._families[key[0] | key[1] << 7]
-        name = pieces[0]
-        for (code,), piece in zip(struct.iter_unpack("<i", key[2:]), pieces[1:], strict=True):
-            name += self._values.name(_value_id(code)) + piece
-        return name
+        return compiled.feature_name(
+            self._families, self._values, self.edges if edge else self.states, feature
+        )
 
     def values_of_states(self) -> list[str]:
         """The values in the keys of all state features, in order."""
@@ -97,12 +100,7 @@ class TokenIndex:
         return type(self)(self._lines, self._word_lists, self.n_columns, (values, keys[0], keys[1]))
 
     def freeze(self) -> None:
-        """Remember the slots of the words whose features come first, which are the most frequent."""
-        families, self._word_families = self._word_families, []
-        if families:
-            keys = _Keys(self.states, np.arange(min(len(self.states), _MEMO_FEATURES), dtype=np.int32))
-            words = keys.values[np.repeat(np.isin(keys.families, families), keys.sizes // 4)]
-            self._program.remember(list(map(self._values.name, words[:_MEMO_WORDS].tolist())))
+        self._tokens_to_memo = _TOKENS_BEFORE_MEMO
 
     def state(self) -> State:
         return {
@@ -127,6 +125,14 @@ class TokenIndex:
             if (keys.sizes != sizes[keys.families]).any() or keys.values.max(initial=-1) >= len(values):
                 raise ValueError("a feature's key does not fit its template")
         return index
+
+    def _remember_words(self) -> None:
+        """Remember the slots of the words whose features come first, which are the most frequent."""
+        families, self._word_families = self._word_families, []
+        if families:
+            keys = _Keys(self.states, np.arange(min(len(self.states), _MEMO_FEATURES), dtype=np.int32))
+            words = keys.values[np.repeat(np.isin(keys.families, families), keys.sizes // 4)]
+            self._program.remember(list(map(self._values.name, words[:_MEMO_WORDS].tolist())))
 
     def _tables(self) -> dict[str, "tables.Strings"]:
         return {"values": self._values, "states": self.states, "edges": self.edges}
@@ -171,7 +177,7 @@ def _key(family: int, values: Iterable[int]) -> str:
 
 
 def _value_id(code: Any) -> Any:
-    """From four bytes of a key read as one number, or from an array of such."""
+    """From four bytes of a key read as one number, for an array of such."""
     return code & 0x7F | code >> 1 & 0x3F80 | code >> 2 & 0x1FC000 | code >> 3 & 0xFE00000
 
 
