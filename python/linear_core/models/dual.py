@@ -4,6 +4,7 @@ Hsieh et al. 2008; Yu, Huang & Lin 2011. Outputs are trained in panels, which th
 does not depend on how the panels are cut.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ from linear_core.models.relay import Advance, take_turns, unwatched
 from linear_core.threads import thread_count
 
 _PANEL_LANES = 32
+_TURN_PASSES = 4  # about half of a usual descent: each turn starts with a cold cache, so they must be few
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ def solve_dual(
             alphas[:, lanes] = own
 
     panels = [slice(first, min(first + width, stride)) for first in range(0, stride, width)]
-    take_turns([train(lanes) for lanes in panels], at_once, threads, advance)
+    turn = math.ceil(_TURN_PASSES * max(len(rows.values) * (1 + width // LANES) / SLICE_WORK, 1))
+    take_turns([train(lanes) for lanes in panels], at_once, turn, threads, advance)
     outcomes.sort(key=lambda outcome: outcome.first)
     objective = sum(outcome.objective for outcome in outcomes)
     converged = all(outcome.reached(stopping.tol) for outcome in outcomes)

@@ -108,9 +108,10 @@ class LinearForm:
 
     def copy_lanes(self, lanes: slice, panel: "LinearForm") -> Iterator[None]:
         """Take these outputs from a narrower form, yielding between slices."""
+        row = np.dtype((np.void, panel.bias.nbytes))  # NumPy is slow to copy many short rows of floats
         for start in range(0, self.n_features, 4 * _PART):
             features = slice(start, start + 4 * _PART)
-            self.weights[features, lanes] = panel.weights[features]
+            self.weights[features, lanes].view(row)[:] = panel.weights[features].view(row)
             yield
         self.bias[lanes] = panel.bias
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 Advance = Callable[[int], object]
-_TURN = 6  # slices: each turn starts with a cold cache
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -44,14 +43,16 @@ def run_all(
         pool.shutdown(cancel_futures=True)
 
 
-def take_turns(jobs: Sequence[Iterator[None]], at_once: int, threads: int, advance: Advance) -> None:
-    """Run generators to their ends, `at_once` of them in turns, so that all threads finish together."""
+def take_turns(
+    jobs: Sequence[Iterator[None]], at_once: int, turn: int, threads: int, advance: Advance
+) -> None:
+    """Run generators to their ends, `at_once` of them by turns of so many slices, so threads end together."""
     started, waiting = deque(jobs[:at_once]), deque(jobs[at_once:])
 
     def work(_: int, advance: Advance) -> None:
         while (job := _first(started)) is not None:
-            slices = len([advance(1) for _ in itertools.islice(job, _TURN)])
-            following = job if slices == _TURN else _first(waiting)
+            slices = len([advance(1) for _ in itertools.islice(job, turn)])
+            following = job if slices == turn else _first(waiting)
             if following is not None:
                 started.append(following)
 
