@@ -1,14 +1,17 @@
-"""The loss and its gradient over a run of rows, in one pass that also checks them.
+"""The loss and its gradient over a run of rows, which are checked on the way.
+
+A vector of weights takes one pass. A table takes two, since it and its gradient would not share the cache.
 
 The caller's weights are read where they lie, without padding. A row's last vector runs over into the next
 feature's, which is harmless except at the end of the table.
 """
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 
 from linear_core.losses cimport HINGE, SOFTMAX, log_softmax, margin_loss
 from linear_core.rows cimport (
-    Matrix, Row, all_finite, columns_needed, matrix_of, row_after, row_at, score_row, update_row,
+    Matrix, Row, all_finite, columns_needed, matrix_of, prefetch_entries, row_after, row_at, row_in_bounds,
+    score_row, update_row,
 )
 from linear_core.vector cimport (
     LANES, vec, vec_add, vec_if_less, vec_load, vec_max, vec_mul, vec_splat, vec_store, vec_sub, vec_sum,
@@ -32,6 +35,18 @@ cdef inline void score_near_end(
     add_scores(weights, width, row.features + start, row.values + start, row.count - start, scores)
 
 
+cdef inline void prefetch_next(
+    const Matrix* matrix, Py_ssize_t i, const float* table, Py_ssize_t width
+) noexcept nogil:
+    """The table's rows for the first entries after row i. Those are unchecked, so they are held in range."""
+    cdef Py_ssize_t j, feature
+    if matrix.starts == NULL:
+        return
+    for j in range(matrix.starts[i + 1], min(matrix.starts[i + 1] + ROWS_AHEAD, matrix.size)):
+        feature = min(<Py_ssize_t><uint32_t>matrix.features[j], matrix.n_columns - 1)
+        prefetch_row(table + feature * width, min(width, <Py_ssize_t>BLOCK * LANES))
+
+
 cdef inline float hinge_slopes(
     int loss, const float* signs, Py_ssize_t stride, const float* scores, float* slopes
 ) noexcept nogil:
@@ -50,56 +65,89 @@ cdef inline float hinge_slopes(
     return vec_sum(total)
 
 
-def accumulate(
-    rows, const int32_t[::1] classes, Py_ssize_t start, Py_ssize_t stop, int loss,
-    const float[:, ::1] weights, float[::1] gradient,
+def accumulate_vector(
+    rows, const int32_t[::1] classes, Py_ssize_t start, Py_ssize_t stop, int loss, const float[::1] weights,
+    float[::1] gradient,
 ):
-    """gradient += Σ ∇loss. Return Σ loss, or None if a row is out of bounds or a score is not finite.
-
-    `gradient` is laid out like `weights`, with LANES floats to spare.
-    """
+    """gradient += Σ ∇loss. Return Σ loss, or None if a row is out of bounds or a score is not finite."""
     cdef Matrix matrix = matrix_of(rows)
-    cdef Py_ssize_t i, j, k, needed, width = weights.shape[1], stride = (width + LANES - 1) // LANES * LANES
+    cdef Row row, waiting = Row(NULL, NULL, 0, False)
+    cdef float score, sign, descent, slope = 0
+    cdef double total = 0
+    cdef bint sound = True
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(start, stop):
+            if not row_in_bounds(&matrix, i):
+                sound = False
+                break
+            row, score, sign = row_at(&matrix, i), 0, 2 * classes[i] - 1
+            score_row(&weights[0], 1, row, row_after(&matrix, row), &score)
+            sound &= all_finite(&score, 1)
+            total += margin_loss(loss, sign * score, &descent)
+            # Each row's update waits for the next row, so that it never waits for its own slope.
+            if slope != 0:
+                update_row(&gradient[0], 1, waiting, &slope)
+            waiting, slope = row, -sign * descent
+        update_row(&gradient[0], 1, waiting, &slope)
+    return total if sound else None
+
+
+def find_slopes(
+    rows, const int32_t[::1] classes, Py_ssize_t start, Py_ssize_t stop, int loss,
+    const float[:, ::1] weights, float[:, ::1] slopes,
+):
+    """Fill each row's slopes by its scores, padded to whole vectors. Return as `accumulate_vector` does."""
+    cdef Matrix matrix = matrix_of(rows)
+    cdef Py_ssize_t i, k, needed, width = weights.shape[1], stride = slopes.shape[1]
     cdef float[:, ::1] scratch = np.zeros((2, stride), np.float32)
     cdef float* scores = &scratch[0, 0]
-    cdef float* slopes = &scratch[1, 0]
-    cdef float[::1] signs = np.where(np.arange(stride) < width, -1, 0).astype(np.float32)
-    cdef float sign
+    cdef float* signs = &scratch[1, 0]
     cdef double total = 0
     cdef bint sound = True
     cdef Row row
     with nogil:
+        for k in range(width):
+            signs[k] = -1
         for i in range(start, stop):
             needed = columns_needed(&matrix, i)
             if needed > matrix.n_columns:
                 sound = False
                 break
             row = row_at(&matrix, i)
-            for j in range(min(row.count, <Py_ssize_t>ROWS_AHEAD) if width > 1 else 0):
-                prefetch_row(&gradient[row.features[j] * width], min(width, <Py_ssize_t>BLOCK * LANES))
             for k in range(stride):
                 scores[k] = 0
-            if width > 1 and (matrix.n_columns - needed) * width < stride - width:
+            if (matrix.n_columns - needed) * width < stride - width:
                 score_near_end(&weights[0, 0], width, matrix.n_columns, row, scores)
             else:
                 score_row(&weights[0, 0], width, row, row_after(&matrix, row), scores)
+            prefetch_next(&matrix, i, &weights[0, 0], width)
             sound &= all_finite(scores, width)
             for k in range(width, stride):
                 scores[k] = 0
-            if width == 1:
-                sign = 2 * classes[i] - 1
-                total += margin_loss(loss, sign * scores[0], slopes)
-                slopes[0] *= -sign
-                if slopes[0] != 0:
-                    update_row(&gradient[0], 1, row, slopes)
-                continue
             if loss == SOFTMAX:
-                log_softmax(scores, width, stride, slopes)
-                slopes[classes[i]] -= 1
+                log_softmax(scores, width, stride, &slopes[i, 0])
+                slopes[i, classes[i]] -= 1
                 total -= scores[classes[i]]
             else:
                 signs[classes[i]] = 1
-                total += hinge_slopes(loss, &signs[0], stride, scores, slopes)
+                total += hinge_slopes(loss, signs, stride, scores, &slopes[i, 0])
                 signs[classes[i]] = -1
-            add_to_wide_rows(&gradient[0], width, row.features, row.values, row.count, slopes, ROWS_AHEAD)
     return total if sound else None
+
+
+def add_slopes(
+    rows, Py_ssize_t start, Py_ssize_t stop, const float[:, ::1] slopes, Py_ssize_t width, float[::1] gradient
+):
+    """gradient[feature, width] += Xᵀ · slopes, for rows that `find_slopes` passed. LANES floats are spare."""
+    cdef Matrix matrix = matrix_of(rows)
+    cdef Py_ssize_t i
+    cdef Row row
+    with nogil:
+        for i in range(start, stop):
+            row = row_at(&matrix, i)
+            prefetch_entries(row_after(&matrix, row), 0, row.count)
+            add_to_wide_rows(
+                &gradient[0], width, row.features, row.values, row.count, &slopes[i, 0], ROWS_AHEAD
+            )
+            prefetch_next(&matrix, i, &gradient[0], width)

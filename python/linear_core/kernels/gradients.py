@@ -3,6 +3,7 @@
 With a vector `w`, `y` is 0 or 1. With `w[feature, class]`, `y` is a class number.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from linear_core import memory
 from linear_core._core import gradient as loops
 from linear_core._core import stochastic
-from linear_core.arrays import LANES, Floats, Ids, aligned_zeros
+from linear_core.arrays import LANES, Floats, Ids, aligned_zeros, stride_for
 from linear_core.labels import Labels
 from linear_core.matrices import Rows, as_float32, as_rows, checked_rows
 from linear_core.models.form import LinearForm
@@ -80,18 +81,32 @@ def sgd_epoch(
 def _gradient(X: Any, y: Any, w: Any, loss: str) -> tuple[float, Floats]:
     rows, w = as_rows(X), as_float32(np.asarray(w), "w")
     table = _table(w, rows)
-    n_outputs, total = table.shape[1], 0.0
-    classes = _class_numbers(y, rows, max(n_outputs, 2))
-    memory.require(w.nbytes, "the gradient", "use fewer features or classes")
+    n_outputs = table.shape[1]
+    classes, kind = _class_numbers(y, rows, max(n_outputs, 2)), _LOSSES[loss][n_outputs > 1]
+    runs, shape = rows.slices(n_outputs), (rows.n_rows, stride_for(n_outputs))
+    memory.require(w.nbytes + 4 * shape[0] * shape[1], "the gradient", "use fewer rows, features or classes")
+    if n_outputs == 1:
+        gradient = np.zeros(w.size, np.float32)
+        parts = (loops.accumulate_vector(rows, classes, *run, kind, w.ravel(), gradient) for run in runs)
+        return _total(parts, rows, table), gradient.reshape(w.shape)
+    slopes = np.empty(shape, np.float32)
+    total = _total((loops.find_slopes(rows, classes, *run, kind, table, slopes) for run in runs), rows, table)
     gradient = aligned_zeros((w.size + LANES,), np.float32)
-    for start, stop in rows.slices(n_outputs):
-        part = loops.accumulate(rows, classes, start, stop, _LOSSES[loss][n_outputs > 1], table, gradient)
-        if part is None:
+    for run in runs:
+        loops.add_slopes(rows, *run, slopes, n_outputs, gradient)
+    return total, gradient[: w.size].reshape(w.shape)
+
+
+def _total(losses: Iterable[float | None], rows: Rows, table: Floats) -> float:
+    """Their sum, or the error that a None stands for."""
+    total = 0.0
+    for loss in losses:
+        if loss is None:
             checked_rows(rows)
             _require_finite(table)
             raise ValueError("X @ w overflows float32: scale X or w down")
-        total += part
-    return total, gradient[: w.size].reshape(w.shape)
+        total += loss
+    return total
 
 
 def _table(w: Floats, rows: Rows) -> Floats:
