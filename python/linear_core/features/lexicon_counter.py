@@ -85,10 +85,9 @@ class PhraseCounter:
             self._add_column(f"lexicon={key}", entries, f"negated={key}" if negators else None)
         if negators:
             self._add_column("count=negators", dict.fromkeys(negators, 1.0))
-        width = len(self.names)
-        self.matcher = lexicon.Matcher(
-            *self._trie(), width, 0 if length else -1, width - 1 if negators else -1, reach, **self._folding
-        )
+        width, trie = len(self.names), self._trie()
+        counted = 0 if length else -1, width - 1 if negators else -1
+        self.matcher = lexicon.Matcher(*trie, width, *counted, reach, bool(lowercase), bool(strip_accents))
 
     def _add_column(self, name: str, entries: Entries, negated_name: str | None = None) -> None:
         column = len(self.names)
