@@ -1,13 +1,11 @@
 """`training.fit` for texts that are seen a block at a time."""
 
-import dataclasses
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from linear_core._core import ngrams
 from linear_core.arrays import Floats
 from linear_core.blockwise.blocks import Block, Blocks
 from linear_core.blockwise.census import Census
@@ -21,10 +19,11 @@ from linear_core.matrices import CheckedRows, checked_rows
 from linear_core.models.base import Classifier
 from linear_core.models.form import LinearForm
 from linear_core.models.regularised import LinearSVM
-from linear_core.text.class_statistics import add_naive_bayes, relevance
-from linear_core.text.default_features import Profile, column_factors, tuned_features
-from linear_core.text.recipe import Recipe, Reweighting
-from linear_core.text.training import Plan, _levelling_factors
+from linear_core.text.class_statistics import add_naive_bayes
+from linear_core.text.default_features import Profile, tuned_features
+from linear_core.text.reweighting import Reweighting, levelling_factors, rescaled
+from linear_core.text.training import Plan
+from linear_core.text.tuning import candidate_costs, choose
 
 Parts = tuple[Featurizer, Classifier, dict[str, Any]]
 
@@ -64,13 +63,9 @@ def fit(plan: Plan, corpus: Corpus) -> Parts:
     if not defaults:
         return features, model, _tune_levelled(model, training, features)
     assert isinstance(features, TextVectorizer)
-    vocabulary = features._vocabulary
-    reweighting = Reweighting(column_factors(vocabulary, corpus.profile, labels), int(features.min_df))
+    reweighting = Reweighting(features, corpus.profile, labels)
     factors, choices = _tune(model, training, reweighting)
-    settings = TextSettings(vocabulary.settings.options | {"min_df": 1})
-    features._adopt(dataclasses.replace(vocabulary, settings=settings, factors=factors))
-    chosen = {name: getattr(features, name) for name in ("words", "chars", "min_df")}
-    return features, model, chosen | {"n_features": features.n_features_out_} | choices
+    return features, model, reweighting.install(factors) | choices
 
 
 def _fitted(features: Featurizer, corpus: Corpus, chosen: bool) -> Featurizer:
@@ -100,7 +95,7 @@ def _tune_levelled(model: LinearSVM, training: Training, features: Featurizer) -
 def _least_factors(features: Featurizer, blocks: Iterable[Block]) -> tuple[list[Floats]]:
     least: list[Floats] = []
     for block in blocks:
-        if (factors := _levelling_factors(features, block.rows)) is not None:
+        if (factors := levelling_factors(features, block.rows)) is not None:
             least = [np.minimum.reduce([factors, *least])]
     return (least,)
 
@@ -120,24 +115,20 @@ def _tune(
     labels, bayes_scores = scaled.held_out(bayes)
     del bayes
 
-    # The recipe reads only the length and the sign of its rows.
-    stand_in = checked_rows(np.full((1, 1), -length if negative else length))
-    weighted = model._unfitted_copy().set_params(class_weight=census.class_weight(model.class_weight))
-    recipe = Recipe(weighted, stand_in, labels, np.ones(len(labels)), reweighting)
-    costs, scores = recipe._costs(), {}
+    costs, scores = candidate_costs(labels, length), {}
     for cost in [costs[len(costs) // 2]] if plenty else costs:
         learned = scaled.train(model.set_params(C=cost), hold_out=True)
         scores[cost] = scaled.held_out(learned.form)[1]
-    cost, share, multiplier = recipe._choose(np.arange(len(labels)), scores, bayes_scores)
+    weights = labels.targets(None, census.class_weight(model.class_weight)).costs
+    choice = choose(labels, weights, scores, bayes_scores, reweighting is not None)
     if not plenty:
         del learned, scaled
         scaled, factors = _reweighted(training, reweighting, hold_out=False)
-        learned = scaled.train(model.set_params(C=cost), hold_out=False)
-    if multiplier:
-        _add_naive_bayes(learned.form, multiplier, scaled, length, hold_out=plenty)
-    blended = scores[cost] + np.float32(multiplier) * bayes_scores
-    training.adopt(model, learned, training.calibration(model, labels, blended))
-    return factors, {"C": cost, "naive_bayes_share": share, "held_out_rows": len(labels)}
+        learned = scaled.train(model.set_params(C=choice.cost), hold_out=False)
+    if choice.multiplier:
+        _add_naive_bayes(learned.form, choice.multiplier, scaled, length, hold_out=plenty)
+    training.adopt(model, learned, training.calibration(model, labels, choice.scores))
+    return factors, choice.described()
 
 
 def _reweighted(
@@ -145,14 +136,12 @@ def _reweighted(
 ) -> tuple[Training, Floats | None]:
     if reweighting is None:
         return training, None
-    labels, factors = training.census.labels, reweighting.factors
+    labels, factors = training.census.labels, reweighting.plain_factors
     if not labels.multilabel:
         sums = _class_sums(training.mapped(CheckedRows.presence), hold_out)
-        evidence, frequency = relevance(sums, labels, np.ones(len(labels)))
-        factors = factors * np.sqrt(np.maximum(evidence, 1e-3))
-        if hold_out and training.census.n_rows < _PLENTY:
-            factors *= frequency > reweighting.min_df - 0.5
-    return training.mapped(partial(_rescaled, factors)), factors
+        final = not hold_out or training.census.n_rows >= _PLENTY
+        factors = reweighting.factors(sums, labels, np.ones(len(labels)), final)
+    return training.mapped(partial(rescaled, factors=factors)), factors
 
 
 def _add_naive_bayes(
@@ -165,13 +154,6 @@ def _add_naive_bayes(
 def _class_sums(training: Training, hold_out: bool) -> CheckedRows:
     """One row for each class. Statistics of classes come out as they would on the rows themselves."""
     return checked_rows(training.counts(hold_out).to_scipy())
-
-
-def _rescaled(factors: Floats, rows: CheckedRows) -> CheckedRows:
-    assert rows.starts is not None
-    values, norms = np.empty_like(rows.values), np.empty_like(rows.squared_norms)
-    ngrams.rescale_rows(rows.values, rows.features, rows.starts, factors, values, norms)
-    return dataclasses.replace(rows, values=values, squared_norms=norms)
 
 
 def _measure(blocks: Iterable[Block]) -> tuple[float, int]:

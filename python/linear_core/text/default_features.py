@@ -4,11 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from linear_core.arrays import Floats, stride_for
+from linear_core.arrays import stride_for
 from linear_core.features.text import TextVectorizer
-from linear_core.features.vocabulary import Vocabulary
 from linear_core.labels import Labels
 from linear_core.models.fitted import LinearClassifier
 from linear_core.tokens import tokenize
@@ -70,17 +67,6 @@ def tuned_features(profile: Profile, labels: Labels) -> TextVectorizer:
         min_df=1 if profile.characters < _SMALL_CORPUS else 2,
         max_features=feature_budget(labels.n_outputs),
     )
-
-
-def column_factors(vocabulary: Vocabulary, profile: Profile, labels: Labels) -> Floats:
-    """What each kind of n-gram counts for beside a word. Longer ones overlap, and would drown the words."""
-    two_classes = labels.n_outputs == 1
-    by_kind = [1, 1 if two_classes or profile.unspaced else 0.7, 0.4 if two_classes else 0.45]
-    factors: Floats = np.array(by_kind, np.float32)[vocabulary.kinds()]
-    if profile.short and not two_classes and vocabulary.scales is not None:
-        # Short texts often differ by a common word, so the idf counts only by its square root.
-        factors /= np.sqrt(vocabulary.scales)
-    return factors
 
 
 def suited_features(model: LinearClassifier | None, n_outputs: int) -> TextVectorizer:

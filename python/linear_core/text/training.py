@@ -1,26 +1,21 @@
 """Fit the parts of a `TextClassifier`, choosing those that the caller left open."""
 
-import dataclasses
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
-
-from linear_core.arrays import Floats
 from linear_core.estimator import Estimator, unfitted_copy
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
-from linear_core.features.text_settings import TextSettings
 from linear_core.features.union import FeatureUnion, checked_parts
 from linear_core.labels import ClassWeight, Labels, encode_labels, row_weights
-from linear_core.matrices import CheckedRows, checked_rows
+from linear_core.matrices import checked_rows
 from linear_core.models.base import Classifier
 from linear_core.models.form import LinearForm
 from linear_core.models.regularised import LinearSVM
-from linear_core.text.default_features import Profile, column_factors, suited_features, tuned_features
-from linear_core.text.recipe import Recipe, Reweighting
-from linear_core.text.scoring import leaves
+from linear_core.text.default_features import Profile, suited_features, tuned_features
+from linear_core.text.recipe import Recipe
+from linear_core.text.reweighting import Reweighting, levelling_factors
 
 _Part = TypeVar("_Part", bound=Estimator)
 
@@ -79,7 +74,7 @@ def fit(
     if plan.model is None:
         assert isinstance(model, LinearSVM)
         rows = checked_rows(matrix, plan.n_jobs)
-        factors = _levelling_factors(features, rows)
+        factors = levelling_factors(features, rows)
         tuned = Recipe(model, rows if factors is None else rows.scaled(factors), labels, weights, None).run()
         if factors is not None:
             tuned.model.form_.weights[:] *= factors[:, None]
@@ -92,33 +87,15 @@ def fit(
     )
 
 
-def _levelling_factors(features: Featurizer, rows: CheckedRows) -> Floats | None:
-    """Scale hand-made columns down to at most 1, or one penalty would spare them and crush the n-grams."""
-    own = [places for part, places in leaves(features) if not isinstance(part, TextVectorizer)]
-    if not own:
-        return None
-    largest, factors = np.ones(rows.n_columns, np.float32), np.ones(rows.n_columns, np.float32)
-    large = np.abs(rows.values) > 1
-    np.maximum.at(largest, rows.features[large], np.abs(rows.values[large]))
-    for places in own:
-        factors[places] = 1 / largest[places]
-    return factors if factors.min() < 1 else None
-
-
 def _fit_defaults(
     plan: Plan, model: LinearSVM, items: Sequence[Any], labels: Labels, weights: Any
 ) -> tuple[TextVectorizer, Classifier, dict[str, Any]]:
     profile = Profile.of(items)
     features = plan.applied(tuned_features(profile, labels))
     rows = checked_rows(features.fit_transform(items), plan.n_jobs)
-    vocabulary = features._vocabulary
-    reweighting = Reweighting(column_factors(vocabulary, profile, labels), int(features.min_df))
+    reweighting = Reweighting(features, profile, labels)
     tuned = Recipe(model, rows, labels, weights, reweighting).run()
-    # `min_df` has done its work: a later `partial_fit` is to add every new word.
-    settings = TextSettings(vocabulary.settings.options | {"min_df": 1})
-    features._adopt(dataclasses.replace(vocabulary, settings=settings, factors=tuned.factors))
-    chosen = {name: getattr(features, name) for name in ("words", "chars", "min_df")}
-    return features, tuned.model, chosen | {"n_features": features.n_features_out_} | tuned.choices
+    return features, tuned.model, reweighting.install(tuned.factors) | tuned.choices
 
 
 def fit_further(
@@ -142,7 +119,7 @@ def fit_further(
         features = known[0]._grown(items, None)
         model = known[1]._shallow_copy().widen(features.n_features_out_)
     rows = checked_rows(features.transform(items), plan.n_jobs)
-    factors = _levelling_factors(features, rows) if plan.model is None and type(model) is LinearSVM else None
+    factors = levelling_factors(features, rows) if plan.model is None and type(model) is LinearSVM else None
     if factors is None:
         return features, model.partial_fit(rows, labels, classes, sample_weight)
     if known is not None:
