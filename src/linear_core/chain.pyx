@@ -15,7 +15,7 @@ from linear_core.tag_rows cimport (
 )
 from linear_core.trellis cimport Lattice, Table, transpose, viterbi
 from linear_core.vector cimport (
-    LANES, unlikely, vec, vec_add, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
+    LANES, prefetch, unlikely, vec, vec_add, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
 )
 from linear_core.weights cimport add_scores, add_to_rows, prefetch_row, value_at
 
@@ -109,6 +109,8 @@ cdef class Learner:
         with nogil:
             self.flush()
             for i in range(pieces.shape[0]):
+                if i + 2 < pieces.shape[0]:
+                    self.prefetch_pieces(pieces[i + 1], pieces[i + 2])
                 self.first = self.offsets[pieces[i]]
                 self.lattice.length = self.offsets[pieces[i] + 1] - self.first
                 self.entry = self.n_tags if self.opens[pieces[i]] else self.gold[self.first - 1]
@@ -118,6 +120,17 @@ cdef class Learner:
                 if self.pending >= 2 * self.n_tags:
                     self.flush()
             self.flush()
+
+    cdef inline void prefetch_pieces(self, Py_ssize_t following, Py_ssize_t later) noexcept nogil:
+        """Pieces come in random order, so each would start with a wait for memory."""
+        cdef const int64_t* starts = self.states.starts
+        cdef Py_ssize_t j, first = starts[self.offsets[following]], stop = starts[self.offsets[following + 1]]
+        for j from first <= j < min(stop, first + 1024) by 16:
+            prefetch(self.states.features + j)
+        for j from self.offsets[later] <= j < self.offsets[later + 1] by 8:
+            prefetch(starts + j)
+            prefetch(&self.gold[j])
+        prefetch(starts + self.offsets[later + 1])
 
     cdef int learn_piece(self, bint closes) except -1 nogil:
         cdef Py_ssize_t t, length = self.lattice.length, stride = self.stride

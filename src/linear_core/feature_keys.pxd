@@ -4,7 +4,8 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from linear_core.buffers cimport reserve
-from linear_core.string_table cimport StringTable, find_string, string_key
+from linear_core.string_table cimport StringTable, find_string, string_at, string_key, string_size
+from linear_core.text_view cimport decode_utf8
 from linear_core.token_list cimport TokenList
 
 
@@ -25,6 +26,17 @@ cdef inline Py_ssize_t read_digits(const char* digits, int count) noexcept nogil
     for i in range(count):
         number |= digits[i] << 7 * i
     return number
+
+
+cdef inline object key_name(const char* key, list families, const StringTable* values):
+    """The pieces of the key's family, with the key's values between them."""
+    cdef Py_ssize_t i, value
+    pieces = families[read_digits(key, FAMILY_BYTES)]
+    name = pieces[0]
+    for i in range(1, len(pieces)):
+        value = read_digits(key + FAMILY_BYTES + (i - 1) * VALUE_BYTES, VALUE_BYTES)
+        name += decode_utf8(string_at(values, value), string_size(values, value)) + pieces[i]
+    return name
 
 
 cdef inline char* blank_keys(

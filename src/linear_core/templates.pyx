@@ -16,7 +16,7 @@ from libc.string cimport memcpy, memset
 from linear_core.borrowed cimport data_of
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.feature_keys cimport (
-    FAMILY_BYTES, VALUE_BYTES, blank_keys, longest_phrase, put_value, read_digits,
+    FAMILY_BYTES, VALUE_BYTES, blank_keys, key_name, longest_phrase, put_value,
 )
 from linear_core.interrupts cimport allow_interrupt
 from linear_core.lookups cimport add_token, close_token, look_up_all
@@ -106,19 +106,10 @@ cdef class Program:
 
 
 def feature_name(list families not None, values, table, Py_ssize_t feature):
-    """The pieces of the key's family, with the key's values between them."""
     cdef const StringTable* keys = string_table_of(table)
-    cdef const StringTable* words = string_table_of(values)
-    cdef Py_ssize_t i, value
     if not 0 <= feature < keys.size:
         raise IndexError(f"no feature {feature}")
-    cdef const char* key = string_at(keys, feature)
-    pieces = families[read_digits(key, FAMILY_BYTES)]
-    name = pieces[0]
-    for i in range(1, len(pieces)):
-        value = read_digits(key + FAMILY_BYTES + (i - 1) * VALUE_BYTES, VALUE_BYTES)
-        name += decode_utf8(string_at(words, value), string_size(words, value)) + pieces[i]
-    return name
+    return key_name(string_at(keys, feature), families, string_table_of(values))
 
 
 def lower_case(list words not None):

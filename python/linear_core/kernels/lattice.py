@@ -85,7 +85,8 @@ def viterbi_batch(
         raise ValueError("lengths must be a list of whole numbers, none below 0")
     if sum(sizes.tolist()) != len(rows):
         raise ValueError(f"lengths must add up to the {len(rows):,} rows of emissions")
-    offsets = np.append(0, np.cumsum(sizes, dtype=np.int64))
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    offsets[1:] = sizes.cumsum()
 
     def decode(run: tuple[int, int]) -> tuple[list[Ids], NDArray[np.float64]]:
         edges = offsets[run[0] : run[1] + 1]
@@ -99,7 +100,7 @@ def viterbi_batch(
 
     parts = list(map_in_order(decode, cut(offsets, steps_in_a_slice(len(table))), n_jobs))
     totals = np.concatenate([np.empty(0), *(scores for _, scores in parts)])
-    return [path for paths, _ in parts for path in paths], totals
+    return list(itertools.chain.from_iterable(paths for paths, _ in parts)), totals
 
 
 def _unsolved(error: ValueError, place: str = "") -> ValueError:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core import memory
-from linear_core.arrays import Floats, Ids
+from linear_core.arrays import Floats, Ids, Offsets
 from linear_core.taggers.form import ChainForm, zero_weights
 from linear_core.taggers.tag_set import TagSet
 from linear_core.taggers.token_index import TokenIndex
@@ -35,7 +35,8 @@ def estimate(counts: Counts, tag_set: TagSet, n_columns: int, smoothing: float) 
     """A clue weighs the log ratio of its distribution to its parent's, so a word's known clues add up to
     its most specific one. A known word's own weight replaces that sum with log P(word | tag)."""
     index = TokenIndex(["bias", *(line for lines, _ in _CHAINS for line in lines), "form[0]"], {}, n_columns)
-    tokens = [(word, *[""] * (n_columns - 1)) for word in counts.words]
+    blanks = ("",) * (n_columns - 1)
+    tokens = [(word, *blanks) for word in counts.words] if blanks else counts.words
     features = index.encode([tokens], grow=True).states.features.reshape(len(tokens), -1)
     form, n_tags = ChainForm(index, tag_set, zero_weights(index, tag_set)), len(tag_set)
     memory.require(
@@ -45,12 +46,12 @@ def estimate(counts: Counts, tag_set: TagSet, n_columns: int, smoothing: float) 
     word, tag, count = counts.emissions.T
     tag_counts = np.bincount(tag, count, n_tags)
 
-    def totals(column: Ids, amounts: NDArray[np.float64]) -> tuple[Ids, Ids, Floats]:
-        """A template's features, a word that has each, and [feature, tag] sums over the words."""
+    def totals(column: Ids, amounts: NDArray[np.float64]) -> tuple[Ids, Offsets, Offsets, Floats]:
+        """A template's features, a word that has each, each word's, and [feature, tag] sums over the words."""
         distinct, first, which = np.unique(column, return_index=True, return_inverse=True)
         sums = np.zeros((len(distinct), n_tags), np.float32)
-        np.add.at(sums, (which[word], tag), amounts.astype(np.float32))
-        return distinct, first.astype(np.int32), sums
+        np.add.at(sums.ravel(), which[word] * n_tags + tag, amounts.astype(np.float32))
+        return distinct, first, which, sums
 
     # Unknown words resemble rare ones, so each word has one vote however often it occurs.
     votes = count / np.bincount(word, count)[word]
@@ -62,13 +63,13 @@ def estimate(counts: Counts, tag_set: TagSet, n_columns: int, smoothing: float) 
         parents = np.broadcast_to(prior, evidence.shape)
         for _ in lines:
             column = next(columns)
-            distinct, first, sums = totals(column, votes)
+            distinct, first, which, sums = totals(column, votes)
             smoothed = _smoothed(sums, parents[first], _PARENT_WORDS).clip(1e-30)
             weights[distinct] = exponent * np.log(smoothed / parents[first])
-            parents = smoothed[np.searchsorted(distinct, column)]
+            parents = smoothed[which]
             evidence += weights[column]
 
-    distinct, first, sums = totals(next(columns), count.astype(np.float64))
+    distinct, first, _, sums = totals(next(columns), count.astype(np.float64))
     evidence = evidence[first]
     guesses = prior * np.exp((evidence - evidence.max(axis=1, keepdims=True)).clip(-30))
     joint = (
