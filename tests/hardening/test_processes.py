@@ -1,5 +1,6 @@
 """Every kind of model under threads, forks, interrupts and the other instruction set."""
 
+import contextlib
 import copy
 import os
 import pickle
@@ -44,7 +45,7 @@ def test_fit_fork_fit(kind):
 
 @linux_only
 def test_an_interrupted_fit_leaves_the_model_and_no_thread(kind):
-    model, data, threads = on_two_threads(kind.train()), kind.varied(3000), threading.active_count()
+    model, data, threads = on_two_threads(kind.train()), kind.varied(3000), threading.enumerate()
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -53,7 +54,10 @@ def test_an_interrupted_fit_leaves_the_model_and_no_thread(kind):
                 model.fit(*data)
     finally:
         signal.signal(signal.SIGVTALRM, previous)
-    assert threading.active_count() == threads
+    for thread in set(threading.enumerate()) - set(threads):  # one that was just being started
+        with contextlib.suppress(RuntimeError):
+            thread.join(60)
+        assert not thread.is_alive()
     found = answers(model, kind.questions)
     try:
         assert_same(found, answers(kind.train(), kind.questions))
