@@ -5,6 +5,7 @@ current orthant under an L1 penalty (Andrew & Gao 2007). The hinge is smoothed a
 then moved: the augmented Lagrangian method (Rockafellar 1976).
 """
 
+import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -14,12 +15,14 @@ from numpy.typing import NDArray
 
 from linear_core import memory
 from linear_core.labels import Doubles, Targets
+from linear_core.matrices import is_sparse
 from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
 from linear_core.models.relay import Advance
 from linear_core.models.smooth_losses import Expansion, SmoothedHinge, smooth_loss
 
 _MOST_CG_STEPS = 200
+_FEW_CELLS = 1 << 16  # multiplying so many takes about as long as the checks of one call to SciPy
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class _Design:
     def columns(self, chosen: Any) -> "_Design":
         if len(chosen) == self.width:
             return self
-        return _Design([(rows, block[:, chosen]) for rows, block in self.blocks], len(chosen))
+        return _Design([(rows, _quickest(block[:, chosen])) for rows, block in self.blocks], len(chosen))
 
     def rows(self, wanted: NDArray[np.bool_]) -> "_Design":
         edges = np.cumsum([0, *(wanted[rows].sum() for rows, _ in self.blocks)])
@@ -58,9 +61,18 @@ class _Design:
 
     def transposed_times(self, slopes: Doubles, power: int = 1) -> Doubles:
         total = np.zeros((self.width, slopes.shape[1]))
-        for rows, block in self.blocks:
-            total += (block if power == 1 else block**power).T @ slopes[rows]
+        for rows, block in self._transposed:
+            total += (block if power == 1 else block**power) @ slopes[rows]
         return total
+
+    @functools.cached_property
+    def _transposed(self) -> list[tuple[slice, Any]]:
+        """Views, which SciPy is slow to make."""
+        return [(rows, block.T) for rows, block in self.blocks]
+
+
+def _quickest(block: Any) -> Any:
+    return block.toarray() if is_sparse(block) and block.shape[0] * block.shape[1] <= _FEW_CELLS else block
 
 
 @dataclass
