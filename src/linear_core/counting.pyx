@@ -34,7 +34,7 @@ cdef class Counter:
         self.earlier_starts, self.earlier_features = earlier.starts, earlier.features
         self.earlier_values = earlier.values
         self.starts, self.features, self.values = counts.starts, counts.features, counts.values
-        self.sums = np.zeros(rows.n_columns)
+        self.sums = np.full(rows.n_columns, 0.0)  # a fresh page that is read before written faults twice
 
     def advance(self, Py_ssize_t work):
         """Do about this much work, and return whether there is more."""

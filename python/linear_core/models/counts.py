@@ -83,7 +83,8 @@ class Counts:
         what = f"counting {self.n_features:,} features in {n_classes:,} classes"
         memory.require(12 * room + 8 * self.n_features, what, FEWER_FEATURES)
         class_rows = self.rows + np.bincount(classes, costs[members], n_classes)
-        arrays = np.zeros_like(self.starts), np.empty(room, np.int32), np.empty(room)
+        block = np.empty(3 * room, np.int32)  # one large array gets huge pages sooner than two would
+        arrays = np.zeros_like(self.starts), block[2 * room :], block[: 2 * room].view(np.float64)
         counts = Counts(*arrays, class_rows, self.n_features)
         bounds = np.append(0, np.bincount(classes, minlength=n_classes).cumsum())
         counter = loops.Counter(rows, costs, members[classes.argsort(kind="stable")], bounds, self, counts)

@@ -61,7 +61,8 @@ class NaiveBayes(Classifier):
     @property
     def class_log_prior_(self) -> Doubles:
         rows = self._counts().rows
-        return np.log(np.maximum(self.class_count_, TRACE) / (rows[-1] if self.multilabel_ else rows.sum()))
+        total = float(rows[-1] if self.multilabel_ else rows.sum())
+        return np.log(np.maximum(self.class_count_, TRACE) / total)
 
     def _counts(self) -> Counts:
         self._require_fitted()
