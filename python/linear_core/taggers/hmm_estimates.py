@@ -47,7 +47,7 @@ def estimate(counts: Counts, tag_set: TagSet, n_columns: int, smoothing: float) 
     tag_counts = np.bincount(tag, count, n_tags)
 
     def totals(column: Ids, amounts: NDArray[np.float64]) -> tuple[Ids, Offsets, Offsets, Floats]:
-        """A template's features, a word that has each, each word's, and [feature, tag] sums over the words."""
+        """A template's features, a word that has each, each word's feature, and [feature, tag] sums."""
         distinct, first, which = np.unique(column, return_index=True, return_inverse=True)
         sums = np.zeros((len(distinct), n_tags), np.float32)
         np.add.at(sums.ravel(), which[word] * n_tags + tag, amounts.astype(np.float32))
