@@ -174,3 +174,12 @@ def test_held_out_rows_and_warm_starts(loss):
     quick = solve_dual(fold, Stopping(max_passes=2, certify=False), n_jobs=2)[0]
     assert quick.passes == 2
     np.testing.assert_allclose(quick.held_out_scores[held], quick.form.scores(rows, chosen=held), atol=1e-5)
+
+
+@pytest.mark.parametrize("n_classes", [2, 10])
+def test_ten_sgd_epochs_do_not_underfit_sparse_rows(n_classes):
+    X, y = topics(n_rows=1000, n_classes=n_classes, n_words=3000, length=16)
+    X = X / 4
+    best = objective(lc.LogisticRegression(C=20).fit(X, y), X, y, "log", C=20)
+    model = lc.LogisticRegression(C=20, solver="sgd", max_epochs=10, tol=None).fit(X, y)
+    assert objective(model, X, y, "log", C=20) < 1.01 * best

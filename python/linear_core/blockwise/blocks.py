@@ -1,12 +1,13 @@
 """What training needs of data that is never in one place."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from linear_core.arrays import Offsets
 from linear_core.labels import Labels
 from linear_core.matrices import CheckedRows
 from linear_core.models.base import Batch, Learned
@@ -25,8 +26,34 @@ class Block:
     labels: Labels
     held: NDArray[np.bool_]
 
+    @classmethod
+    def joined(cls, blocks: Sequence["Block"]) -> "Block":
+        """Sparse blocks of the same columns and classes, one after another."""
+        if len(blocks) == 1:
+            return blocks[0]
+        rows, labels = [block.rows for block in blocks], [block.labels for block in blocks]
+        all_rows = CheckedRows(
+            np.concatenate([part.values for part in rows]),
+            np.concatenate([part.features for part in rows]),
+            _chained([part.starts for part in rows]),
+            sum(part.n_rows for part in rows),
+            rows[0].n_columns,
+            np.concatenate([part.squared_norms for part in rows]),
+            any(part.has_negative for part in rows),
+        )
+        ids, starts = (
+            np.concatenate([part.ids for part in labels]),
+            _chained([part.starts for part in labels]),
+        )
+        held = np.concatenate([block.held for block in blocks])
+        return cls(all_rows, replace(labels[0], ids=ids, starts=starts), held)
+
     def batch(self, hold_out: bool) -> Batch:
         return Batch(self.rows, self.labels, (~self.held).astype(np.float64) if hold_out else None)
+
+
+def _chained(starts: Sequence[Any]) -> Offsets:
+    return np.append(0, np.concatenate([np.diff(part) for part in starts]).cumsum())
 
 
 class Blocks(Generic[Item]):

@@ -1,7 +1,7 @@
 """Fit any of the matrix models on blocks."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -24,6 +24,8 @@ from linear_core.models.perceptron import Perceptron
 from linear_core.models.problem import Problem
 from linear_core.models.regularised import Regularised
 from linear_core.models.relay import unwatched
+
+_CELLS_PER_ENTRY = 16  # so a joined block takes about an eighth of the room of the weights
 
 _MERGED: dict[str, Any] = {"converged_": all, "n_iter_": max, "objective_": sum}  # over NBSVM's outputs
 
@@ -129,11 +131,28 @@ def _scaled_problem(model: Regularised, hold_out: bool, ratio: Floats, output: i
 
 
 def _count(hold_out: bool, blocks: Iterable[Block]) -> tuple[Counts]:
-    batches = (block.batch(hold_out) for block in blocks)
+    batches = (block.batch(hold_out) for block in _enlarged(blocks))
     counts = Counts.of(next(batches))
     for batch in batches:
         counts = counts.including(batch)
     return (counts,)
+
+
+def _enlarged(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Sparse blocks are joined until they are worth the sweep of classes by features that counting takes."""
+    waiting: list[Block] = []
+    size = 0
+    for block in blocks:
+        if block.rows.starts is None:
+            yield block
+            continue
+        waiting.append(block)
+        size += len(block.rows.values) + block.rows.n_rows
+        if size * _CELLS_PER_ENTRY >= len(block.labels.classes) * block.rows.n_columns:
+            yield Block.joined(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield Block.joined(waiting)
 
 
 def _score_held(form: LinearForm, blocks: Iterable[Block]) -> tuple[list[Any]]:

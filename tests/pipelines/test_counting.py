@@ -1,0 +1,31 @@
+"""Blocks are counted in larger groups, which must not change the counts."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from linear_core.blockwise import fitting
+from linear_core.blockwise.blocks import Block
+from linear_core.labels import encode_labels
+from linear_core.matrices import checked_rows
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_joined_blocks_count_as_their_rows_do(multilabel):
+    random = np.random.default_rng(0)
+    X = random.poisson(0.02, (90, 400)).astype(np.float32)
+    X[30:35] += 1
+    truth = random.random((90, 6)) < 0.3 if multilabel else np.eye(6, dtype=bool)[random.integers(0, 6, 90)]
+    held, blocks = random.random(90) < 0.2, []
+    for part in np.split(np.arange(90), 18):
+        y = (
+            [np.flatnonzero(row).tolist() for row in truth[part]]
+            if multilabel
+            else truth[part].argmax(axis=1)
+        )
+        rows = checked_rows(X[part] if part[0] == 30 else sparse.csr_matrix(X[part]))
+        blocks.append(Block(rows, encode_labels(y).among(np.arange(6)), held[part]))
+    assert 2 < len(list(fitting._enlarged(blocks))) < 10
+    (counts,) = fitting._count(True, blocks)
+    np.testing.assert_array_equal(counts.to_scipy().toarray()[:6], truth[~held].T @ X[~held])
+    np.testing.assert_array_equal(counts.rows[:6], truth[~held].sum(axis=0))
