@@ -75,6 +75,7 @@ def test_no_token_breaks_at_the_edge_of_a_block_or_chunk(piece):
         assert lc.tokenize(" " * length + piece + " z") == [*lc.tokenize(piece), "z"]
 
 
+@pytest.mark.skipif(unicodedata.unidata_version >= "16", reason="Python knows letters that Unicode 15 lacks")
 def test_every_cased_or_composed_character_is_folded_as_python_does():
     characters = [
         chr(code) for code in range(sys.maxunicode + 1) if unicodedata.category(chr(code))[0] == "L"

@@ -79,11 +79,11 @@ class HMMTagger(Tagger):
         if earlier is not None and self._counts is not None:
             words.add(self._counts.words)
             tags = np.array([examples.tag_set.numbers[tag] for tag in earlier.tag_set.tags])
-            transitions[np.append(tags, n_tags)[:, None], tags] = self._counts.transitions
+            transitions[np.append(tags, [n_tags])[:, None], tags] = self._counts.transitions
             word, tag, amounts = self._counts.emissions.T
             cells = word * n_tags + tags[tag]
 
-        previous = np.append(n_tags, gold)
+        previous = np.append([n_tags], gold)
         previous[examples.offsets] = n_tags
         transitions += np.bincount(previous[:-1] * n_tags + gold, None, transitions.size).reshape(-1, n_tags)
         numbers = words.add(index.values_of_states()).astype(np.int64)

@@ -110,7 +110,7 @@ def _dropout(counts: Offsets, epochs: int) -> NDArray[np.uint8]:
     strength = min(_UNSEEN_COUNT, (epochs - 1) / 3)
     hidden = strength / (strength + np.arange(1, 1025))
     # One spare entry, so that the array has an address even without features.
-    chances: NDArray[np.uint8] = (256 * hidden).astype(np.uint8).take(np.append(counts, 1) - 1, mode="clip")
+    chances: NDArray[np.uint8] = (256 * hidden).astype(np.uint8).take(np.append(counts, [1]) - 1, mode="clip")
     return chances
 
 
