@@ -81,7 +81,7 @@ def contests():
 
 def _steps(make, train, test):
     vectorizer = make()
-    steps = {"fit_transform": timed(lambda: vectorizer.fit_transform(train))}
+    steps = {"fit_transform": measure(lambda: vectorizer.fit_transform(train), 4 * BUDGET)[1]}
     return vectorizer, steps | by_size("transform", vectorizer.transform, test)
 
 
