@@ -157,6 +157,7 @@ KINDS = {
     "crf-templates": Kind(
         of(lc.CRFTagger, lc.TokenFeatures(TEMPLATES, {"place": ["new zealand", "Jordan"]})), finish=streamed
     ),
+    "crf-compressed": Kind(of(lc.CRFTagger, lc.TokenFeatures(["lower[0]", "shape[0]"])), finish=compressed),
     "crf-given": Kind(of(lc.CRFTagger, lc.GivenFeatures()), described),
     "memm": Kind(of(lc.MEMMTagger, lc.TokenFeatures(["lower[0]", "tag[-1]|form[0,1]"])), with_columns),
     "perceptron-tagger": Kind(of(lc.PerceptronTagger, lc.TokenFeatures(["bias", "lower[0]", "shape[1]"]))),
