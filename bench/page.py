@@ -53,7 +53,7 @@ def _is_short(line):
 def _summary(grid):
     for group in dict.fromkeys(line["row"] for line in grid):
         lines = [line for line in grid if line["row"] == group and tables.ratio(line)]
-        ratios = list(map(tables.ratio, lines))
+        ratios = [tables.ratio(line) for line in lines if not line["peer_name"].startswith("ours")]
         yield {
             "Group": group,
             "Cells": len(lines),
