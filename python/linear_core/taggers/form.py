@@ -85,7 +85,7 @@ class ChainForm:
     def rows_of(self, states: Ids, edges: Ids, tags: Ids | None = None) -> Ids:
         """Where the weights of these features are, with the transitions from these tags (or all) between."""
         n_tags = len(self.tag_set)
-        previous = np.append(np.arange(n_tags) if tags is None else tags, [n_tags])
+        previous = np.concatenate([np.arange(n_tags) if tags is None else tags, np.array([n_tags])])
         edge_rows = n_tags + 2 + edges[:, None] * (n_tags + 1) + previous
         later = np.concatenate([previous, [n_tags + 1], edge_rows.ravel()])
         return np.concatenate([states, len(self.states) + later]).astype(np.int32)
