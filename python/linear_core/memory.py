@@ -4,7 +4,6 @@ import contextlib
 import math
 import os
 import sys
-from pathlib import Path
 
 # Below this, asking the system costs more than the allocation risks.
 _ALWAYS_FITS = 64 << 20
@@ -21,14 +20,14 @@ def available() -> float:
         import resource
 
         with contextlib.suppress(OSError):
-            mapped, resident = (page * int(n) for n in Path("/proc/self/statm").read_text().split()[:2])
+            mapped, resident = (page * int(n) for n in _read("/proc/self/statm").split()[:2])
             room[0] -= resident
             address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
             if address_space != resource.RLIM_INFINITY:
                 room.append(address_space - mapped)
             for path in _CONTAINER_LIMITS:
                 with contextlib.suppress(OSError, ValueError):
-                    room.append(int(Path(path).read_text()) - resident)
+                    room.append(int(_read(path)) - resident)
     return max(min(room), 0)
 
 
@@ -36,3 +35,8 @@ def require(size: float, what: str, remedy: str) -> None:
     """Raise MemoryError unless `size` more bytes fit. The message is "<what> needs ...: <remedy>"."""
     if size > _ALWAYS_FITS and size > (room := available()):
         raise MemoryError(f"{what} needs {size / 1e9:,.1f} GB and {room / 1e9:,.1f} GB are free: {remedy}")
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()

@@ -8,7 +8,7 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,10 @@ from numpy.typing import NDArray
 from linear_core.limits import MAX_JOBS
 from linear_core.options import whole_number
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+_SPELL = 0.05  # seconds
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -42,6 +46,15 @@ def cut(offsets: NDArray[np.integer[Any]], budget: float) -> list[tuple[int, int
     return list(itertools.pairwise(sorted(edges)))
 
 
+def result_of(future: "Future[_Result]") -> _Result:
+    """Wait in short spells: a Ctrl-C that the system hands to another thread does not end a wait."""
+    from concurrent.futures import wait
+
+    while not future.done():
+        wait([future], _SPELL)
+    return future.result()
+
+
 def map_in_order(
     work: Callable[[_Item], _Result], items: Iterable[_Item], n_jobs: int | None = 1
 ) -> Iterator[_Result]:
@@ -53,7 +66,7 @@ def map_in_order(
         yield from map(work, itertools.chain(first, remaining))
         return
 
-    from concurrent.futures import Future, ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(threads)
     running: deque[Future[_Result]] = deque()
@@ -61,9 +74,9 @@ def map_in_order(
         for item in itertools.chain(first, remaining):
             running.append(pool.submit(work, item))
             if len(running) > 2 * threads:
-                yield running.popleft().result()
+                yield result_of(running.popleft())
         while running:
-            yield running.popleft().result()
+            yield result_of(running.popleft())
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -88,6 +101,6 @@ def side_by_side(tasks: Sequence[Iterator[int]], advance: Callable[[int], object
             others = [pool.submit(run, task) for task in tasks[1:]]
             run(tasks[0])
             for other in others:
-                other.result()
+                result_of(other)
         finally:
             stopped = True

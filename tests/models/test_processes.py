@@ -116,6 +116,16 @@ def test_ctrl_c_ends_a_fit_and_its_threads(model):
     assert not hasattr(model, "classes_")
 
 
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs signals to single threads")
+def test_ctrl_c_is_seen_whichever_thread_receives_it():
+    model = lc.NBSVM(solver="sgd", max_epochs=10**9, tol=None, n_jobs=2)
+    timer = threading.Timer(0.3, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        model.fit(*topics())
+    timer.join()
+
+
 def test_silent_unless_asked(make, capfd):
     make(calibrate=True).fit(*topics())
     assert capfd.readouterr() == ("", "")

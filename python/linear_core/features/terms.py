@@ -95,18 +95,22 @@ class Terms:
         self.words = tables.Strings.from_arrays(*state["words"])
         self.grams = tables.Strings.from_arrays(*state["grams"])
         pairs = stored_array("pairs", state["pairs"], np.int32, (None, 2), (1, np.iinfo(np.int32).max))
-        nested: NDArray[np.integer[Any]] = np.flatnonzero(pairs[:, 0] > len(self.words))
-        parts = pairs[:, 0] - term_tables.FIRST_PAIR
-        if pairs[:, 1].max(initial=0) > len(self.words) or np.any(
-            (parts[nested] < 0) | (parts[nested] >= nested)
-        ):
-            raise ValueError("an n-gram has an unknown part")
-        for _ in range(longest - 2):
-            nested = parts[nested][parts[parts[nested]] >= 0]
-        if len(nested):
-            raise ValueError("an n-gram is too long")
+        if pairs.max(initial=0) > len(self.words):
+            _check_nesting(pairs, len(self.words), longest)
         self.pairs = tables.Pairs.from_array(pairs)
         return self
 
     def _by_kind(self, array: NDArray[Any]) -> list[NDArray[Any]]:
         return np.split(array, [self.first_pair - 1, self.first_gram - 1])
+
+
+def _check_nesting(pairs: Ids, n_words: int, longest: int) -> None:
+    """A pair's left part is a word or an earlier pair, and its right part a word."""
+    nested: NDArray[np.integer[Any]] = np.flatnonzero(pairs[:, 0] > n_words)
+    parts = pairs[:, 0] - term_tables.FIRST_PAIR
+    if pairs[:, 1].max() > n_words or np.any((parts[nested] < 0) | (parts[nested] >= nested)):
+        raise ValueError("an n-gram has an unknown part")
+    for _ in range(longest - 2):
+        nested = parts[nested][parts[parts[nested]] >= 0]
+    if len(nested):
+        raise ValueError("an n-gram is too long")

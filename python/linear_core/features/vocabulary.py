@@ -119,9 +119,11 @@ class Vocabulary:
         vocabulary.analyzer  # noqa: B018 - it checks that the parts fit
         if columns is not None and not settings.hash_bits:
             unknown = [0, terms.first_pair - 1, terms.first_gram - 1]
+            used = np.zeros(width - TOO_COMMON, bool)  # the negative numbers land past the columns
+            used[columns] = True
             if (
                 np.count_nonzero(columns >= 0) != width
-                or not vocabulary.places.all()
+                or not used[:width].all()
                 or columns[unknown].max() >= 0
             ):
                 raise ValueError("each column must have one term")

@@ -9,7 +9,6 @@ from linear_core.estimator import State
 from linear_core.labels import ClassWeight, Labels
 from linear_core.limits import LEAST_COST, MAX_COST
 from linear_core.models.base import Batch, Classifier, Learned
-from linear_core.models.exact import solve_exactly
 from linear_core.models.form import LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
 from linear_core.models.relay import Advance
@@ -90,6 +89,8 @@ class Regularised(Classifier):
                     "Scale the columns alike, or use solver='auto'"
                 )
         else:
+            from linear_core.models.exact import solve_exactly  # slow to import, and only for training
+
             stopping = Stopping(self.tol or Stopping.tol, self._max_epochs(), self._seed())
             solution = solve_exactly(problem, stopping, n_jobs, advance)
         if solution.converged or (self.tol is None and self.solver == "sgd"):

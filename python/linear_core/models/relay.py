@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+from linear_core.threads import result_of
+
 Advance = Callable[[int], object]
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -37,7 +39,7 @@ def run_all(
 
     pool = ThreadPoolExecutor(threads)
     try:
-        return list(pool.map(lambda item: job(item, checkpoint), items))
+        return list(map(result_of, [pool.submit(job, item, checkpoint) for item in items]))
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
