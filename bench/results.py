@@ -73,7 +73,7 @@ class Results:
     def _write(self):
         self.path.parent.mkdir(parents=True, exist_ok=True)
         partial = self.path.with_suffix(".partial")
-        partial.write_text(json.dumps(self.content, indent=1, ensure_ascii=False) + "\n", "utf-8")
+        partial.write_text(_compact_json(self.content, 3) + "\n", "utf-8")
         partial.replace(self.path)
 
 
@@ -90,7 +90,7 @@ def machine():
     versions = ", ".join(
         f"{found.name} {found.version}"
         for library in _LIBRARIES.split()
-        for found in metadata.distributions(name=library)
+        for found in list(metadata.distributions(name=library))[:1]
     )
     return (
         f"{name[1] if name else platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GiB, "
@@ -100,3 +100,14 @@ def machine():
 
 def _plain(value):
     return json.loads(json.dumps(value, default=lambda v: asdict(v) if is_dataclass(v) else float(v)))
+
+
+def _compact_json(value, levels):
+    """Return JSON with a line for each entry of the outer `levels` dicts, and floats cut to six digits."""
+    if levels and isinstance(value, dict) and value:
+        lines = (
+            f"{json.dumps(key, ensure_ascii=False)}:{_compact_json(value[key], levels - 1)}" for key in value
+        )
+        return "{\n" + ",\n".join(lines) + "\n}"
+    rounded = json.loads(json.dumps(value), parse_float=lambda digits: float(f"{float(digits):.6g}"))
+    return json.dumps(rounded, ensure_ascii=False, separators=(",", ":"))

@@ -1,5 +1,8 @@
+import contextlib
 import csv
 import os
+import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -26,3 +29,38 @@ def messages():
     with open(ROOT / "examples" / "messages.csv", encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     return [row["text"] for row in rows], [row["label"] for row in rows]
+
+
+@pytest.fixture
+def ctrl_c():
+    """A context in which Ctrl-C arrives after `delay` seconds, at the main thread or at another.
+
+    It is pressed again every five seconds, since Python drops an exception raised in a finalizer or
+    a callback. The handler is set here because a background job starts with Ctrl-C ignored.
+    """
+    if not hasattr(signal, "pthread_kill"):
+        pytest.skip("needs signals to single threads")
+
+    @contextlib.contextmanager
+    def pressed(delay, at_main=True):
+        over = threading.Event()
+
+        def press():
+            target = threading.main_thread().ident if at_main else threading.get_ident()
+            pause = delay
+            while not over.wait(pause):
+                signal.pthread_kill(target, signal.SIGINT)
+                pause = 5
+
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+        presser = threading.Thread(target=press)
+        try:
+            with pytest.raises(KeyboardInterrupt):
+                presser.start()
+                yield
+        finally:
+            over.set()
+            presser.join()
+            signal.signal(signal.SIGINT, previous)
+
+    return pressed

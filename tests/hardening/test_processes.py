@@ -5,7 +5,6 @@ import copy
 import os
 import pickle
 import shutil
-import signal
 import subprocess
 import tempfile
 import threading
@@ -43,17 +42,12 @@ def test_fit_fork_fit(kind):
     assert exit_code_in_fork(lambda: assert_same(fitted(), expected)) == 0
 
 
-@linux_only
-def test_an_interrupted_fit_leaves_the_model_and_no_thread(kind):
+@pytest.mark.filterwarnings("ignore:(?s).*KeyboardInterrupt:pytest.PytestUnraisableExceptionWarning")
+def test_an_interrupted_fit_leaves_the_model_and_no_thread(kind, ctrl_c):
     model, data, threads = on_two_threads(kind.train()), kind.varied(3000), threading.enumerate()
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
-            while True:
-                model.fit(*data)
-    finally:
-        signal.signal(signal.SIGVTALRM, previous)
+    with ctrl_c(0.01):
+        while True:
+            model.fit(*data)
     for thread in set(threading.enumerate()) - set(threads):  # one that was just being started
         with contextlib.suppress(RuntimeError):
             thread.join(60)

@@ -4,7 +4,6 @@ import copy
 import multiprocessing
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
@@ -105,25 +104,14 @@ def test_fit_fork_fit(make):
         lc.Perceptron(max_epochs=10**9),
     ],
 )
-def test_ctrl_c_ends_a_fit_and_its_threads(model):
+@pytest.mark.parametrize("at_main", [True, False])
+@pytest.mark.filterwarnings("ignore:(?s).*KeyboardInterrupt:pytest.PytestUnraisableExceptionWarning")
+def test_ctrl_c_ends_a_fit_and_its_threads(model, at_main, ctrl_c):
     threads = threading.active_count()
-    timer = threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT])
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
+    with ctrl_c(0.2, at_main):
         model.fit(*topics())
-    timer.join()
     assert threading.active_count() == threads
     assert not hasattr(model, "classes_")
-
-
-@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs signals to single threads")
-def test_ctrl_c_is_seen_whichever_thread_receives_it():
-    model = lc.NBSVM(solver="sgd", max_epochs=10**9, tol=None, n_jobs=2)
-    timer = threading.Timer(0.3, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGINT))
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
-        model.fit(*topics())
-    timer.join()
 
 
 def test_silent_unless_asked(make, capfd):

@@ -1,5 +1,6 @@
 import base64
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -69,7 +70,8 @@ def test_a_browser_lays_out_77_classes_and_right_to_left_text(crowded, tmp_path)
         "--dump-dom",
         (tmp_path / "report.html").as_uri(),
     ]
-    dom = subprocess.run(line, capture_output=True, text=True, timeout=180, check=True).stdout
+    plain = os.environ | {"LD_PRELOAD": ""}  # a sanitizer's runtime stalls the browser
+    dom = subprocess.run(line, env=plain, capture_output=True, text=True, timeout=180, check=True).stdout
     seen = json.loads(re.search(r"<body>(\{.*\})", dom)[1])
     assert seen.pop("matrix")[0] < 1.05
     assert seen == {"title": "Report", "overflow": 0, "images": [True, True], "directions": ["rtl"]}

@@ -66,17 +66,12 @@ def test_fit_fork_fit(kind, entities):
     assert os.waitpid(child, 0)[1] == 0
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs timers")
-def test_an_interrupt_stops_training_and_keeps_the_model(discriminative, entities):
+@pytest.mark.filterwarnings("ignore:(?s).*KeyboardInterrupt:pytest.PytestUnraisableExceptionWarning")
+def test_an_interrupt_stops_training_and_keeps_the_model(discriminative, entities, ctrl_c):
     tagger = discriminative().fit(*entities)
     expected = answers(tagger, entities[0])
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
-            tagger.set_params(max_epochs=10**9).partial_fit(*entities)
-    finally:
-        signal.signal(signal.SIGVTALRM, previous)
+    with ctrl_c(0.05):
+        tagger.set_params(max_epochs=10**9).partial_fit(*entities)
     assert answers(tagger, entities[0]) == expected
 
 
