@@ -15,6 +15,15 @@ _CACHE_LINE = 64
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
+class Aligned:
+    """Holds arrays for compiled code. Dask unpickles arrays as views of a message, at any address."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            misaligned = isinstance(value, np.ndarray) and not value.flags.aligned
+            vars(self)[name] = value.copy() if misaligned else value
+
+
 def stride_for(n_outputs: int) -> int:
     """The width of a row of weights: 1, or a whole number of vectors."""
     return 1 if n_outputs == 1 else -(-n_outputs // LANES) * LANES

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Ids, Offsets
+from linear_core.arrays import Aligned, Ids, Offsets
 from linear_core.errors import warn
 from linear_core.limits import MAX_LABELS
 from linear_core.matrices import is_sparse
@@ -27,7 +27,7 @@ class DataConversionWarning(UserWarning):
 
 
 @dataclass(frozen=True)
-class Targets:
+class Targets(Aligned):
     """Row i's positive outputs are `positives[starts[i]:starts[i + 1]]`. A row of cost 0 is skipped."""
 
     starts: Offsets
@@ -52,7 +52,7 @@ class Targets:
 
 
 @dataclass(frozen=True)
-class Labels:
+class Labels(Aligned):
     """Row i has the classes `classes[ids[starts[i]:starts[i + 1]]]`: exactly one, unless `multilabel`."""
 
     classes: Classes

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from linear_core import memory
 from linear_core._core import matrix as loops
-from linear_core.arrays import LANES, Floats, Ids, Offsets
+from linear_core.arrays import LANES, Aligned, Floats, Ids, Offsets
 from linear_core.limits import MAX_MATRIX_SIDE, MAX_ROW_LENGTH
 from linear_core.threads import cut, map_in_order
 
@@ -20,7 +20,7 @@ _SPARSE_ENOUGH = 0.25
 
 
 @dataclass(frozen=True)
-class Rows:
+class Rows(Aligned):
     """CSR arrays, or with `starts` None a dense matrix whose rows all have the `features` 0, 1, 2, ..."""
 
     values: Floats

@@ -138,3 +138,12 @@ def test_predicting_imports_neither_scipy_nor_scikit_learn(tmp_path):
     assert (
         subprocess.check_output([sys.executable, "-c", program, tmp_path / "model.lcm"]).strip() == b"set()"
     )
+
+
+def test_rows_that_arrive_misaligned_are_copied():
+    buffers = []
+    message = pickle.dumps(checked_rows(topics()[0]), protocol=5, buffer_callback=buffers.append)
+    rows = pickle.loads(message, buffers=[memoryview(bytearray(1) + bytes(part))[1:] for part in buffers])
+    assert buffers
+    assert all(array.flags.aligned for array in (rows.values, rows.features, rows.squared_norms))
+    np.testing.assert_array_equal(rows.values, checked_rows(topics()[0]).values)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from linear_core import memory
 from linear_core._core import counting as loops
-from linear_core.arrays import Floats, Ids, Offsets, stored_array
+from linear_core.arrays import Aligned, Floats, Ids, Offsets, stored_array
 from linear_core.estimator import State
 from linear_core.labels import Doubles, Labels
 from linear_core.matrices import SLICE_WORK
@@ -22,7 +22,7 @@ _BLOCK_CELLS = 1 << 15
 
 
 @dataclass(frozen=True)
-class Counts:
+class Counts(Aligned):
     """A CSR matrix [class, feature], and `rows[class]`. With several labels a row, a last class has all rows.
 
     With many classes nearly all counts are 0, and a dense table would take twice the room of the weights.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from linear_core import memory
 from linear_core._core import matrix as loops
-from linear_core.arrays import Floats, aligned_zeros, stored_array, stride_for
+from linear_core.arrays import Aligned, Floats, aligned_zeros, stored_array, stride_for
 from linear_core.labels import Labels
 from linear_core.matrices import Rows, checked_rows
 from linear_core.threads import map_in_order
@@ -31,7 +31,7 @@ def _claimed_zeros(shape: tuple[int, int], what: str) -> Floats:
 
 
 @dataclass(frozen=True)
-class LinearForm:
+class LinearForm(Aligned):
     """`weights` is [features, stride] and `bias` is [stride]; past `n_outputs` both are zero padding."""
 
     weights: Floats
