@@ -22,7 +22,7 @@ test: .venv/built .venv/test-extra
 lint: .venv/test-extra .venv/lint-extra
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint src/linear_core/*.pyx src/linear_core/*.pxd
+	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint src/linear_core/*.pyx src/linear_core/*.pxd
 	$(BIN)/mypy
 
 # Without --capture=sys, a sanitizer's report would die with the process.

@@ -15,6 +15,7 @@ from scipy import sparse
 
 import linear_core as lc
 from linear_core import matrices, memory
+from linear_core.matrices import checked_rows
 from linear_core.models import dual
 from tests.models.samples import topics
 

@@ -54,6 +54,7 @@ def rescaled(
     """Sparse rows with their columns multiplied, and length 1 again. `values` is space for the result."""
     starts, norms = rows.starts, np.empty(rows.n_rows, np.float32)
     result = np.empty_like(rows.values) if values is None else values
+    factors = np.require(factors, requirements=["A"])  # they may have come through Dask
     assert starts is not None
 
     def rescale(run: tuple[int, int]) -> None:
