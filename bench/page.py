@@ -42,7 +42,7 @@ def write(folder):
 def _machine(files):
     paragraphs = sorted({f"{file['machine']}." for file in files.values()})
     if by_cpu := [f"`{suite}`" for suite, file in files.items() if file["clock"] == "cpu"]:
-        paragraphs.append(f"CPU time (for Dask, wall time) on a busy machine: {', '.join(by_cpu)}.")
+        paragraphs.append(f"CPU time on a busy machine, beside peers timed earlier: {', '.join(by_cpu)}.")
     return "\n\n".join(paragraphs)
 
 
