@@ -57,8 +57,7 @@ def fit(plan: Plan, corpus: Corpus) -> Parts:
     features = _fitted(features, corpus, plan.features is None)
     training = Training(corpus.featurized(features, model), corpus.census, features.n_features_out_)
     if plan.model is not None:
-        chosen = {} if plan.features is not None else {"weighting": features.get_params()["weighting"]}
-        return features, training.fit(model), chosen
+        return features, training.fit(model), plan.chosen_of(features)
     assert isinstance(model, LinearSVM)
     if not defaults:
         return features, model, _tune_levelled(model, training, features)

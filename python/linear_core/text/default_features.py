@@ -8,6 +8,7 @@ from linear_core.arrays import stride_for
 from linear_core.features.text import TextVectorizer
 from linear_core.labels import Labels
 from linear_core.models.fitted import LinearClassifier
+from linear_core.models.nbsvm import NBSVM
 from linear_core.tokens import tokenize
 
 MOST_WEIGHTS = 1 << 27  # features times outputs: 512 MB
@@ -30,26 +31,25 @@ class Profile:
 
     @classmethod
     def of(cls, items: Sequence[Any]) -> "Profile":
-        sample = [items[row] for row in range(0, len(items), max(len(items) // _SAMPLE, 1))]
-        # A bad item counts as empty here; the vectorizer reports it with its row.
-        texts = [
-            item
-            if isinstance(item, str)
-            else " ".join(map(str, item))
-            if isinstance(item, list | tuple)
-            else ""
-            for item in sample
-        ]
+        texts = [_as_text(items[row]) for row in range(0, len(items), max(len(items) // _SAMPLE, 1))]
         length = sum(map(len, texts)) / max(len(texts), 1)
         heads = [token[0] for token in tokenize(" ".join(text[:_SAMPLED_CHARACTERS] for text in texts))]
         letters = [head for head in heads if head.isalpha() and not head.isascii()]
-        unspaced = sum(len(tokenize(head * 2)) == 2 for head in letters[:: len(letters) // 100 + 1])
+        step = len(letters) // 100 + 1
+        unspaced = step * sum(len(tokenize(head * 2)) == 2 for head in letters[::step])
         return cls(
             characters=length * len(items),
             short=length <= _SHORT_TEXT,
-            unspaced=unspaced * (len(letters) // 100 + 1) > len(heads) / 2,
+            unspaced=unspaced > len(heads) / 2,
             syllabic=sum("\uac00" <= head <= "\ud7a3" for head in letters) > len(heads) / 3,
         )
+
+
+def _as_text(item: Any) -> str:
+    """A bad item counts as empty here; the vectorizer reports it with its row."""
+    if isinstance(item, list | tuple):
+        return " ".join(map(str, item))
+    return item if isinstance(item, str) else ""
 
 
 def tuned_features(profile: Profile, labels: Labels) -> TextVectorizer:
@@ -72,7 +72,7 @@ def tuned_features(profile: Profile, labels: Labels) -> TextVectorizer:
 def suited_features(model: LinearClassifier | None, n_outputs: int) -> TextVectorizer:
     """For a model of the caller's choice, or one that learns from a stream."""
     weighting = "tfidf"
-    if model is not None and (model.binary_input or hasattr(model, "beta")):
+    if model is not None and (model.binary_input or isinstance(model, NBSVM)):
         weighting = "presence"
     elif model is not None and model.nonnegative_input:
         weighting = "count"

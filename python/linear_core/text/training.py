@@ -49,6 +49,10 @@ class Plan:
             return self.applied(self.features._unfitted_copy())
         return FeatureUnion([self.applied(part) for part in unfitted_copy(checked_parts(self.features))])
 
+    def chosen_of(self, features: Featurizer) -> dict[str, Any]:
+        """What `new_features` chose for the caller's model, if anything."""
+        return {} if self.features is not None else {"weighting": features.get_params()["weighting"]}
+
     def applied(self, part: _Part) -> _Part:
         defaults = {"class_weight": None, "n_jobs": 1, "random_state": 0, "progress": False}
         return part.set_params(
@@ -80,11 +84,7 @@ def fit(
             tuned.model.form_.weights[:] *= factors[:, None]
         return features, tuned.model, tuned.choices
     model.fit(matrix, labels, None if sample_weight is None else weights)
-    return (
-        features,
-        model,
-        {} if plan.features is not None else {"weighting": features.get_params()["weighting"]},
-    )
+    return features, model, plan.chosen_of(features)
 
 
 def _fit_defaults(
@@ -124,9 +124,8 @@ def fit_further(
         return features, model.partial_fit(rows, labels, classes, sample_weight)
     if known is not None:
         model.form_ = LinearForm.of(model.coef_.T / factors[:, None], model.intercept_)
-    model.partial_fit(rows.scaled(factors), labels, classes, sample_weight).form_.weights[:] *= factors[
-        :, None
-    ]
+    model.partial_fit(rows.scaled(factors), labels, classes, sample_weight)
+    model.form_.weights[:] *= factors[:, None]
     return features, model
 
 
