@@ -22,6 +22,15 @@ if TYPE_CHECKING:
 _SPELL = 0.05  # seconds
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+Advance = Callable[[int], object]
+
+
+class Abandoned(Exception):
+    """Ends a job because another has failed, and reports why."""
+
+
+def unwatched(done: int) -> None:
+    """The `advance` of a job without a progress bar."""
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -46,7 +55,7 @@ def cut(offsets: NDArray[np.integer[Any]], budget: float) -> list[tuple[int, int
     return list(itertools.pairwise(sorted(edges)))
 
 
-def result_of(future: "Future[_Result]") -> _Result:
+def _result_of(future: "Future[_Result]") -> _Result:
     """Wait in short spells: a Ctrl-C that the system hands to another thread does not end a wait."""
     from concurrent.futures import wait
 
@@ -74,33 +83,55 @@ def map_in_order(
         for item in itertools.chain(first, remaining):
             running.append(pool.submit(work, item))
             if len(running) > 2 * threads:
-                yield result_of(running.popleft())
+                yield _result_of(running.popleft())
         while running:
-            yield result_of(running.popleft())
+            yield _result_of(running.popleft())
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def side_by_side(tasks: Sequence[Iterator[int]], advance: Callable[[int], object] = lambda _: None) -> None:
-    """Run each task to its end on a thread of its own. A task yields the work done after each slice."""
-    stopped = False
+def run_all(
+    job: Callable[[_Item, Advance], _Result], items: Sequence[_Item], threads: int, advance: Advance
+) -> list[_Result]:
+    """`job` on each item, on this thread and others. A job calls its `advance` after each slice.
 
-    def run(task: Iterator[int]) -> None:
-        for done in task:
-            advance(done)
-            if stopped:
-                return
-
-    if len(tasks) == 1:
-        return run(tasks[0])
+    That is where Ctrl-C, or an error in any job, stops all of them.
+    """
+    if min(threads, len(items)) <= 1:
+        return [job(item, advance) for item in items]
 
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(len(tasks) - 1) as pool:
+    results: list[Any] = [None] * len(items)
+    waiting, stopped = enumerate(items), False
+
+    def checkpoint(done: int) -> None:
+        if stopped:
+            raise Abandoned
+        advance(done)
+
+    def work() -> None:
+        nonlocal stopped
         try:
-            others = [pool.submit(run, task) for task in tasks[1:]]
-            run(tasks[0])
+            for number, item in waiting:
+                results[number] = job(item, checkpoint)
+        except Abandoned:
+            pass
+        except BaseException:
+            stopped = True
+            raise
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        try:
+            others = [pool.submit(work) for _ in range(min(threads, len(items)) - 1)]
+            work()
             for other in others:
-                result_of(other)
+                _result_of(other)
         finally:
             stopped = True
+    return results
+
+
+def side_by_side(tasks: Sequence[Iterator[int]], advance: Advance = unwatched) -> None:
+    """Run each task to its end on a thread of its own. A task yields the work done after each slice."""
+    run_all(lambda task, advance: deque(map(advance, task), 0), tasks, len(tasks), advance)

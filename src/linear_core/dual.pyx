@@ -12,15 +12,16 @@ the largest noise, and double the passes on rows of unit length. It therefore ta
 of each step, and is drawn to the sum after each pass: the proximal point method (Rockafellar 1976).
 """
 
-from libc.math cimport fabsf, log
+from libc.math cimport log
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
-from linear_core.dual_steps cimport dual_value, margin_step, softmax_step
-from linear_core.losses cimport SOFTMAX, lanes_with_loss, log_softmax, margin_loss, nonzero_lanes
-from linear_core.rows cimport Matrix, Row, matrix_of, row_at, row_work, score_row, update_row
+from linear_core.dual_steps cimport Shares, hinge_steps, logistic_steps, softmax_step
+from linear_core.losses cimport LOGISTIC, SOFTMAX, log_softmax, nonzero_lanes
+from linear_core.rows cimport Matrix, Row, matrix_of, prefetch_weights, row_at, row_work, score_row, update_row
 from linear_core.shuffle cimport fill_permutation, mix
 from linear_core.targets cimport Targets, class_of, fill_signed_costs, targets_of
-from linear_core.vector cimport LANES, lowest_bit, prefetch, vec_load
+from linear_core.vector cimport LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_store, vec_sub
+from linear_core.weights cimport prefetch_row
 
 import numpy as np
 
@@ -233,13 +234,13 @@ cdef class Descent:
         return group.stalled or group.passes >= self.max_passes
 
     cdef Py_ssize_t visit(self) noexcept nogil:
-        cdef Py_ssize_t g, k, i = self.order[self.position], last = self.n_visits - 1
-        cdef Py_ssize_t upcoming = self.order[min(self.position + 1, last)]
+        cdef Py_ssize_t k, i = self.order[self.position], last = self.n_visits - 1
         cdef Row row = row_at(&self.matrix, i)
+        cdef Row upcoming = row_at(&self.matrix, self.order[min(self.position + 1, last)])
         cdef float* scores = &self.scratch[0, 0]
         cdef float* steps = &self.scratch[1, 0]
         cdef bint changed = False
-        self.prefetch_state(self.order[min(self.position + 3, last)])
+        self.prefetch_state(self.order[min(self.position + 4, last)])
         self.position += 1
         if self.phase == REBUILD:
             for k in range(self.stride):
@@ -248,7 +249,8 @@ cdef class Descent:
         else:
             for k in range(self.stride):
                 scores[k] = self.bias[k]
-            score_row(&self.weights[0, 0], self.stride, row, row_at(&self.matrix, upcoming), scores)
+            score_row(&self.weights[0, 0], self.stride, row, upcoming, scores)
+            prefetch_weights(&self.weights[0, 0], self.stride, upcoming)
             if self.phase == CERTIFY and self.targets.costs[i] == 0 and self.scores is not None:
                 for k in range(self.n_outputs):
                     self.scores[i, self.first + k] = scores[k]
@@ -259,11 +261,20 @@ cdef class Descent:
                     changed = self.step_apart(i, row.count, scores, steps)
         if changed:
             update_row(&self.weights[0, 0], self.stride, row, steps)
-            for g in range(self.n_groups):
-                for k in range(g * self.group_width, min((g + 1) * self.group_width, self.stride)):
-                    self.bias[k] += self.groups[g].coupling * steps[k]
-                    self.dual_sums[k] += steps[k]
+            self.move_bias(steps)
         return row_work(row, self.stride)
+
+    cdef inline void move_bias(self, const float* steps) noexcept nogil:
+        cdef float* bias = &self.bias[0]
+        cdef double* sums = &self.dual_sums[0]
+        cdef Py_ssize_t g, k
+        for k in range(self.stride):
+            sums[k] += steps[k]
+        if self.stride == 1:
+            bias[0] += self.groups.coupling * steps[0]
+        for k from 0 <= k <= self.stride - LANES by LANES:
+            g = 0 if self.loss == SOFTMAX else k // LANES
+            vec_store(bias + k, vec_fma(vec_splat(self.groups[g].coupling), vec_load(steps + k), vec_load(bias + k)))
 
     cdef inline void prefetch_state(self, Py_ssize_t i) noexcept nogil:
         if self.matrix.starts != NULL:
@@ -272,52 +283,50 @@ cdef class Descent:
         prefetch(self.targets.costs + i)
         prefetch(self.naps + i * self.n_groups)
         prefetch(&self.norms[i])
-        prefetch(&self.duals[i, 0])
-        prefetch(&self.duals[i, self.stride - 1])
+        prefetch(self.targets.positives + i)  # where it is, or near, if each row has one
+        prefetch_row(&self.duals[i, 0], min(self.stride, 128))
 
     cdef bint step_apart(self, Py_ssize_t i, Py_ssize_t count, float* scores, float* steps) noexcept nogil:
         """Measure, and when descending improve, row i's dual for each output alone."""
         cdef float* costs = &self.scratch[2, 0]
-        cdef float* duals = &self.duals[i, 0]
-        cdef float norm, sign, cost, margin, alpha, descent
-        cdef double loss, gap
-        cdef bint changed = False, moved
+        cdef float* duals = &self.duals[i, 0] if self.stride > 1 else &self.scratch[3, 0]
+        cdef float norm
+        cdef bint changed = False, moved, descends = self.phase == DESCEND
         cdef Group* group
         cdef Nap* nap
-        cdef int lanes
+        cdef Shares shares
+        cdef vec best, change
         cdef Py_ssize_t g, k
         fill_signed_costs(&self.targets, i, self.first, self.n_outputs, costs)
-        for k in range(self.stride):
-            steps[k] = 0
+        if self.stride == 1:
+            duals[0] = self.duals[i, 0]
         for g in range(self.n_groups):
-            group, nap = self.groups + g, self.naps + i * self.n_groups + g
-            if group.phase != self.phase or (self.phase == DESCEND and nap.remaining):
+            group, nap, k = self.groups + g, self.naps + i * self.n_groups + g, g * LANES
+            vec_store(steps + k, vec_splat(0))
+            if group.phase != self.phase or (descends and nap.remaining):
                 continue
-            moved, norm = False, self.norms[i] + group.coupling
-            lanes = lanes_with_loss(self.loss, costs + g * LANES, scores + g * LANES)
-            lanes |= <int>(duals[0] != 0) if self.stride == 1 else nonzero_lanes(vec_load(duals + g * LANES))
-            while lanes:
-                k = g * LANES + lowest_bit(lanes)
-                lanes &= lanes - 1
-                sign = 1 if costs[k] > 0 else -1
-                cost, margin, alpha = fabsf(costs[k]), sign * scores[k], sign * duals[k]
-                if cost == 0:
-                    continue
-                loss = cost * <double>margin_loss(self.loss, margin, &descent)
-                gap = loss - dual_value(self.loss, alpha, cost) + <double>alpha * margin
-                group.objective += loss + 0.5 * alpha * margin  # ‖w‖² = Σ αᵢmᵢ
-                group.gap += gap
-                if self.phase == DESCEND:
-                    steps[k] = sign * margin_step(self.loss, alpha, margin, cost, norm) - duals[k]
-                    duals[k] += steps[k]
-                    moved |= steps[k] != 0
-                elif gap > 1e-6 * cost:
-                    nap[0] = Nap(0, 0)
-            if self.phase == DESCEND:
+            norm = self.norms[i] + group.coupling
+            if self.loss == LOGISTIC:
+                best = logistic_steps(costs + k, scores + k, duals + k, norm, descends, &shares)
+            else:
+                best = hinge_steps(
+                    self.loss, vec_load(costs + k), vec_load(scores + k), vec_load(duals + k), norm, &shares
+                )
+            group.objective += shares.objective
+            group.gap += shares.gap
+            if descends:
+                change = vec_sub(best, vec_load(duals + k))
+                vec_store(steps + k, change)
+                vec_store(duals + k, vec_add(vec_load(duals + k), change))
+                moved = nonzero_lanes(change) != 0
                 group.work += count + 1
-                nap.streak = 0 if moved else min(nap.streak + 1, LONGEST_STREAK)
+                nap.streak = min(nap.streak + 1, LONGEST_STREAK) & (moved - 1)
                 nap.remaining = 1 << nap.streak
                 changed |= moved
+            elif shares.gap > 1e-6 * self.targets.costs[i]:
+                nap[0] = Nap(0, 0)
+        if self.stride == 1:
+            self.duals[i, 0] = duals[0]
         return changed
 
     cdef bint step_together(self, Py_ssize_t i, Py_ssize_t count, float* scores, float* steps) noexcept nogil:

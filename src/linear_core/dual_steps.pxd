@@ -6,10 +6,10 @@ The gap is Σᵢ loss(mᵢ) + loss*(-αᵢ) + αᵢmᵢ, and no term is negative
 
 from libc.math cimport exp, fabs, log
 
-from linear_core.losses cimport HINGE, SQUARED_HINGE, scale_lanes
+from linear_core.losses cimport HINGE, LOGISTIC, margin_loss, nonzero_lanes, scale_lanes
 from linear_core.vector cimport (
-    LANES, vec, vec_add, vec_div, vec_exp, vec_fma, vec_largest, vec_load, vec_max, vec_min, vec_mul,
-    vec_splat, vec_store, vec_sub, vec_sum,
+    LANES, lowest_bit, vec, vec_add, vec_div, vec_exp, vec_fma, vec_if_less, vec_largest, vec_load, vec_max,
+    vec_min, vec_mul, vec_splat, vec_store, vec_sub, vec_sum,
 )
 
 
@@ -17,17 +17,17 @@ cdef enum:
     NEWTON_STEPS = 40
 
 
+ctypedef struct Shares:
+    double objective  # with ‖w‖² taken as Σ αᵢmᵢ
+    double gap
+
+
 cdef inline double entropy_term(double p) noexcept nogil:
     return -p * log(p) if p > 0 else 0
 
 
-cdef inline double dual_value(int loss, double alpha, double cost) noexcept nogil:
-    """-loss*(-α), for α ≥ 0 and the loss weighted by `cost`."""
-    if loss == HINGE:
-        return alpha
-    if loss == SQUARED_HINGE:
-        return alpha - alpha * alpha / (4 * cost)
-    return cost * (entropy_term(alpha / cost) + entropy_term(1 - alpha / cost))
+cdef inline double entropy(double p) noexcept nogil:
+    return entropy_term(p) + entropy_term(1 - p)
 
 
 cdef inline double logistic_step(double p, double margin, double stiffness) noexcept nogil:
@@ -51,13 +51,51 @@ cdef inline double logistic_step(double p, double margin, double stiffness) noex
     return 1 - sigmoid if mirrored else sigmoid
 
 
-cdef inline float margin_step(int loss, float alpha, float margin, float cost, float norm) noexcept nogil:
-    """The best α ≥ 0 (Hsieh et al. 2008 for the hinges; Yu, Huang & Lin 2011 for the logistic loss)."""
+cdef inline vec logistic_steps(
+    const float* costs, const float* scores, const float* duals, float norm, bint descends, Shares* shares
+) noexcept nogil:
+    """The best duals for LANES outputs (Yu, Huang & Lin 2011). Costs and duals have their target's sign."""
+    cdef float best[LANES]
+    cdef float sign, cost, margin, alpha, descent
+    cdef double loss
+    cdef Py_ssize_t k
+    cdef int lanes = nonzero_lanes(vec_load(costs))
+    vec_store(best, vec_load(duals))
+    shares[0] = Shares(0, 0)
+    while lanes:
+        k = lowest_bit(lanes)
+        lanes &= lanes - 1
+        sign = 1 if costs[k] > 0 else -1
+        cost, margin, alpha = sign * costs[k], sign * scores[k], sign * duals[k]
+        loss = cost * <double>margin_loss(LOGISTIC, margin, &descent)
+        shares.objective += loss + 0.5 * alpha * margin
+        shares.gap += loss - cost * entropy(<double>alpha / cost) + <double>alpha * margin
+        if descends:
+            best[k] = <float>(costs[k] * logistic_step(alpha / cost, margin, <double>cost * norm))
+    return vec_load(best)
+
+
+cdef inline vec hinge_steps(
+    int loss, vec signed_costs, vec scores, vec duals, float norm, Shares* shares
+) noexcept nogil:
+    """The same for either hinge (Hsieh et al. 2008). The gap is written so that no terms cancel."""
+    cdef vec zero = vec_splat(0), signs = vec_if_less(zero, signed_costs, vec_splat(1), vec_splat(-1))
+    cdef vec costs = vec_mul(signs, signed_costs), alphas = vec_mul(signs, duals)
+    cdef vec margins = vec_mul(signs, scores), short = vec_sub(vec_splat(1), margins)
+    cdef vec slack = vec_max(short, zero), losses = vec_mul(costs, slack), gaps, best, twice
     if loss == HINGE:
-        return min(max(alpha + (1 - margin) / max(norm, <float>1e-30), <float>0), cost)
-    if loss == SQUARED_HINGE:
-        return max(alpha + (2 * cost * (1 - margin) - alpha) / (2 * cost * norm + 1), <float>0)
-    return <float>(cost * logistic_step(alpha / cost, margin, <double>cost * norm))
+        gaps = vec_mul(vec_sub(costs, alphas), slack)
+        best = vec_min(vec_add(alphas, vec_div(short, vec_splat(max(norm, <float>1e-30)))), costs)
+    else:
+        twice = vec_add(costs, costs)
+        gaps = vec_sub(vec_mul(twice, slack), alphas)
+        gaps = vec_mul(gaps, vec_div(gaps, vec_max(vec_add(twice, twice), vec_splat(1e-37))))
+        losses = vec_mul(losses, slack)
+        best = vec_div(vec_sub(vec_mul(twice, short), alphas), vec_fma(twice, vec_splat(norm), vec_splat(1)))
+        best = vec_add(alphas, best)
+    shares.objective = vec_sum(vec_fma(vec_mul(alphas, vec_splat(0.5)), margins, losses))
+    shares.gap = vec_sum(vec_fma(alphas, vec_sub(slack, short), gaps))
+    return vec_mul(signs, vec_max(best, zero))
 
 
 cdef inline float softmax_step(

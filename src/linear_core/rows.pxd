@@ -3,7 +3,9 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from linear_core.vector cimport LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_sum
-from linear_core.weights cimport CACHE_LINE_FLOATS, add_scores, add_to_rows, vec_gather
+from linear_core.weights cimport (
+    BLOCK, CACHE_LINE_FLOATS, ROWS_AHEAD, add_scores, add_to_rows, prefetch_row, vec_gather,
+)
 
 
 cdef enum:
@@ -82,6 +84,14 @@ cdef inline void prefetch_entries(Row row, Py_ssize_t start, Py_ssize_t stop) no
     for j from start <= j < min(stop, row.count) by CACHE_LINE_FLOATS:
         prefetch(row.values + j)
         prefetch(row.features + j)
+
+
+cdef inline void prefetch_weights(const float* weights, Py_ssize_t stride, Row row) noexcept nogil:
+    """For a row's first entries, which the scorer cannot fetch ahead. An index may be out of bounds."""
+    cdef Py_ssize_t j
+    if stride > 1 and not row.dense:
+        for j in range(min(row.count, <Py_ssize_t>ROWS_AHEAD)):
+            prefetch_row(weights + row.features[j] * stride, min(stride, <Py_ssize_t>BLOCK * LANES))
 
 
 cdef inline float dense_dot(const float* left, const float* right, Py_ssize_t count) noexcept nogil:

@@ -10,7 +10,9 @@ from libc.stdint cimport int32_t, uint64_t
 from linear_core.losses cimport (
     HINGE, LOGISTIC, PERCEPTRON, RIVAL, SOFTMAX, SQUARED_HINGE, lanes_with_loss, log_softmax, margin_loss,
 )
-from linear_core.rows cimport Matrix, Row, dense_dot, matrix_of, row_at, row_work, score_row, update_row
+from linear_core.rows cimport (
+    Matrix, Row, dense_dot, matrix_of, prefetch_weights, row_at, row_work, score_row, update_row,
+)
 from linear_core.shuffle cimport fill_permutation
 from linear_core.targets cimport Targets, class_of, fill_signed_costs, targets_of
 from linear_core.vector cimport LANES, lowest_bit, prefetch
@@ -116,6 +118,7 @@ cdef class Stepper:
         for k in range(self.stride):
             scores[k] = steps[k] = 0
         score_row(&self.weights[0, 0], self.stride, row, row_at(&self.matrix, upcoming), scores)
+        prefetch_weights(&self.weights[0, 0], self.stride, row_at(&self.matrix, upcoming))
         for k in range(self.stride):
             scores[k] = scale * scores[k] + self.bias[k]
         if self.loss == SOFTMAX:

@@ -23,7 +23,7 @@ from linear_core.models.naive_bayes import NaiveBayes
 from linear_core.models.perceptron import Perceptron
 from linear_core.models.problem import Problem
 from linear_core.models.regularised import Regularised
-from linear_core.models.relay import unwatched
+from linear_core.threads import unwatched
 
 _CELLS_PER_ENTRY = 16  # so a joined block takes about an eighth of the room of the weights
 

@@ -16,7 +16,7 @@ from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
 from linear_core.progress import progress_bar
-from linear_core.threads import cut, side_by_side, thread_count
+from linear_core.threads import Abandoned, cut, side_by_side, thread_count
 
 Arrays = tuple[Floats, Ids, Offsets]
 
@@ -159,10 +159,6 @@ class _Count:
             self.rows.expect(1.5 * self._batch.work[-1] / self._batch.work[stop])
 
 
-class _Abandoned(Exception):
-    """Another thread has failed, and reports why."""
-
-
 class _Turns:
     """Lets slices 0, 1, 2, ... through each named step in that order."""
 
@@ -175,7 +171,7 @@ class _Turns:
         with self._changed:
             self._changed.wait_for(lambda: self._failed or self._next[step] == number)
             if self._failed:
-                raise _Abandoned
+                raise Abandoned
         yield
         with self._changed:
             self._next[step] += 1
@@ -186,8 +182,6 @@ class _Turns:
         """If this thread fails, no other waits for it."""
         try:
             yield
-        except _Abandoned:
-            pass
         except BaseException:
             with self._changed:
                 self._failed = True

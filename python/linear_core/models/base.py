@@ -25,10 +25,9 @@ from linear_core.matrices import CheckedRows, checked_rows
 from linear_core.models.calibration import Calibration, fit_calibration
 from linear_core.models.fitted import LinearClassifier
 from linear_core.models.form import LinearForm
-from linear_core.models.relay import Advance, unwatched
 from linear_core.options import flag, whole_number
 from linear_core.progress import progress_bar
-from linear_core.threads import thread_count
+from linear_core.threads import Advance, thread_count, unwatched
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 10_000  # rows, after which no more folds are trained

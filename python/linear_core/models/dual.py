@@ -4,8 +4,8 @@ Hsieh et al. 2008; Yu, Huang & Lin 2011. Outputs are trained in panels, which th
 does not depend on how the panels are cut.
 """
 
+import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,11 +16,10 @@ from linear_core.arrays import LANES, Floats, stride_for
 from linear_core.matrices import SLICE_WORK
 from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
-from linear_core.models.relay import Advance, take_turns, unwatched
-from linear_core.threads import thread_count
+from linear_core.threads import Advance, run_all, thread_count, unwatched
 
-_PANEL_LANES = 32
-_TURN_PASSES = 4  # about half of a usual descent: each turn starts with a cold cache, so they must be few
+_CACHED = 4 << 20  # bytes of weights that stay in the cache during a descent
+_LEAST_VECTORS = 4  # narrower panels cost more in reading the matrix again than they save
 
 
 @dataclass(frozen=True)
@@ -48,37 +47,42 @@ def solve_dual(
     """Descend from zero, or from the `duals` of a related problem, which are not changed."""
     rows, n_outputs = problem.rows, problem.targets.n_outputs
     stride, threads = stride_for(n_outputs), thread_count(n_jobs)
-    width = stride
-    if threads > 1 and stride > LANES and problem.loss != Loss.SOFTMAX:
-        width = min(LANES * max(stride // LANES // threads, 1), _PANEL_LANES)
-    at_once = 2 * threads - 1
-    spare = 0 if width == stride else min(at_once * width, stride)
+    panels = _panels(problem, threads)
+    widths = sorted(lanes.stop - lanes.start for lanes in panels)
+    spare = sum(widths[-threads:]) if len(panels) > 1 else 0
     what = f"training {rows.n_columns:,} features and {n_outputs:,} outputs on {rows.n_rows:,} rows"
     memory.require(4 * (rows.n_columns + 2 * rows.n_rows) * (stride + spare), what, FEWER_FEATURES)
     form = LinearForm.zeros(rows.n_columns, n_outputs)
     alphas = np.zeros((rows.n_rows, stride), np.float32) if duals is None else _feasible(problem, duals)
     scores = None if problem.targets.costs.all() else np.zeros((rows.n_rows, n_outputs), np.float32)
 
-    outcomes: list[Outcome] = []
-
-    def train(lanes: slice) -> Iterator[None]:
-        panel = form if width == stride else LinearForm.zeros(rows.n_columns, lanes.stop - lanes.start)
+    def train(lanes: slice, advance: Advance) -> list[Outcome]:
+        panel = LinearForm.zeros(rows.n_columns, lanes.stop - lanes.start) if spare else form
         own = np.ascontiguousarray(alphas[:, lanes])
         descent = loops.Descent(problem, lanes.start, panel.weights, panel.bias, own, scores, stopping)
         while descent.advance(SLICE_WORK):
-            yield
-        outcomes.extend([Outcome(*outcome) for outcome in descent.outcomes()])
-        if panel is not form:
-            yield from form.copy_lanes(lanes, panel)
+            advance(1)
+        if spare:
+            form.copy_lanes(lanes, panel, advance)
             alphas[:, lanes] = own
+        return [Outcome(*outcome) for outcome in descent.outcomes()]
 
-    panels = [slice(first, min(first + width, stride)) for first in range(0, stride, width)]
-    turn = math.ceil(_TURN_PASSES * max(len(rows.values) * (1 + width // LANES) / SLICE_WORK, 1))
-    take_turns([train(lanes) for lanes in panels], at_once, turn, threads, advance)
-    outcomes.sort(key=lambda outcome: outcome.first)
+    outcomes = list(itertools.chain(*run_all(train, panels, threads, advance)))
     objective = sum(outcome.objective for outcome in outcomes)
     converged = all(outcome.reached(stopping.tol) for outcome in outcomes)
     return Solution(form, objective, converged, max(o.passes for o in outcomes), alphas, scores), outcomes
+
+
+def _panels(problem: Problem, threads: int) -> list[slice]:
+    """Runs of whole vectors, as many for each thread. A row can also nap in one while others visit it."""
+    stride = stride_for(problem.targets.n_outputs)
+    if stride <= LANES or problem.loss == Loss.SOFTMAX:
+        return [slice(0, stride)]
+    vectors = stride // LANES
+    widest = max(_CACHED // (4 * LANES * problem.rows.n_columns), _LEAST_VECTORS)
+    count = min(threads * math.ceil(vectors / (threads * widest)), vectors)
+    edges = [LANES * math.ceil(vectors * number / count) for number in range(count + 1)]
+    return list(itertools.starmap(slice, itertools.pairwise(edges)))
 
 
 def _feasible(problem: Problem, duals: Floats) -> Floats:

@@ -9,7 +9,7 @@ from linear_core.models.dual import solve_dual
 from linear_core.models.form import LinearForm
 from linear_core.models.newton import solve_newton
 from linear_core.models.problem import Problem, Solution, Stopping
-from linear_core.models.relay import Advance
+from linear_core.threads import Advance
 
 _STIFF = 10  # mean cost · ‖x‖², below which dual descent is quick on any columns
 _FEW_COLUMNS = 32

@@ -15,10 +15,9 @@ from linear_core.models.counts import TRACE, Counts
 from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution
 from linear_core.models.regularised import Regularised, report_of
-from linear_core.models.relay import Advance, run_all
 from linear_core.models.sgd import Stream
 from linear_core.options import real_number
-from linear_core.threads import thread_count
+from linear_core.threads import Advance, run_all, thread_count
 
 _Outcome = tuple[Solution, State, str | None]  # with the stream's sums, and any shortfall
 _LEAST_BETA = 0.01  # below which float32 weights say too little of their SVM to give it back

@@ -18,8 +18,8 @@ from linear_core.labels import Doubles, Targets
 from linear_core.matrices import is_sparse
 from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
-from linear_core.models.relay import Advance
 from linear_core.models.smooth_losses import Expansion, SmoothedHinge, smooth_loss
+from linear_core.threads import Advance
 
 _MOST_CG_STEPS = 200
 _FEW_CELLS = 1 << 16  # multiplying so many takes about as long as the checks of one call to SciPy

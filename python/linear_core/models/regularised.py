@@ -11,9 +11,9 @@ from linear_core.limits import LEAST_COST, MAX_COST
 from linear_core.models.base import Batch, Classifier, Learned
 from linear_core.models.form import LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
-from linear_core.models.relay import Advance
 from linear_core.models.sgd import Stream, solve_sgd
 from linear_core.options import one_of, real_number, whole_number
+from linear_core.threads import Advance
 
 _EPOCHS = {"auto": 10_000, "sgd": 200}
 _L1_RATIOS = {"l2": 0.0, "l1": 1.0, "elasticnet": 0.5}

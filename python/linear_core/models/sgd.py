@@ -17,7 +17,7 @@ from linear_core.arrays import Ids
 from linear_core.matrices import SLICE_WORK, CheckedRows
 from linear_core.models.form import LinearForm
 from linear_core.models.problem import Loss, Problem, Solution
-from linear_core.models.relay import Advance, unwatched
+from linear_core.threads import Advance, unwatched
 
 # The first rate times a row's squared length. The flatter a loss, the longer a step that it can take.
 _REACH = {Loss.HINGE: 4.0, Loss.SQUARED_HINGE: 2.0, Loss.LOGISTIC: 32.0, Loss.SOFTMAX: 32.0}

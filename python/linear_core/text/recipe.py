@@ -18,11 +18,11 @@ from linear_core.models.exact import solve_exactly
 from linear_core.models.form import LinearForm
 from linear_core.models.problem import Problem, Stopping
 from linear_core.models.regularised import LinearSVM
-from linear_core.models.relay import unwatched
 from linear_core.progress import progress_bar
 from linear_core.text.class_statistics import add_naive_bayes
 from linear_core.text.reweighting import Reweighting, rescaled
 from linear_core.text.tuning import MANY_OUTPUTS, candidate_costs, choose
+from linear_core.threads import unwatched
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 2000  # rows, after which no more folds are trained
