@@ -22,23 +22,14 @@ ctypedef struct Shares:
     double gap
 
 
-cdef inline double entropy_term(double p) noexcept nogil:
-    return -p * log(p) if p > 0 else 0
-
-
-cdef inline double entropy(double p) noexcept nogil:
-    return entropy_term(p) + entropy_term(1 - p)
-
-
-cdef inline double logistic_step(double p, double margin, double stiffness) noexcept nogil:
-    """Return σ(t) at the root of t + margin + stiffness · (σ(t) - p)."""
+cdef inline double logistic_step(double p, double logit, double margin, double stiffness) noexcept nogil:
+    """Return σ(t) at the root of t + margin + stiffness · (σ(t) - p). `logit` is that of p, if it has one."""
+    cdef double t = logit - (logit + margin) / (1 + stiffness * p * (1 - p)), sigmoid = 0, step = 0
     # Mirrored so that the root is negative: the function is convex there, and Newton's method cannot cycle.
     cdef bint mirrored = margin + stiffness * (0.5 - p) < 0
-    cdef double t, sigmoid = 0, step = 0
     cdef int _
     if mirrored:
-        margin, p = -margin, 1 - p
-    t = -margin
+        t, margin, p = -t, -margin, 1 - p
     for _ in range(NEWTON_STEPS):
         t = min(t, 0.0)
         sigmoid = exp(t)
@@ -57,7 +48,7 @@ cdef inline vec logistic_steps(
     """The best duals for LANES outputs (Yu, Huang & Lin 2011). Costs and duals have their target's sign."""
     cdef float best[LANES]
     cdef float sign, cost, margin, alpha, descent
-    cdef double loss
+    cdef double loss, p, log_yes, log_no
     cdef Py_ssize_t k
     cdef int lanes = nonzero_lanes(vec_load(costs))
     vec_store(best, vec_load(duals))
@@ -69,9 +60,12 @@ cdef inline vec logistic_steps(
         cost, margin, alpha = sign * costs[k], sign * scores[k], sign * duals[k]
         loss = cost * <double>margin_loss(LOGISTIC, margin, &descent)
         shares.objective += loss + 0.5 * alpha * margin
-        shares.gap += loss - cost * entropy(<double>alpha / cost) + <double>alpha * margin
+        p, log_yes, log_no = <double>alpha / cost, 0, 0
+        if 0 < p < 1:
+            log_yes, log_no = log(p), log(1 - p)
+        shares.gap += loss + cost * (p * log_yes + (1 - p) * log_no) + <double>alpha * margin
         if descends:
-            best[k] = <float>(costs[k] * logistic_step(alpha / cost, margin, <double>cost * norm))
+            best[k] = <float>(costs[k] * logistic_step(p, log_yes - log_no, margin, <double>cost * norm))
     return vec_load(best)
 
 

@@ -1,85 +1,39 @@
 """Truncated Newton in float64: for L1 penalties, and for problems too ill-conditioned for dual descent.
 
-Conjugate gradients with a diagonal preconditioner find the direction (Lin, Weng & Keerthi 2008), within the
-current orthant under an L1 penalty (Andrew & Gao 2007). The hinge is smoothed around its duals, which are
-then moved: the augmented Lagrangian method (Rockafellar 1976).
+Conjugate gradients with a diagonal preconditioner find the direction (Lin, Weng & Keerthi 2008). Under an L1
+penalty coordinate descent finds the first ones (Yuan, Ho & Lin 2012); if those are not enough, conjugate
+gradients go on within the current orthant (Andrew & Gao 2007). The hinge is smoothed around its duals, which
+are then moved: the augmented Lagrangian method (Rockafellar 1976).
 """
 
-import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linear_core import memory
+from linear_core._core import coordinates
 from linear_core.labels import Doubles, Targets
-from linear_core.matrices import is_sparse
+from linear_core.matrices import SLICE_WORK
+from linear_core.models.design import Columns, Design
 from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
 from linear_core.models.smooth_losses import Expansion, SmoothedHinge, smooth_loss
 from linear_core.threads import Advance
 
 _MOST_CG_STEPS = 200
-_FEW_CELLS = 1 << 16  # multiplying so many takes about as long as the checks of one call to SciPy
-
-
-@dataclass(frozen=True)
-class _Design:
-    """The matrix in blocks of rows, with the intercept's column last. Ctrl-C gets a turn between blocks."""
-
-    blocks: list[tuple[slice, Any]]
-    width: int
-
-    @classmethod
-    def of(cls, problem: Problem, n_outputs: int) -> "_Design":
-        from scipy import sparse
-
-        rows = problem.rows
-        blocks: list[tuple[slice, Any]] = []
-        for start, stop in rows.slices(8 * (n_outputs - 1)):
-            block, ones = rows.to_scipy(start, stop), np.full((stop - start, 1), float(problem.fit_intercept))
-            if rows.starts is None:
-                blocks.append((slice(start, stop), np.hstack([block, ones])))
-            else:
-                blocks.append((slice(start, stop), sparse.hstack([block, sparse.csr_array(ones)], "csr")))
-        return cls(blocks, rows.n_columns + 1)
-
-    def columns(self, chosen: Any) -> "_Design":
-        if len(chosen) == self.width:
-            return self
-        return _Design([(rows, _quickest(block[:, chosen])) for rows, block in self.blocks], len(chosen))
-
-    def rows(self, wanted: NDArray[np.bool_]) -> "_Design":
-        edges = np.cumsum([0, *(wanted[rows].sum() for rows, _ in self.blocks)])
-        blocks = [block[np.flatnonzero(wanted[rows])] for rows, block in self.blocks]
-        return _Design(list(zip(map(slice, edges, edges[1:]), blocks, strict=True)), self.width)
-
-    def times(self, weights: Doubles) -> Doubles:
-        return np.concatenate([block @ weights for _, block in self.blocks])
-
-    def transposed_times(self, slopes: Doubles, power: int = 1) -> Doubles:
-        total = np.zeros((self.width, slopes.shape[1]))
-        for rows, block in self._transposed:
-            total += (block if power == 1 else block**power) @ slopes[rows]
-        return total
-
-    @functools.cached_property
-    def _transposed(self) -> list[tuple[slice, Any]]:
-        """Views, which SciPy is slow to make."""
-        return [(rows, block.T) for rows, block in self.blocks]
-
-
-def _quickest(block: Any) -> Any:
-    return block.toarray() if is_sparse(block) and block.shape[0] * block.shape[1] <= _FEW_CELLS else block
+_MOST_SWEEPS = 30
+_FEW_PASSES = 10
+_SWEEP_ACCURACY = 0.005  # a pass that gains less than this share of all so far is the last
 
 
 @dataclass
 class _Search:
     """One group of outputs on its way to the optimum."""
 
-    design: _Design
+    design: Design
+    by_column: Columns | None  # under an L1 penalty
     l1: float
     weights: Doubles
     steps_left: int
@@ -94,6 +48,7 @@ class _Search:
     def minimise(self, loss: Callable[[Doubles], Expansion], tol: float) -> tuple[Doubles, bool]:
         """The final scores, and whether the objective is within `tol` of its least."""
         scores, calm, damping = self.design.times(self.weights), 0, 0.1 * (self.l1 > 0)
+        sweeps = _MOST_SWEEPS
         while True:
             local = loss(scores)
             objective = local.value + self.penalty(self.weights)
@@ -108,6 +63,17 @@ class _Search:
                 return scores, False
             self.steps_left -= 1
             free = (self.weights != 0) | (slope != 0) | (self.l1 == 0)
+            if self.by_column is not None and sweeps:
+                direction, passes = self._swept(self.by_column, local, gradient, free, damping / 10)
+                # Once the weights that are 0 are known, conjugate gradients cope better with alike columns.
+                # Not under softmax, where they would work on every class of each column.
+                settled = -np.vdot(direction, slope) < 3 * tol * objective and passes > _FEW_PASSES
+                sweeps = 0 if settled and local.coupling is None else sweeps - 1
+                scores, length = self._line_search(
+                    self.design, slice(None), direction, slope, loss, scores, objective, False
+                )
+                damping *= 0.3 if length == 1 else 3
+                continue
             columns = np.flatnonzero(free.any(axis=1))
             design = self.design.columns(columns)
             accuracy = 1e-8 if calm else 0.1 if self.l1 else 0.03
@@ -118,7 +84,7 @@ class _Search:
             promise = -float(np.vdot(direction, slope[columns]))
             calm = calm + 1 if promise <= max(1e-3 * tol, 1e-14) * objective else 0
             scores, length = self._line_search(
-                design, columns, direction, slope[columns], loss, scores, objective
+                design, columns, direction, slope[columns], loss, scores, objective, self.l1 > 0
             )
             damping *= 0.3 if length == 1 else 3
 
@@ -129,9 +95,30 @@ class _Search:
             bounds.append(np.abs(slope).max() * np.abs(self.weights).sum() + np.vdot(slope, self.weights))
         return min(bounds, default=np.inf)
 
+    def _swept(
+        self, columns: Columns, local: Expansion, gradient: Doubles, free: Any, damping: float
+    ) -> tuple[Doubles, int]:
+        bends, coupling, trial = local.curvatures, None, self.weights.copy()
+        if local.coupling is not None:
+            costs, p = local.coupling
+            bends, coupling = costs * p, np.ascontiguousarray((np.sqrt(costs) * p).T)
+        arrays = (
+            gradient.ravel(),
+            self.weights.ravel(),
+            trial.ravel(),
+            np.ascontiguousarray(bends.T),
+            coupling,
+        )
+        sweeper = coordinates.Sweeper(
+            columns, np.flatnonzero(free), *arrays, self.l1, damping, _SWEEP_ACCURACY
+        )
+        while sweeper.advance(SLICE_WORK):
+            self.advance(1)
+        return trial - self.weights, sweeper.passes
+
     def _direction(
         self,
-        design: _Design,
+        design: Design,
         local: Expansion,
         slope: Doubles,
         free: Any,
@@ -166,18 +153,19 @@ class _Search:
 
     def _line_search(
         self,
-        design: _Design,
+        design: Design,
         columns: Any,
         direction: Doubles,
         slope: Doubles,
         loss: Callable[[Doubles], Expansion],
         scores: Doubles,
         objective: float,
+        project: bool,
     ) -> tuple[Doubles, float]:
-        """Halve the step until Armijo's condition holds, and take it. No weight crosses 0 under L1."""
+        """Halve the step until Armijo's condition holds, and take it. With `project`, no weight crosses 0."""
         start, length = self.weights[columns], 1.0
         orthant = np.where(start == 0, -slope, start)
-        shift = None if self.l1 else design.times(direction)
+        shift = None if project else design.times(direction)
         while length > 1e-20:
             trial = start + length * direction
             if shift is None:
@@ -214,16 +202,18 @@ def solve_newton(
     """Improve these outputs of `form` in place. Softmax couples all outputs, so it takes them together."""
     rows, together = problem.rows, problem.loss == Loss.SOFTMAX
     width = form.n_outputs if together else 1
-    needed = 24 * len(rows.values) + 8 * width * (14 * rows.n_columns + 8 * rows.n_rows)
+    needed = 32 * len(rows.values) + 8 * width * (14 * rows.n_columns + 8 * rows.n_rows)
     memory.require(needed, "Newton's method on this matrix", f"use solver='sgd', or {FEWER_FEATURES}")
     used = np.flatnonzero(rows.column_squares(problem.targets.costs))  # the other weights are 0
-    design = _Design.of(problem, width).columns(np.append(used, rows.n_columns))
+    chosen = np.append(used, rows.n_columns)
+    design = Design.of(problem, width).columns(chosen)
+    by_column = Columns.of(problem, chosen) if problem.l1_ratio else None
     objective, converged, steps = 0.0, True, 0
     for first in [0] if together else outputs:
         lanes = slice(first, first + width)
         targets: Targets = problem.targets if together else problem.targets.column(first)
         weights = np.vstack([form.weights[used, lanes], form.bias[lanes]], dtype=np.float64)
-        search = _Search(design, problem.l1_ratio, weights, stopping.max_passes, advance)
+        search = _Search(design, by_column, problem.l1_ratio, weights, stopping.max_passes, advance)
         loss = smooth_loss(problem.loss, targets)
         if search.objective(loss) > loss(np.zeros((rows.n_rows, width))).value:
             weights[:] = 0
