@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t
 from libc.string cimport memmove
 
-from linear_core.contenders cimport contenders_product
+from linear_core.contenders cimport LEAST_TAGS, contenders_product
 from linear_core.interrupts cimport check_signals
 from linear_core.tag_rows cimport (
     add_rows, argmax_of_sum, exp_row, largest, softmax_of_sum, subtract_largest,
@@ -172,45 +172,66 @@ cdef inline Py_ssize_t in_range(const Lattice* lattice, Py_ssize_t tag) noexcept
     return 0 if unlikely(tag >= lattice.n_tags) else tag
 
 
-cdef inline void trace_back(
-    const Lattice* lattice, Py_ssize_t stride, const float* best, Py_ssize_t t, int32_t* path
+cdef inline Py_ssize_t best_before(
+    const Lattice* lattice, Py_ssize_t stride, const float* best, Py_ssize_t t, Py_ssize_t tag
 ) noexcept nogil:
-    """Fill path[:t] with the best way to path[t]. Redoing one column a step beats storing back pointers."""
-    cdef Py_ssize_t tag = path[t]
-    while t > 0:
-        tag = argmax_of_sum(best + (t - 1) * stride, scores_into(lattice, t, tag), stride)
+    """The tag before `tag` at t on the best way to it. Redoing one column beats storing back pointers."""
+    return in_range(lattice, argmax_of_sum(best + (t - 1) * stride, scores_into(lattice, t, tag), stride))
+
+
+cdef inline void trace_back(
+    const Lattice* shared, Py_ssize_t stride, const float* best, Py_ssize_t t, int32_t* path
+) noexcept nogil:
+    """Fill path[:t] with the best way to path[t].
+
+    Each step waits on the last, so the lower half is traced meanwhile from a guess. Paths soon merge, and
+    the true one is followed only until it meets that.
+    """
+    cdef Lattice lattice = shared[0]  # which no store can alias
+    cdef Py_ssize_t i, middle = t // 2, tag = path[t]
+    cdef Py_ssize_t guess = in_range(&lattice, argmax_of_sum(best + middle * stride, best + middle * stride, stride))
+    for i in range(middle, 0, -1):
+        path[i] = guess
+        guess = best_before(&lattice, stride, best, i, guess)
+        path[t] = tag
+        tag = best_before(&lattice, stride, best, t, tag)
         t -= 1
-        path[t] = tag = in_range(lattice, tag)
+    path[0] = guess
+    while t > middle or path[t] != tag:
+        path[t] = tag
+        if t == 0:
+            break
+        tag = best_before(&lattice, stride, best, t, tag)
+        t -= 1
 
 
 cdef inline int viterbi_rows(
-    const Lattice* lattice, Py_ssize_t stride, float* best, float* scratch, int32_t* path
+    const Lattice* shared, Py_ssize_t stride, float* best, float* scratch, int32_t* path
 ) except -1 nogil:
+    cdef Lattice lattice = shared[0]
     cdef Py_ssize_t t, k, last = lattice.length - 1, cells = 0, retry = 0
     cdef const float* table = lattice.outgoing.scores
-    cdef float top
-    cdef vec emitted
+    cdef vec top, emitted
     cdef float* row = best
     memmove(best, lattice.emissions, stride * sizeof(float))
     for t in range(1, lattice.length):
         # The shift is that of the row before, so it is found beside the product and not after it.
-        top = largest(row, stride)
-        if unlikely(not top > -INFINITY):
-            return False
-        if lattice.bounds == NULL or t < retry:
+        # Where no path is left, its floor keeps the rows at -inf rather than NaN.
+        top = vec_splat(max(largest(row, stride), <float>-3.4e38))
+        if stride < LEAST_TAGS or lattice.bounds == NULL or t < retry:
             product(row, table + (t - 1) * lattice.step, lattice.n_tags, stride, scratch, True)
         elif not contenders_product(row, table, lattice.bounds, lattice.n_tags, stride, scratch):
             product(row, table, lattice.n_tags, stride, scratch, True)
             retry = t + 256 // lattice.n_tags  # with few tags, a failed try is a large part of a step
         row += stride
         for k from 0 <= k < stride by LANES:
-            emitted = vec_sub(vec_load(lattice.emissions + t * stride + k), vec_splat(top))
+            emitted = vec_sub(vec_load(lattice.emissions + t * stride + k), top)
             vec_store(row + k, vec_add(vec_load(scratch + k), emitted))
-        poll_signals(lattice, &cells)
+        poll_signals(&lattice, &cells)
     if not subtract_largest(row, stride) > -INFINITY:
         return False
-    path[last] = in_range(lattice, argmax_of_sum(row, row, stride))
-    trace_back(lattice, stride, best, last, path)
+    path[last] = in_range(&lattice, argmax_of_sum(row, row, stride))
+    trace_back(&lattice, stride, best, last, path)
     return True
 
 
@@ -255,10 +276,13 @@ cdef inline int viterbi(const Lattice* lattice, float* best, float* scratch, int
 
     `best` may be the emissions themselves. Needs one row of scratch.
     """
+    cdef float in_registers[3 * LANES]
     if lattice.stride == LANES:
         return viterbi_few(lattice, best, path)
-    if lattice.stride == 3 * LANES:  # the 17 universal parts of speech: a constant unrolls the loops
-        return viterbi_rows(lattice, 3 * LANES, best, scratch, path)
+    if lattice.stride == 2 * LANES:  # a constant unrolls the loops
+        return viterbi_rows(lattice, 2 * LANES, best, in_registers, path)
+    if lattice.stride == 3 * LANES:
+        return viterbi_rows(lattice, 3 * LANES, best, in_registers, path)
     return viterbi_rows(lattice, lattice.stride, best, scratch, path)
 
 
