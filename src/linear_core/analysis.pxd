@@ -1,16 +1,17 @@
 """One document's way from text to row: tokens, marks, terms, tally, weights. `ngrams.Analyzer` owns one."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t
 
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList
+from linear_core.grams cimport add_character_terms
 from linear_core.marking cimport Marks, filter_and_mark, marks_tokens
 from linear_core.scanner cimport Rules, Scanner, release_scanner, scan, take_tokens
-from linear_core.tally cimport Tally, release_tally, tallied_counts, tallied_terms, tally_terms
-from linear_core.terms cimport (
-    Grammar, TermScratch, add_character_terms, add_word_terms, release_term_scratch, term_items,
+from linear_core.tally cimport (
+    KINDS, SpareCounters, Tally, release_tally, tallied_counts, tallied_terms, tally_terms,
 )
+from linear_core.terms cimport Grammar, TermScratch, add_word_terms, release_term_scratch, term_items
 from linear_core.token_list cimport TokenList
 from linear_core.weighting cimport Weighting, weigh_terms
 
@@ -21,7 +22,7 @@ ctypedef struct Analysis:
     Grammar grammar
     Weighting weighting
     Py_ssize_t width  # columns
-    uint32_t multiplier
+    SpareCounters spare
 
 # Scratch space for one thread, empty when zeroed.
 ctypedef struct Workspace:
@@ -75,10 +76,10 @@ cdef inline int find_terms(
     return add_terms(analysis, &work.scanner.tokens, &work.scanner.spare, NULL, &work.found)
 
 
-cdef inline Py_ssize_t possible_terms(const Grammar* grammar) noexcept nogil:
-    if grammar.hash_bits:
-        return 1 << grammar.hash_bits
-    return grammar.words.size + grammar.pairs.size + grammar.grams.size + 3
+cdef inline void measure_kinds(const Grammar* grammar, Py_ssize_t* sizes) noexcept nogil:
+    """The largest number of a term of each kind."""
+    sizes[0] = 1 << grammar.hash_bits if grammar.hash_bits else grammar.words.size
+    sizes[1], sizes[2] = grammar.pairs.size, grammar.grams.size
 
 
 cdef inline int count_terms(
@@ -86,11 +87,10 @@ cdef inline int count_terms(
 ) except -1 nogil:
     """Leave the document's distinct terms and their counts in `work.tally`."""
     cdef const TermScratch* found = &work.found
+    cdef Py_ssize_t sizes[KINDS]
     find_terms(analysis, documents, row, work)
-    return tally_terms(
-        &work.tally, term_items(&found.terms) + found.first, found.terms.count - found.first,
-        possible_terms(&analysis.grammar), analysis.multiplier,
-    )
+    measure_kinds(&analysis.grammar, sizes)
+    return tally_terms(&work.tally, term_items(&found.terms) + found.first, found.terms.count - found.first, sizes)
 
 
 cdef inline Py_ssize_t make_row(

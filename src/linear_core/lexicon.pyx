@@ -9,7 +9,7 @@ from libc.stdlib cimport free
 from linear_core.buffers cimport Buffer, allocate_zeros, release, reserve
 from linear_core.characters cimport IS_ALPHABETIC, IS_DIGIT, IS_PUNCTUATION, character
 from linear_core.interrupts cimport allow_interrupt
-from linear_core.pair_table cimport PairTable, find_pair, pair_hash, pair_table_of
+from linear_core.pair_table cimport PairTable, find_pair, first_bucket, pair_table_of
 from linear_core.scanner cimport Rules, Scanner, release_scanner, scan, set_rules
 from linear_core.string_table cimport StringTable, find_string, string_key, string_table_of
 from linear_core.text_view cimport TextView, next_utf8, view_text
@@ -162,7 +162,7 @@ cdef class Matcher:
         path[0] = node
         while length < MAX_PHRASE_TOKENS and words[first + length] >= 0:
             word = words[first + length]
-            branch = find_pair(self.branches, pair_hash(self.branches, node, word), node, word)
+            branch = find_pair(self.branches, first_bucket(self.branches, node, word), node, word)
             if branch < 0:
                 break
             path[length] = node = self.words.size + branch

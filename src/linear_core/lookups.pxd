@@ -1,16 +1,25 @@
-"""Look up a whole list of strings, so that their cache misses overlap."""
+"""Look up a whole list of strings or pairs, so that their cache misses overlap.
 
-from libc.stdint cimport int32_t
+Each gives `unknown` + 1 + its id, or `unknown`. The answers must lie in a Buffer.
+"""
+
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memset
 
 from linear_core.buffers cimport reserve
+from linear_core.interrupts cimport allow_interrupt
+from linear_core.lanes cimport places_of
+from linear_core.pair_table cimport PairTable, add_pair, find_pair, first_bucket, prefetch_pair, reserve_pairs
 from linear_core.string_table cimport (
-    StringKey, StringTable, add_string, find_string, prefetch_string, string_key,
+    StringKey, StringTable, add_string, find_string, number_in_first_slot, prefetch_string, string_key,
 )
 from linear_core.token_list cimport TokenList, token_at, token_edges, token_size
+from linear_core.vector cimport LANES
 
 
 cdef enum:
-    KEYS_AHEAD = 32  # made and prefetched before their turn
+    BATCH = 512  # keys made before any is looked up
+    AHEAD = 24  # how many lookups before its own a bucket is prefetched
 
 
 cdef inline int close_token(TokenList* tokens, Py_ssize_t end) except -1 nogil:
@@ -25,24 +34,76 @@ cdef inline int32_t add_token(StringTable* table, const TokenList* tokens, Py_ss
     return add_string(table, string_key(table, text, token_size(tokens, i)), text, token_size(tokens, i))
 
 
+cdef inline int look_up_strings(
+    StringTable* table, bint growing, const char* text, const Py_ssize_t* firsts, const Py_ssize_t* stops,
+    Py_ssize_t count, int32_t unknown, int32_t* terms,
+) except -1 nogil:
+    """String i is the text from `firsts[i]` to `stops[i]`."""
+    cdef StringKey keys[BATCH]
+    cdef Py_ssize_t i, size, done = 0
+    cdef StringTable local  # no store can alias a local
+    cdef int32_t missed[BATCH + LANES]
+    cdef Py_ssize_t j
+    cdef int32_t number
+    while done < count:
+        allow_interrupt(done)
+        size, local = min(count - done, BATCH), table[0]
+        for i in range(size):
+            keys[i] = string_key(&local, text + firsts[i], stops[i] - firsts[i])
+            prefetch_string(&local, keys[i])
+        # Most strings are short and in their first slot. Settling those takes no branch.
+        for i in range(size):
+            terms[i] = unknown + number_in_first_slot(&local, keys[i])
+        for j in range(places_of(terms, size, unknown, missed)):
+            i = missed[j]
+            if growing:
+                number = add_string(table, keys[i], text + firsts[i], stops[i] - firsts[i]) + 1
+            else:
+                number = find_string(table, keys[i], text + firsts[i], stops[i] - firsts[i]) + 1
+            terms[i] = unknown + number
+        done += size
+        firsts += size
+        stops += size
+        terms += size
+    return 0
+
+
+cdef inline int look_up_pairs(
+    PairTable* table, bint growing, const int32_t* lefts, const int32_t* rights, Py_ssize_t count,
+    int32_t unknown, int32_t* terms,
+) except -1 nogil:
+    cdef uint32_t buckets[BATCH + AHEAD]
+    cdef int32_t missed[BATCH + LANES]
+    cdef Py_ssize_t i, j, size, done = 0
+    cdef PairTable local
+    while done < count:
+        allow_interrupt(done)
+        size = min(count - done, BATCH)
+        if growing:
+            reserve_pairs(table, table.size + size)
+        local = table[0]
+        for i in range(size):
+            buckets[i] = first_bucket(&local, lefts[i], rights[i])
+        memset(buckets + size, 0, AHEAD * sizeof(uint32_t))
+        for i in range(min(size, <Py_ssize_t>AHEAD)):
+            prefetch_pair(&local, buckets[i])
+        for i in range(size):
+            prefetch_pair(&local, buckets[i + AHEAD])
+            terms[i] = unknown + 1 + find_pair(&local, buckets[i], lefts[i], rights[i])
+        # Stores at random would hold up the loads above, so new pairs have a pass of their own.
+        for j in range(places_of(terms, size, unknown, missed) if growing else 0):
+            i = missed[j]
+            terms[i] = unknown + 1 + add_pair(table, buckets[i], lefts[i], rights[i])
+        done += size
+        lefts += size
+        rights += size
+        terms += size
+    return 0
+
+
 cdef inline int look_up_all(
     const TokenList* tokens, StringTable* table, bint grow, int32_t* ids
 ) except -1 nogil:
     """Write each string's id, or -1."""
     cdef const Py_ssize_t* edges = token_edges(tokens)
-    cdef const char* text = tokens.text.data
-    cdef StringKey keys[KEYS_AHEAD]
-    cdef StringKey* key
-    cdef Py_ssize_t i, count = tokens.count, lead = min(count, <Py_ssize_t>KEYS_AHEAD)
-    for i in range(-lead, count):
-        if i >= 0:
-            key = keys + <size_t>i % KEYS_AHEAD
-            if grow:
-                ids[i] = add_string(table, key[0], text + edges[i], edges[i + 1] - edges[i])
-            else:
-                ids[i] = find_string(table, key[0], text + edges[i], edges[i + 1] - edges[i])
-        if i + lead < count:
-            key = keys + <size_t>(i + lead) % KEYS_AHEAD
-            key[0] = string_key(table, text + edges[i + lead], edges[i + lead + 1] - edges[i + lead])
-            prefetch_string(table, key[0])
-    return 0
+    return look_up_strings(table, grow, tokens.text.data, edges, edges + 1, tokens.count, -1, ids)

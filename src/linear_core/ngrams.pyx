@@ -1,9 +1,8 @@
 """Documents to the rows of a sparse matrix."""
 
-import os
-
 import numpy as np
 
+cimport cython
 from cpython.pycapsule cimport PyCapsule_New
 from cython.view cimport array
 from libc.stdint cimport int32_t, int64_t, uint32_t
@@ -11,17 +10,20 @@ from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memmove, memset
 
 from linear_core.analysis cimport (
-    Analysis, Workspace, add_terms, count_terms, find_terms, find_tokens, release_workspace,
+    Analysis, Workspace, add_terms, count_terms, find_terms, find_tokens, measure_kinds, release_workspace,
 )
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList, documents_of
+from linear_core.grams cimport fill_cache
 from linear_core.marking cimport marks_tokens
 from linear_core.pair_table cimport pair_table_of
 from linear_core.scanner cimport set_rules
 from linear_core.string_table cimport string_table_of
-from linear_core.tally cimport Tally, tallied_counts, tallied_terms, tally_terms
+from linear_core.tally cimport (
+    KINDS, Tally, borrow_counters, release_spare, return_counters, tallied_counts, tallied_terms, tally_terms,
+)
 from linear_core.terms cimport (
-    Grammar, TermList, TermScratch, extend_terms, fill_cache, look_up_words, release_grammar, term_items,
+    Grammar, TermList, TermScratch, extend_terms, look_up_words, release_grammar, term_items,
 )
 from linear_core.token_list cimport TokenList, append_tokens, clear_tokens, release_tokens, some_tokens
 from linear_core.weighting cimport (
@@ -36,10 +38,10 @@ cdef dict NORMS = {None: NO_NORM, "l1": L1_NORM, "l2": L2_NORM}
 
 cdef Py_ssize_t set_bases(Py_ssize_t* bases, const Grammar* grammar) noexcept:
     """Lay the kinds of terms end to end, each after its "unknown", and return the total."""
-    bases[0] = 0
-    bases[1] = 1 + (1 << grammar.hash_bits if grammar.hash_bits else grammar.words.size)
-    bases[2] = bases[1] + 1 + grammar.pairs.size
-    return bases[2] + 1 + grammar.grams.size
+    cdef Py_ssize_t sizes[KINDS]
+    measure_kinds(grammar, sizes)
+    bases[0], bases[1], bases[2] = 0, sizes[0] + 1, sizes[0] + sizes[1] + 2
+    return bases[2] + sizes[2] + 1
 
 
 cdef class Analyzer:
@@ -58,7 +60,6 @@ cdef class Analyzer:
         cdef Grammar* grammar = &analysis.grammar
         self.owners = [settings, tables]
         self.capsule = PyCapsule_New(analysis, "Analysis", NULL)
-        analysis.multiplier = int.from_bytes(os.urandom(4), "little") | 1
         set_rules(&analysis.rules, settings.lowercase, settings.strip_accents)
         if settings.stop_table is not None:
             analysis.marks.stop_words = string_table_of(settings.stop_table)
@@ -84,6 +85,7 @@ cdef class Analyzer:
 
     def __dealloc__(self):
         release_grammar(&self.analysis.grammar)
+        release_spare(&self.analysis.spare)
 
     def set_columns(self, const int32_t[::1] columns, const float[::1] scales, Py_ssize_t width):
         """Give each term's column or -1 (None if hashed), and each column's scale (None for 1)."""
@@ -137,6 +139,7 @@ cdef object take_array(Buffer* buffer, Py_ssize_t count, str code):
     return np.asarray(owner)[:count]
 
 
+@cython.no_gc_clear
 cdef class Rows:
     """The rows of up to `room` documents: first as terms and counts, then weighed in place."""
 
@@ -152,8 +155,11 @@ cdef class Rows:
     def __cinit__(self, Analyzer analyzer not None, Py_ssize_t room):
         self.analyzer, self.analysis = analyzer, &analyzer.analysis
         self.ends = self.offsets = np.zeros(room + 1, np.int64)
+        borrow_counters(&self.work.tally, &self.analysis.spare)
 
     def __dealloc__(self):
+        if self.analysis != NULL:
+            return_counters(&self.work.tally, &self.analysis.spare)
         release_workspace(&self.work)
         release(&self.indices)
         release(&self.values)
@@ -248,6 +254,7 @@ cdef class Rows:
         return take_array(&self.values, size, "f"), take_array(&self.indices, size, "i")
 
 
+@cython.no_gc_clear
 cdef class StagedRows(Rows):
     """`count` in four steps, so that threads can share one growing vocabulary.
 
@@ -257,7 +264,8 @@ cdef class StagedRows(Rows):
     cdef TokenList plain, marked
     cdef TermList words, terms
     cdef Py_ssize_t[::1] token_ends, term_ends
-    cdef Py_ssize_t staged, possible
+    cdef Py_ssize_t staged
+    cdef Py_ssize_t sizes[KINDS]  # noted in this slice's turn, since later the tables may be growing
 
     def __cinit__(self, Analyzer analyzer, Py_ssize_t room):
         self.token_ends, self.term_ends = np.zeros((2, room + 1), np.intp)
@@ -288,7 +296,7 @@ cdef class StagedRows(Rows):
         with nogil:
             self.words.count = 0
             look_up_words(&self.analysis.grammar, tokens, extend_terms(&self.words, tokens.count))
-            self.possible = self.analysis.grammar.words.size
+            self.sizes[0] = self.analysis.grammar.words.size
 
     def find_ngrams(self):
         cdef TermScratch* found = &self.work.found
@@ -305,7 +313,7 @@ cdef class StagedRows(Rows):
                 size = found.terms.count - found.first
                 memcpy(extend_terms(&self.terms, size), term_items(&found.terms) + found.first, 4 * size)
                 self.term_ends[i + 1] = self.terms.count
-            self.possible += self.analysis.grammar.pairs.size + self.analysis.grammar.grams.size
+            self.sizes[1], self.sizes[2] = self.analysis.grammar.pairs.size, self.analysis.grammar.grams.size
 
     def tally(self):
         cdef Py_ssize_t i
@@ -313,7 +321,7 @@ cdef class StagedRows(Rows):
             for i in range(self.staged):
                 tally_terms(
                     &self.work.tally, term_items(&self.terms) + self.term_ends[i],
-                    self.term_ends[i + 1] - self.term_ends[i], self.possible, self.analysis.multiplier,
+                    self.term_ends[i + 1] - self.term_ends[i], self.sizes,
                 )
                 self.add_tallied(False)
             self.staged = 0

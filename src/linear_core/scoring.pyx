@@ -11,6 +11,7 @@ from libc.string cimport memcpy, memset
 from linear_core.analysis cimport Analysis, Workspace, analysis_of, make_row, release_workspace
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList, documents_of
+from linear_core.tally cimport SpareCounters, borrow_counters, release_spare, return_counters
 from linear_core.text_view cimport TextView, view_text
 from linear_core.weights cimport add_scores
 
@@ -31,6 +32,7 @@ cdef class Scorer:
     # Used only while the GIL is held.
     cdef Workspace work
     cdef Buffer sums
+    cdef SpareCounters spare
 
     def __cinit__(
         self, analyzers, starts, const float[:, ::1] weights not None, const float[::1] bias not None,
@@ -51,6 +53,7 @@ cdef class Scorer:
 
     def __dealloc__(self):
         release_workspace(&self.work)
+        release_spare(&self.spare)
         release(&self.parts)
         release(&self.sums)
 
@@ -78,6 +81,7 @@ cdef class Scorer:
         if len(scores) < stop or scores.shape[1] != self.outputs:
             raise ValueError("scores has the wrong shape")
         memset(&work, 0, sizeof(work))
+        borrow_counters(&work.tally, &self.spare)
         try:
             with nogil:
                 sums = <float*>reserve(&buffer, len(self.bias) * sizeof(float))
@@ -86,6 +90,7 @@ cdef class Scorer:
                     for k in range(self.outputs):
                         scores[row, k] += sums[k]
         finally:
+            return_counters(&work.tally, &self.spare)
             release_workspace(&work)
             release(&buffer)
 

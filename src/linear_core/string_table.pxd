@@ -9,9 +9,9 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 from linear_core.buffers cimport Buffer, allocate_table, free_table, release, reserve
-from linear_core.hashes cimport hash_bytes, hash_pair, load_word
+from linear_core.hashes cimport hash_bytes, load_word
 from linear_core.table_limits cimport check_room
-from linear_core.vector cimport prefetch, unlikely
+from linear_core.vector cimport fold_multiply, prefetch, unlikely
 
 
 cdef extern from *:
@@ -62,7 +62,7 @@ cdef inline Py_ssize_t string_size(const StringTable* table, Py_ssize_t id) noex
 
 
 cdef inline uint32_t slot_hash(const StringTable* table, uint64_t head, uint32_t tail) noexcept nogil:
-    return hash_pair(head, tail, table.seed) >> 32
+    return <uint32_t>fold_multiply(head ^ table.seed, tail ^ table.seed * 0x9E3779B97F4A7C15ULL)
 
 
 cdef inline StringKey string_key(const StringTable* table, const char* data, Py_ssize_t size) noexcept nogil:

@@ -10,7 +10,8 @@ from libc.string cimport memcpy
 
 from linear_core.buffers cimport Buffer, allocate_table, release, reserve
 from linear_core.pair_table cimport (
-    PairSlot, PairTable, add_pair, close_pairs, find_pair, pair_hash, prefetch_pair, reserve_pairs,
+    FULLEST, Bucket, PairTable, add_pair, allocate_buckets, close_pairs, find_pair, first_bucket, prefetch_pair,
+    reserve_pairs,
 )
 from linear_core.string_table cimport (
     StringKey, StringSlot, StringTable, add_string, close_strings, find_string, open_strings, prefetch_string,
@@ -30,10 +31,6 @@ cdef uint64_t random_seed() except? 0:
 cdef int copy_buffer(Buffer* target, const Buffer* source, size_t size) except -1 nogil:
     memcpy(reserve(target, size), source.data, size)
     return 0
-
-
-cdef void* copy_table(const void* slots, size_t size) except NULL nogil:
-    return memcpy(allocate_table(size), slots, size)
 
 
 cdef class Strings:
@@ -85,11 +82,10 @@ cdef class Strings:
     def copy(self):
         cdef Strings other = Strings()
         cdef StringTable* table = &other.table
+        cdef size_t size = (<size_t>self.table.mask + 1) * sizeof(StringSlot)
         with nogil:
             close_strings(table)
-            table.slots = <StringSlot*>copy_table(
-                self.table.slots, (<size_t>self.table.mask + 1) * sizeof(StringSlot)
-            )
+            table.slots = <StringSlot*>memcpy(allocate_table(size), self.table.slots, size)
             table.shift, table.mask, table.seed = self.table.shift, self.table.mask, self.table.seed
             table.size = self.table.size
             copy_buffer(&table.offsets, &self.table.offsets, (table.size + 1) * sizeof(int64_t))
@@ -187,13 +183,12 @@ cdef class Pairs:
     def copy(self):
         cdef Pairs other = Pairs()
         cdef PairTable* table = &other.table
-        cdef size_t slots = <size_t>self.table.mask + 1
         with nogil:
             close_pairs(table)
-            table.slots = <PairSlot*>copy_table(self.table.slots, slots * sizeof(PairSlot))
-            table.shift, table.mask, table.seed = self.table.shift, self.table.mask, self.table.seed
-            table.size = self.table.size
-            reserve(&table.listed, slots * sizeof(int32_t))
+            allocate_buckets(table, self.table.n_buckets)
+            memcpy(table.buckets, self.table.buckets, table.n_buckets * sizeof(Bucket))
+            table.seed, table.size = self.table.seed, self.table.size
+            reserve(&table.listed, 2 * sizeof(int32_t) * FULLEST * table.n_buckets)
             copy_buffer(&table.listed, &self.table.listed, 2 * table.size * sizeof(int32_t))
         return other
 
@@ -204,7 +199,7 @@ cdef class Pairs:
 
     def add(self, pairs):
         """The id of each row of an [n, 2] array, new if need be."""
-        self.reserve(len(pairs))
+        self.reserve(len(self) + len(pairs))
         return self._look_up(pairs, True)
 
     def find(self, pairs):
@@ -221,7 +216,7 @@ cdef class Pairs:
         with nogil:
             while first < count:
                 for i in range(first, min(first + BATCH, count)):
-                    hashes[i - first] = pair_hash(&self.table, pairs[i, 0], pairs[i, 1])
+                    hashes[i - first] = first_bucket(&self.table, pairs[i, 0], pairs[i, 1])
                     prefetch_pair(&self.table, hashes[i - first])
                 for i in range(first, min(first + BATCH, count)):
                     if adding:

@@ -1,22 +1,36 @@
-"""Count the repeats within one document, in order of first appearance, with a table that stays in cache."""
+"""Count the repeats within one document, in order of first appearance.
 
-from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memset
+Every term has a counter, which is 0 between documents. So counters are made once and lent out, and the
+place of a term among them may change from one document to the next.
+"""
 
-from linear_core.buffers cimport Buffer, release, reserve
+from libc.stdint cimport int32_t, uint32_t
+
+from linear_core.buffers cimport Buffer, allocate_table, free_table, release, reserve
 from linear_core.interrupts cimport allow_interrupt
+from linear_core.lanes cimport first_lanes, keep_lanes, lanes_equal
+from linear_core.table_limits cimport ID_BITS
+from linear_core.vector cimport LANES, unlikely
 
 
 cdef enum:
-    RUN = 1024  # terms hashed at a time
+    RUN = 512  # terms counted at a time
+    KINDS = 3
+    MOST_SPARE = 8
 
 
-ctypedef struct TallySlot:
-    int32_t term
-    uint32_t count
+ctypedef struct Counters:
+    uint32_t* counts
+    Py_ssize_t room
+
+# Used only while the GIL is held.
+ctypedef struct SpareCounters:
+    Counters waiting[MOST_SPARE]
+    Py_ssize_t count
 
 ctypedef struct Tally:
-    Buffer slots
+    Counters counters
+    bint interrupted  # so that some counters are not 0
     Buffer terms  # int32[count]
     Buffer counts  # uint32[count]
     Py_ssize_t count
@@ -30,48 +44,76 @@ cdef inline const uint32_t* tallied_counts(const Tally* tally) noexcept nogil:
     return <uint32_t*>tally.counts.data
 
 
-cdef inline int tally_terms(
-    Tally* tally, const int32_t* terms, Py_ssize_t count, Py_ssize_t most_distinct, uint32_t multiplier
-) except -1 nogil:
-    """`multiplier` is odd and random, so that no text can be made to collide."""
-    most_distinct = min(count, most_distinct)
-    cdef int bits = 4
-    while <Py_ssize_t>1 << bits < (4 if bits < 16 else 2) * most_distinct:
-        bits += 1
-    cdef TallySlot* slots = <TallySlot*>reserve(&tally.slots, sizeof(TallySlot) << bits)
-    cdef int32_t* distinct = <int32_t*>reserve(&tally.terms, most_distinct * sizeof(int32_t))
-    cdef uint32_t* counts = <uint32_t*>reserve(&tally.counts, most_distinct * sizeof(uint32_t))
-    cdef uint32_t positions[RUN]
-    cdef uint32_t position, mask = (<uint64_t>1 << bits) - 1
-    cdef TallySlot slot
-    cdef int32_t term
-    cdef Py_ssize_t j, size, done = 0, found = 0
-    memset(slots, 0, sizeof(TallySlot) << bits)
-    while done < count:
-        allow_interrupt(done)
-        size = min(count - done, RUN)
-        for j in range(size):
-            position = <uint32_t>terms[j] * multiplier
-            positions[j] = (position ^ position >> 15) * multiplier >> (32 - bits)
-        for j in range(size):
-            term, position = terms[j], positions[j]
-            # A product, so that "found" and "empty" share one branch, which is then easy to predict.
-            while <uint64_t><uint32_t>(slots[position].term ^ term) * slots[position].count != 0:
-                position = (position + 1) & mask
-            slot = slots[position]
-            slots[position] = TallySlot(term, slot.count + 1)
-            counts[found] = position
-            found += slot.count == 0
-        terms += size
-        done += size
-    for j in range(found):
-        slot = slots[counts[j]]
-        distinct[j], counts[j] = slot.term, slot.count
-    tally.count = found
+cdef inline void free_counters(Counters* counters) noexcept nogil:
+    free_table(counters.counts, counters.room * sizeof(uint32_t))
+    counters[0] = Counters(NULL, 0)
+
+
+cdef inline int lay_out(Tally* tally, const Py_ssize_t* sizes, int32_t* shifts) except -1 nogil:
+    """Find what turns a term of each kind into its place. Rounding keeps places still while tables grow."""
+    cdef Py_ssize_t kind, total = 0
+    for kind in range(KINDS):
+        shifts[kind] = total - (kind << ID_BITS)
+        total += (sizes[kind] | 0x3FF) + 1
+    if unlikely(total > tally.counters.room or tally.interrupted):
+        total = max(total, 2 * tally.counters.room * (total > tally.counters.room))
+        free_counters(&tally.counters)
+        tally.counters = Counters(<uint32_t*>allocate_table(total * sizeof(uint32_t)), total)
     return 0
 
 
+cdef inline int tally_terms(
+    Tally* tally, const int32_t* terms, Py_ssize_t count, const Py_ssize_t* sizes
+) except -1 nogil:
+    """`terms` lie in a Buffer, and `sizes` has the largest number of each kind."""
+    cdef int32_t shifts[KINDS]
+    cdef int32_t before[RUN + LANES]
+    cdef Py_ssize_t j, size, done = 0, found = 0
+    cdef uint32_t* counter
+    lay_out(tally, sizes, shifts)
+    cdef uint32_t* counters = tally.counters.counts
+    cdef int32_t* distinct = <int32_t*>reserve(&tally.terms, min(count, tally.counters.room) * sizeof(int32_t))
+    tally.interrupted = True
+    while done < count:
+        allow_interrupt(done)
+        size = min(count - done, RUN)
+        # In one loop with the next, each count would wait to see where the last term was listed.
+        for j in range(size):
+            counter = counters + (terms[j] + shifts[terms[j] >> ID_BITS])
+            before[j] = counter[0]
+            counter[0] = before[j] + 1
+        for j from 0 <= j < size by LANES:
+            found += keep_lanes(distinct + found, terms + j, lanes_equal(before + j, 0) & first_lanes(size - j))
+        terms += size
+        done += size
+    cdef uint32_t* counts = <uint32_t*>reserve(&tally.counts, found * sizeof(uint32_t))
+    for j in range(found):
+        counter = counters + (distinct[j] + shifts[distinct[j] >> ID_BITS])
+        counts[j] = counter[0]
+        counter[0] = 0
+    tally.count, tally.interrupted = found, False
+    return 0
+
+
+cdef inline void borrow_counters(Tally* tally, SpareCounters* spare) noexcept:
+    if spare.count:
+        spare.count -= 1
+        tally.counters = spare.waiting[spare.count]
+
+
+cdef inline void return_counters(Tally* tally, SpareCounters* spare) noexcept:
+    if spare.count < MOST_SPARE and not tally.interrupted:
+        spare.waiting[spare.count], tally.counters = tally.counters, Counters(NULL, 0)
+        spare.count += 1
+
+
+cdef inline void release_spare(SpareCounters* spare) noexcept:
+    while spare.count:
+        spare.count -= 1
+        free_counters(&spare.waiting[spare.count])
+
+
 cdef inline void release_tally(Tally* tally) noexcept nogil:
-    release(&tally.slots)
+    free_counters(&tally.counters)
     release(&tally.terms)
     release(&tally.counts)

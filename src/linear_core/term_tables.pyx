@@ -9,7 +9,7 @@ from linear_core.buffers cimport Buffer
 from linear_core.hashes cimport hash_bytes, hash_pair
 from linear_core.interrupts cimport allow_interrupt
 from linear_core.pair_table cimport (
-    PairTable, add_pair, pair_hash, pair_table_of, prefetch_pair, reserve_pairs,
+    PairTable, add_pair, first_bucket, pair_table_of, prefetch_pair, reserve_pairs,
 )
 from linear_core.string_table cimport StringTable, string_at, string_size, string_table_of
 from linear_core.terms cimport NUMBER_MASK, PAIR_TERM
@@ -44,15 +44,15 @@ def add_pairs(
     cdef Py_ssize_t i, count = len(chosen)
     cdef int32_t left, right
     with nogil:
-        reserve_pairs(table, count)
+        reserve_pairs(table, table.size + count)
         for i in range(count):
             allow_interrupt(i)
             if i + AHEAD < count and pairs[chosen[i + AHEAD], 0] < PAIR_TERM:
                 left, right = pairs[chosen[i + AHEAD], 0], pairs[chosen[i + AHEAD], 1]
-                prefetch_pair(table, pair_hash(table, word_terms[left], word_terms[right]))
+                prefetch_pair(table, first_bucket(table, word_terms[left], word_terms[right]))
             left, right = pairs[chosen[i], 0], word_terms[pairs[chosen[i], 1]]
             left = word_terms[left] if left < PAIR_TERM else PAIR_TERM + numbers[left & NUMBER_MASK]
-            numbers[chosen[i] + 1] = 1 + add_pair(table, pair_hash(table, left, right), left, right)
+            numbers[chosen[i] + 1] = 1 + add_pair(table, first_bucket(table, left, right), left, right)
     return result
 
 

@@ -2,10 +2,13 @@
 
 from libc.math cimport fabs, log, sqrt
 from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy, memset
 
+from linear_core.lanes cimport first_lanes, keep_lanes, lanes_above
 from linear_core.table_limits cimport ID_BITS
 from linear_core.terms cimport NUMBER_MASK
-from linear_core.vector cimport unlikely
+from linear_core.vector cimport LANES, unlikely, vec_load, vec_mul, vec_store
+from linear_core.weights cimport vec_gather
 
 
 cdef enum:
@@ -16,6 +19,7 @@ cdef enum:
 
 cdef enum:
     SMALL_COUNTS = 64
+    RUN = 512  # terms weighed at a time
 
 
 ctypedef struct Weighting:
@@ -48,24 +52,33 @@ cdef inline int32_t column_of(const Weighting* weighting, int32_t term) noexcept
     return term - 1 if weighting.columns == NULL else weighting.columns[term_index(weighting.bases, term)]
 
 
+cdef inline double share_of_norm(int norm, double value) noexcept nogil:
+    return value * value if norm == L2_NORM else fabs(value)
+
+
 cdef inline bint scale_row(
     const int32_t* columns, float* values, Py_ssize_t count, const float* scales, int norm
 ) noexcept nogil:
     """Return whether the row now has norm 1."""
-    cdef Py_ssize_t j
+    cdef Py_ssize_t j, k, whole = count - count % LANES
+    cdef double sums[LANES]
     cdef double total = 0
     cdef float inverse
-    if scales != NULL and norm == L2_NORM:
-        for j in range(count):
+    if scales != NULL:
+        for j from 0 <= j < whole by LANES:
+            vec_store(values + j, vec_mul(vec_load(values + j), vec_gather(scales, columns + j)))
+        for j in range(whole, count):
             values[j] *= scales[columns[j]]
-            total += <double>values[j] * values[j]
-    else:
-        if scales != NULL:
-            for j in range(count):
-                values[j] *= scales[columns[j]]
-        if norm != NO_NORM:
-            for j in range(count):
-                total += fabs(values[j]) if norm == L1_NORM else <double>values[j] * values[j]
+    if norm == NO_NORM:
+        return False
+    memset(sums, 0, sizeof(sums))
+    for j from 0 <= j < whole by LANES:
+        for k in range(LANES):
+            sums[k] += share_of_norm(norm, values[j + k])
+    for j in range(whole, count):
+        total += share_of_norm(norm, values[j])
+    for k in range(LANES if whole else 0):
+        total += sums[k]
     if total > 0:
         inverse = 1 / (sqrt(total) if norm == L2_NORM else total)
         for j in range(count):
@@ -78,19 +91,27 @@ cdef inline Py_ssize_t weigh_terms(
     int32_t* columns, float* values,
 ) noexcept nogil:
     """Write the row and return its length. The outputs may overlap the inputs if they start no later."""
-    cdef Py_ssize_t j, kept = 0
-    cdef uint32_t repeats
-    # A pass of its own lets the cache misses overlap.
-    for j in range(count):
-        columns[j] = column_of(weighting, terms[j])
-    for j in range(count):
-        if unlikely(columns[j] < 0):
-            continue
-        columns[kept], repeats = columns[j], counts[j]
-        if unlikely(repeats >= SMALL_COUNTS):
-            values[kept] = term_frequency(weighting.frequency, repeats)
-        else:
-            values[kept] = weighting.small_counts[repeats]
-        kept += 1
+    cdef int32_t found[RUN + LANES]
+    cdef float amounts[RUN + LANES]
+    cdef Py_ssize_t j, size, first, gained, kept = 0
+    cdef uint32_t largest
+    cdef int chosen
+    for first from 0 <= first < count by RUN:
+        size, largest, gained = min(count - first, <Py_ssize_t>RUN), 0, 0
+        for j in range(size):
+            found[j] = column_of(weighting, terms[first + j])
+            amounts[j] = weighting.small_counts[counts[first + j] % SMALL_COUNTS]
+        for j in range(size):
+            largest |= counts[first + j]
+        for j in range(size if unlikely(largest >= SMALL_COUNTS) else 0):
+            if counts[first + j] >= SMALL_COUNTS:
+                amounts[j] = term_frequency(weighting.frequency, counts[first + j])
+        for j from 0 <= j < size by LANES:
+            chosen = lanes_above(found + j, -1) & first_lanes(size - j)
+            keep_lanes(found + gained, found + j, chosen)
+            gained += keep_lanes(amounts + gained, amounts + j, chosen)
+        memcpy(columns + kept, found, gained * sizeof(int32_t))
+        memcpy(values + kept, amounts, gained * sizeof(float))
+        kept += gained
     scale_row(columns, values, kept, weighting.scales, weighting.norm)
     return kept
