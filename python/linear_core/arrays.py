@@ -24,6 +24,19 @@ class Aligned:
             vars(self)[name] = value.copy() if misaligned else value
 
 
+def plain(array: NDArray[Any], dtype: type[_Scalar]) -> NDArray[_Scalar]:
+    """`np.require` for compiled code, at a tenth of its cost where nothing has to change."""
+    if (
+        type(array) is np.ndarray
+        and array.dtype == dtype
+        and (flags := array.flags).c_contiguous
+        and flags.aligned
+    ):
+        return array
+    with np.errstate(over="ignore"):
+        return np.array(array, dtype, order="C")
+
+
 def stride_for(n_outputs: int) -> int:
     """The width of a row of weights: 1, or a whole number of vectors."""
     return 1 if n_outputs == 1 else -(-n_outputs // LANES) * LANES
@@ -33,7 +46,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type[_Scalar] | np.dtype[_Scala
     """Zeros that start on a cache line, so that no vector of a row straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
+    start = -raw.__array_interface__["data"][0] % _CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
 
 

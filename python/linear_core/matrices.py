@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from linear_core import memory
 from linear_core._core import matrix as loops
-from linear_core.arrays import LANES, Aligned, Floats, Ids, Offsets
+from linear_core.arrays import LANES, Aligned, Floats, Ids, Offsets, plain
 from linear_core.limits import MAX_MATRIX_SIDE, MAX_ROW_LENGTH
 from linear_core.threads import cut, map_in_order
 
@@ -95,21 +95,21 @@ def as_rows(X: Any) -> Rows:
     if not is_sparse(X):
         dense = _dense(X)
         return Rows(dense.ravel(), np.arange(dense.shape[1], dtype=np.int32), None, *dense.shape)
-    _check_shape(X.shape)
+    _check_shape(shape := X.shape)
     if X.format != "csr":
         X = _to_csr(X)
-    n_rows, n_columns = X.shape
-    starts, features = np.require(X.indptr, np.int64, ("C", "A")), X.indices
+    n_rows, n_columns = shape
+    starts, features = plain(X.indptr, np.int64), X.indices
     if starts.shape != (n_rows + 1,) or features.ndim != 1 or features.shape != X.data.shape:
         raise ValueError("X's data, indices and indptr do not have the lengths of its shape: rebuild it")
-    if starts[0] != 0 or starts[-1] > len(features) or (starts[1:] < starts[:-1]).any():
+    if starts[0] != 0 or starts[-1] > len(features) or np.count_nonzero(starts[1:] < starts[:-1]):
         wrong = np.append(starts[0] != 0, (starts[1:] < starts[:-1]) | (starts[1:] > len(features)))
         raise ValueError(f"X has a row pointer out of range at indptr[{wrong.argmax()}]: rebuild the matrix")
     features = features[: starts[-1]]
     if features.dtype != np.int32:
         features = features.clip(-1, n_columns)  # so that no bad index wraps round to a good one
     values = as_float32(X.data[: starts[-1]], "X")
-    return Rows(values, np.require(features, np.int32, ("C", "A")), starts, n_rows, n_columns)
+    return Rows(values, plain(features, np.int32), starts, n_rows, n_columns)
 
 
 def checked_rows(X: Any, n_jobs: int | None = 1) -> CheckedRows:
@@ -135,8 +135,7 @@ def as_float32(values: NDArray[Any], name: str) -> Floats:
         raise ValueError(f"{name} must hold numbers: for strings use TextClassifier or a featurizer")
     if values.dtype != np.float32:
         memory.require(4 * values.size, f"{name} as float32", "give float32, or fewer rows at a time")
-    with np.errstate(over="ignore"):
-        return np.require(values, np.float32, ("C", "A", "E"))
+    return plain(values, np.float32)
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -6,6 +6,8 @@ A typed memoryview is slow to make: a dozen of them would be most of a call on o
 from cpython.buffer cimport (
     PyBUF_C_CONTIGUOUS, PyBUF_RECORDS_RO, PyBuffer_IsContiguous, PyBuffer_Release, PyObject_GetBuffer,
 )
+from cpython.object cimport Py_TYPE
+from libc.string cimport strcmp
 
 
 ctypedef struct Reals:
@@ -42,6 +44,14 @@ cdef inline int view_reals(object array, Reals* reals) except -1:
         )
     PyBuffer_Release(&view)
     return plain
+
+
+cdef inline int is_plain(object value, Reals* reals) except -1:
+    """`view_reals` for any object. A subclass of ndarray, such as a masked array, is not plain."""
+    try:
+        return strcmp(Py_TYPE(value).tp_name, "numpy.ndarray") == 0 and view_reals(value, reals)
+    except ValueError:  # a type, such as dates, that has no buffer format
+        return False
 
 
 cdef inline float real_at(const Reals* reals, Py_ssize_t i) noexcept nogil:

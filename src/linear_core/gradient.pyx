@@ -6,17 +6,17 @@ The caller's weights are read where they lie, without padding. A row's last vect
 feature's, which is harmless except at the end of the table.
 """
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t
 
 from linear_core.losses cimport HINGE, SOFTMAX, log_softmax, margin_loss
 from linear_core.rows cimport (
-    Matrix, Row, all_finite, columns_needed, matrix_of, prefetch_entries, row_after, row_at, row_in_bounds,
-    score_row, update_row,
+    Matrix, Row, all_finite, columns_needed, matrix_of, prefetch_entries, prefetch_weights, row_after, row_at,
+    row_in_bounds, score_row, update_row,
 )
 from linear_core.vector cimport (
     LANES, vec, vec_add, vec_if_less, vec_load, vec_max, vec_mul, vec_splat, vec_store, vec_sub, vec_sum,
 )
-from linear_core.weights cimport BLOCK, ROWS_AHEAD, add_scores, add_to_wide_rows, prefetch_row
+from linear_core.weights cimport ROWS_AHEAD, add_scores, add_to_wide_rows
 
 import numpy as np
 
@@ -33,18 +33,6 @@ cdef inline void score_near_end(
                 scores[k] += row.values[j] * weights[row.features[j] * width + k]
             start = j + 1
     add_scores(weights, width, row.features + start, row.values + start, row.count - start, scores)
-
-
-cdef inline void prefetch_next(
-    const Matrix* matrix, Py_ssize_t i, const float* table, Py_ssize_t width
-) noexcept nogil:
-    """The table's rows for the first entries after row i. Those are unchecked, so they are held in range."""
-    cdef Py_ssize_t j, feature
-    if matrix.starts == NULL:
-        return
-    for j in range(matrix.starts[i + 1], min(matrix.starts[i + 1] + ROWS_AHEAD, matrix.size)):
-        feature = min(<Py_ssize_t><uint32_t>matrix.features[j], matrix.n_columns - 1)
-        prefetch_row(table + feature * width, min(width, <Py_ssize_t>BLOCK * LANES))
 
 
 cdef inline float hinge_slopes(
@@ -121,7 +109,7 @@ def find_slopes(
                 score_near_end(&weights[0, 0], width, matrix.n_columns, row, scores)
             else:
                 score_row(&weights[0, 0], width, row, row_after(&matrix, row), scores)
-            prefetch_next(&matrix, i, &weights[0, 0], width)
+            prefetch_weights(&weights[0, 0], width, row_at(&matrix, min(i + 1, stop - 1)))
             sound &= all_finite(scores, width)
             for k in range(width, stride):
                 scores[k] = 0
@@ -150,4 +138,12 @@ def add_slopes(
             add_to_wide_rows(
                 &gradient[0], width, row.features, row.values, row.count, &slopes[i, 0], ROWS_AHEAD
             )
-            prefetch_next(&matrix, i, &gradient[0], width)
+            prefetch_weights(&gradient[0], width, row_at(&matrix, min(i + 1, stop - 1)))
+
+
+def is_finite(const float[::1] values not None):
+    cdef bint finite = True
+    if len(values):
+        with nogil:
+            finite = all_finite(&values[0], values.shape[0])
+    return finite

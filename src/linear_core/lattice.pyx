@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport malloc
 from libc.string cimport memset
 
-from linear_core.borrowed cimport Reals, data_of, view_reals
+from linear_core.borrowed cimport Reals, data_of, is_plain, view_reals
 from linear_core.buffers cimport Buffer, advise_huge_pages, out_of_memory, release, reserve
 from linear_core.feature_rows cimport Rows, add_run_scores, rows_of
 from linear_core.lattice_input cimport Chain, narrow_row, pad_emissions, set_up_chain, unpad_rows
@@ -26,7 +26,7 @@ from linear_core.trellis cimport (
 from linear_core.vector cimport LANES
 
 
-cdef object empty = np.empty, ndarray = np.ndarray
+cdef object empty = np.empty
 cdef object INT32 = np.dtype(np.int32), FLOAT32 = np.dtype(np.float32)
 
 
@@ -60,13 +60,6 @@ cdef class Transitions:
             return False
         set_up_chain(&self.chain, &self.storage, &cells, &first, &last)
         return True
-
-
-cdef inline int is_plain(object value, Reals* reals) except -1:
-    try:
-        return type(value) is ndarray and view_reals(value, reals)
-    except ValueError:  # a type, such as dates, that has no buffer format
-        return False
 
 
 def one_sequence(emissions, table, start, end, Py_ssize_t most_states):

@@ -1,13 +1,21 @@
 """Scores to float64 probabilities: σ(scale · score + shift), or softmax(scale · scores)."""
 
+import numpy as np
+
 from libc.math cimport exp, fabs
 
+from linear_core.borrowed cimport Reals, data_of, is_plain
+from linear_core.interrupts cimport check_signals
 from linear_core.vector cimport (
     LANES, lowest_bit, vec, vec_equal_bits, vec_exp, vec_if_less, vec_largest, vec_load, vec_max, vec_min,
     vec_splat, vec_store,
 )
 
 
+cdef enum:
+    UNCHECKED = 1 << 21  # probabilities between two looks at Ctrl-C
+
+cdef object empty = np.empty
 cdef float BELOW_ONE = 0.99999994
 
 
@@ -63,16 +71,33 @@ cdef inline void softmax(const float* scores, Py_ssize_t count, double scale, do
         out[k] *= total
 
 
-def fill(const float[:, ::1] scores, const double[::1] scale, const double[::1] shift, double[:, ::1] out):
-    """`out` has a column for each output, or two for one. One `scale` for several outputs means softmax."""
-    cdef Py_ssize_t i, k, n_outputs = scores.shape[1]
+def of_scores(scores, scale, shift, Py_ssize_t n_outputs, Py_ssize_t width):
+    """[rows, width], for contiguous float32 scores [rows, n_outputs]; None for anything else.
+
+    `width` is `n_outputs`, or two for one. One `scale` for several outputs means softmax.
+    """
+    cdef Reals given = Reals(NULL, False, -1, 0)
+    if not is_plain(scores, &given) or given.wide or given.rows < 0 or given.columns != n_outputs:
+        return None
+    result = empty((given.rows, width))
+    cdef double* out = <double*>data_of(result, 8)
+    cdef const double* scales = <double*>data_of(scale, 8)
+    cdef const double* shifts = <double*>data_of(shift, 8)
+    cdef const float* row = <const float*>given.data
+    cdef bint shared = len(scale) < n_outputs
+    cdef Py_ssize_t i, k
     cdef double rest
     with nogil:
-        for i in range(scores.shape[0]):
-            if scale.shape[0] < n_outputs:
-                softmax(&scores[i, 0], n_outputs, scale[0], &out[i, 0])
-            elif out.shape[1] > n_outputs:
-                sigmoid_pair(scale[0] * scores[i, 0] + shift[0], &out[i, 0], &out[i, 1])
+        for i in range(given.rows):
+            if (i + 1) * width % UNCHECKED < width:
+                check_signals()
+            if shared:
+                softmax(row, n_outputs, scales[0], out)
+            elif width > n_outputs:
+                sigmoid_pair(scales[0] * row[0] + shifts[0], out, out + 1)
             else:
                 for k in range(n_outputs):
-                    sigmoid_pair(scale[k] * scores[i, k] + shift[k], &rest, &out[i, k])
+                    sigmoid_pair(scales[k] * row[k] + shifts[k], &rest, out + k)
+            row += n_outputs
+            out += width
+    return result

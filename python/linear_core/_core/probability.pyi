@@ -1,4 +1,5 @@
-from linear_core.arrays import Floats
 from linear_core.labels import Doubles
 
-def fill(scores: Floats, scale: Doubles, shift: Doubles, out: Doubles) -> None: ...
+def of_scores(
+    scores: object, scale: Doubles, shift: Doubles, n_outputs: int, width: int
+) -> Doubles | None: ...

@@ -3,6 +3,7 @@
 With a vector `w`, `y` is 0 or 1. With `w[feature, class]`, `y` is a class number.
 """
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from linear_core import memory
 from linear_core._core import gradient as loops
 from linear_core._core import stochastic
-from linear_core.arrays import LANES, Floats, Ids, aligned_zeros, stride_for
+from linear_core.arrays import LANES, Floats, Ids, aligned_zeros, plain, stride_for
 from linear_core.labels import Labels
 from linear_core.matrices import Rows, as_float32, as_rows, checked_rows
 from linear_core.models.form import LinearForm
@@ -20,6 +21,7 @@ from linear_core.models.problem import Loss, Problem
 from linear_core.models.sgd import run_rows
 from linear_core.options import one_of, real_number
 
+_FEW_ENTRIES = 50  # sorting one entry of X costs as much as copying so many weights
 # For a vector of weights, and for a table.
 _LOSSES = {
     "log": (Loss.LOGISTIC, Loss.SOFTMAX),
@@ -67,14 +69,20 @@ def sgd_epoch(
     if not len(order):
         return 0.0
     targets = labels.targets() if table.shape[1] == 1 else labels.class_targets()
-    # On a copy, so that a failure leaves w as it was.
-    form = LinearForm.of(table, np.zeros(table.shape[1]))
+    # On a copy, so that a failure leaves w as it was: for a small batch, of just the features that it has.
+    used: Any = slice(None)
+    if rows.starts is not None and 0 < _FEW_ENTRIES * len(rows.values) < w.size:
+        used, features = np.unique(rows.features, return_inverse=True)
+        rows = dataclasses.replace(rows, features=features.astype(np.int32), n_columns=len(used))
+    form = LinearForm.of(table[used], np.zeros(table.shape[1]))
     stepper = stochastic.Stepper(Problem(rows, targets, kinds[table.shape[1] > 1], False), form, l2)
     total = run_rows(stepper, order, rate, rate)
     stepper.settle()
-    if not (np.isfinite(total) and np.isfinite(form.weights).all()):
+    if not (np.isfinite(total) and _is_finite(form.weights)):
         raise ValueError("the weights overflowed float32: lower learning_rate, or scale X down")
-    w[...] = form.weights[:, : form.n_outputs].reshape(w.shape)
+    if l2 and rows.n_columns < len(w):
+        w *= np.float32((1 - rate * l2) ** len(order))
+    w[used] = form.weights[:, : form.n_outputs].reshape(-1, *w.shape[1:])
     return total
 
 
@@ -116,8 +124,12 @@ def _table(w: Floats, rows: Rows) -> Floats:
     return w.reshape(len(w), -1)
 
 
+def _is_finite(table: Floats) -> bool:
+    return loops.is_finite(plain(table, np.float32).reshape(-1))
+
+
 def _require_finite(table: Floats) -> None:
-    if not np.isfinite(table).all():
+    if not _is_finite(table):
         row = np.isfinite(table).all(axis=1).argmin()
         raise ValueError(f"w has NaN, inf or a value beyond float32 in row {row}: give finite weights")
 
@@ -133,6 +145,8 @@ def _numbers(name: str, values: Any, limit: int) -> Ids:
     array: NDArray[Any] = np.asarray(values)
     if array.ndim != 1 or array.dtype.kind not in "fiub":
         raise ValueError(f"{name} must be a list of whole numbers from 0 to {limit - 1}")
+    if array.dtype.kind in "iu" and array.size and array.min() >= 0 and array.max() < limit:
+        return plain(array, np.int32)
     sound = (array >= 0) & (array < limit)
     if array.dtype.kind == "f":
         sound &= array == np.floor(array)

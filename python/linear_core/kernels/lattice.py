@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from linear_core._core import lattice
-from linear_core.arrays import LANES, Floats, Ids, stride_for
+from linear_core.arrays import LANES, Floats, Ids, plain, stride_for
 from linear_core.lattice_work import checked_n_best, steps_in_a_slice
 from linear_core.limits import MAX_TAGS
 from linear_core.threads import cut, map_in_order
@@ -119,10 +119,7 @@ def _numbers(name: str, value: object) -> NDArray[Any]:
 
 
 def _reals(array: NDArray[Any]) -> _Reals:
-    if array.dtype.char in "fd" and array.dtype.isnative and array.flags.c_contiguous and array.flags.aligned:
-        return array
-    with np.errstate(over="ignore"):
-        return array.astype(np.float32 if array.dtype == np.float32 else np.float64, order="C")
+    return plain(array, np.float32) if array.dtype == np.float32 else plain(array, np.float64)
 
 
 def _transitions(table: NDArray[Any], start: object, end: object) -> "lattice.Transitions":

@@ -64,14 +64,14 @@ class Calibration:
 
     def probabilities(self, scores: Floats, multilabel: bool) -> Doubles:
         n_outputs = len(self.offsets)
-        scores = np.ascontiguousarray(scores, np.float32)
+        width = 2 if n_outputs == 1 and not multilabel else n_outputs
+        found = probability.of_scores(scores, self.scale, self.shift, n_outputs, width)
+        if found is not None:
+            return found
+        scores = np.array(scores, np.float32, order="C")
         if scores.ndim != 2 or scores.shape[1] != n_outputs:
             raise ValueError(f"scores has shape {scores.shape}: give (rows, {n_outputs})")
-        out = np.empty((len(scores), n_outputs if multilabel else max(n_outputs, 2)))
-        step = _MOST_CELLS // n_outputs
-        for start in range(0, len(scores), step):
-            probability.fill(scores[start : start + step], self.scale, self.shift, out[start : start + step])
-        return out
+        return self.probabilities(scores, multilabel)
 
     def with_classes(self, places: NDArray[np.intp], n_outputs: int, multilabel: bool) -> "Calibration":
         """For more classes, among which class k is now `places[k]`."""
