@@ -17,7 +17,7 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from linear_core.dual_steps cimport Shares, hinge_steps, logistic_steps, softmax_step
 from linear_core.losses cimport LOGISTIC, SOFTMAX, log_softmax, nonzero_lanes
-from linear_core.rows cimport Matrix, Row, matrix_of, prefetch_weights, row_at, row_work, score_row, update_row
+from linear_core.rows cimport Matrix, Row, matrix_of, row_at, row_work, score_row, update_row
 from linear_core.shuffle cimport fill_permutation, mix
 from linear_core.targets cimport Targets, class_of, fill_signed_costs, targets_of
 from linear_core.vector cimport LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_store, vec_sub
@@ -236,7 +236,8 @@ cdef class Descent:
     cdef Py_ssize_t visit(self) noexcept nogil:
         cdef Py_ssize_t k, i = self.order[self.position], last = self.n_visits - 1
         cdef Row row = row_at(&self.matrix, i)
-        cdef Row upcoming = row_at(&self.matrix, self.order[min(self.position + 1, last)])
+        cdef Row following = row_at(&self.matrix, self.order[min(self.position + 1, last)])
+        cdef Row upcoming = row_at(&self.matrix, self.order[min(self.position + 2, last)])
         cdef float* scores = &self.scratch[0, 0]
         cdef float* steps = &self.scratch[1, 0]
         cdef bint changed = False
@@ -249,8 +250,7 @@ cdef class Descent:
         else:
             for k in range(self.stride):
                 scores[k] = self.bias[k]
-            score_row(&self.weights[0, 0], self.stride, row, upcoming, scores)
-            prefetch_weights(&self.weights[0, 0], self.stride, upcoming)
+            score_row(&self.weights[0, 0], self.stride, row, following, upcoming, scores)
             if self.phase == CERTIFY and self.targets.costs[i] == 0 and self.scores is not None:
                 for k in range(self.n_outputs):
                     self.scores[i, self.first + k] = scores[k]

@@ -10,8 +10,8 @@ from libc.stdint cimport int32_t
 
 from linear_core.losses cimport HINGE, SOFTMAX, log_softmax, margin_loss
 from linear_core.rows cimport (
-    Matrix, Row, all_finite, columns_needed, matrix_of, prefetch_entries, prefetch_weights, row_after, row_at,
-    row_in_bounds, score_row, update_row,
+    Matrix, Row, all_finite, columns_needed, matrix_of, next_row, prefetch_entries, prefetch_weights,
+    row_after, row_at, row_in_bounds, score_row, update_row,
 )
 from linear_core.vector cimport (
     LANES, vec, vec_add, vec_if_less, vec_load, vec_max, vec_mul, vec_splat, vec_store, vec_sub, vec_sum,
@@ -70,7 +70,7 @@ def accumulate_vector(
                 sound = False
                 break
             row, score, sign = row_at(&matrix, i), 0, 2 * classes[i] - 1
-            score_row(&weights[0], 1, row, row_after(&matrix, row), &score)
+            score_row(&weights[0], 1, row, row, row_after(&matrix, row), &score)
             sound &= all_finite(&score, 1)
             total += margin_loss(loss, sign * score, &descent)
             # Each row's update waits for the next row, so that it never waits for its own slope.
@@ -108,8 +108,7 @@ def find_slopes(
             if (matrix.n_columns - needed) * width < stride - width:
                 score_near_end(&weights[0, 0], width, matrix.n_columns, row, scores)
             else:
-                score_row(&weights[0, 0], width, row, row_after(&matrix, row), scores)
-            prefetch_weights(&weights[0, 0], width, row_at(&matrix, min(i + 1, stop - 1)))
+                score_row(&weights[0, 0], width, row, next_row(&matrix, i), row_after(&matrix, row), scores)
             sound &= all_finite(scores, width)
             for k in range(width, stride):
                 scores[k] = 0
@@ -138,7 +137,7 @@ def add_slopes(
             add_to_wide_rows(
                 &gradient[0], width, row.features, row.values, row.count, &slopes[i, 0], ROWS_AHEAD
             )
-            prefetch_weights(&gradient[0], width, row_at(&matrix, min(i + 1, stop - 1)))
+            prefetch_weights(&gradient[0], width, next_row(&matrix, i))
 
 
 def is_finite(const float[::1] values not None):

@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from linear_core.rows cimport (
-    Matrix, Row, add_to_total, all_finite, dense_dot, matrix_of, prefetch_entries, prefetch_weights,
+    Matrix, Row, add_to_total, all_finite, dense_dot, matrix_of, next_row, prefetch_entries,
     row_after, row_at, row_in_bounds, score_row,
 )
 from linear_core.targets cimport Targets, targets_of
@@ -100,8 +100,7 @@ def score(
             row = row_at(&matrix, source)
             for k in range(stride):
                 sums[k] = bias[k]
-            score_row(&weights[0, 0], stride, row, row_after(&matrix, row), &sums[0])
-            prefetch_weights(&weights[0, 0], stride, row_at(&matrix, min(source + 1, matrix.n_rows - 1)))
+            score_row(&weights[0, 0], stride, row, next_row(&matrix, source), row_after(&matrix, row), &sums[0])
             for k in range(scores.shape[1]):
                 scores[i, k] = sums[k]
             sound &= all_finite(&sums[0], stride)

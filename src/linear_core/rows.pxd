@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from linear_core.vector cimport LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_sum
 from linear_core.weights cimport (
-    BLOCK, CACHE_LINE_FLOATS, ROWS_AHEAD, add_scores, add_to_rows, prefetch_row, vec_gather,
+    BLOCK, CACHE_LINE_FLOATS, ROWS_AHEAD, Wanted, add_scores, add_to_rows, add_wide_scores, prefetch_row, vec_gather,
 )
 
 
@@ -52,6 +52,10 @@ cdef inline Row row_at(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
         return Row(matrix.values + i * matrix.n_columns, matrix.features, matrix.n_columns, True)
     cdef int64_t start = matrix.starts[i]
     return Row(matrix.values + start, matrix.features + start, matrix.starts[i + 1] - start, False)
+
+
+cdef inline Row next_row(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
+    return row_at(matrix, min(i + 1, matrix.n_rows - 1))
 
 
 cdef inline Py_ssize_t columns_needed(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
@@ -108,15 +112,38 @@ cdef inline float dense_dot(const float* left, const float* right, Py_ssize_t co
     return total
 
 
-cdef inline void score_row(
-    const float* weights, Py_ssize_t stride, Row row, Row upcoming, float* scores
+cdef inline void score_wide_row(
+    const float* weights, Py_ssize_t stride, Row row, Row following, Row upcoming, float* scores
 ) noexcept nogil:
-    """scores += row · W, while `upcoming` is fetched from memory."""
+    # Prefetches are spread evenly, since a burst of them stalls the processor.
+    cdef Py_ssize_t j = 0, size, own = row.count - ROWS_AHEAD
+    if row.dense:
+        prefetch_entries(upcoming, 0, STREAM_LEAD)
+        add_wide_scores(weights, stride, row.features, row.values, row.count, Wanted(NULL, 0), scores)
+        return
+    while j < own:
+        size = min(own - j, <Py_ssize_t>ROWS_AHEAD)
+        prefetch_entries(upcoming, j, j + size)
+        add_wide_scores(
+            weights, stride, row.features + j, row.values + j, size, Wanted(row.features + j + ROWS_AHEAD, size),
+            scores,
+        )
+        j += size
+    prefetch_entries(upcoming, j, j + STREAM_LEAD // 4)
+    add_wide_scores(
+        weights, stride, row.features + j, row.values + j, row.count - j,
+        Wanted(following.features, following.count), scores,
+    )
+
+
+cdef inline void score_row(
+    const float* weights, Py_ssize_t stride, Row row, Row following, Row upcoming, float* scores
+) noexcept nogil:
+    """scores += row · W, while the first weights of the `following` row and the entries of `upcoming` arrive."""
     cdef vec even = vec_splat(0), odd = vec_splat(0)
     cdef Py_ssize_t j = 0
     if stride > 1:
-        prefetch_entries(upcoming, 0, STREAM_LEAD)
-        add_scores(weights, stride, row.features, row.values, row.count, scores)
+        score_wide_row(weights, stride, row, following, upcoming, scores)
         return
     if row.dense:
         prefetch_entries(upcoming, 0, STREAM_LEAD)

@@ -10,9 +10,7 @@ from libc.stdint cimport int32_t, uint64_t
 from linear_core.losses cimport (
     HINGE, LOGISTIC, PERCEPTRON, RIVAL, SOFTMAX, SQUARED_HINGE, lanes_with_loss, log_softmax, margin_loss,
 )
-from linear_core.rows cimport (
-    Matrix, Row, dense_dot, matrix_of, prefetch_weights, row_at, row_work, score_row, update_row,
-)
+from linear_core.rows cimport Matrix, Row, dense_dot, matrix_of, row_at, row_work, score_row, update_row
 from linear_core.shuffle cimport fill_permutation
 from linear_core.targets cimport Targets, class_of, fill_signed_costs, targets_of
 from linear_core.vector cimport LANES, lowest_bit, prefetch
@@ -75,12 +73,15 @@ cdef class Stepper:
         """Step through these rows until the work is used up. Return their count, and Σ cost · loss."""
         cdef Py_ssize_t position = 0, i, last = order.shape[0] - 1
         cdef double total = 0
+        cdef Row following, upcoming
         with nogil:
             while position <= last and work > 0:
-                self.prefetch_state(order[min(position + 3, last)])
+                self.prefetch_state(order[min(position + 4, last)])
                 i = order[position]
                 if self.targets.costs[i] > 0:
-                    total += self.step(i, order[min(position + 1, last)], rate + slope * position)
+                    following = row_at(&self.matrix, order[min(position + 1, last)])
+                    upcoming = row_at(&self.matrix, order[min(position + 2, last)])
+                    total += self.step(i, following, upcoming, rate + slope * position)
                 work -= row_work(row_at(&self.matrix, i), self.stride)
                 position += 1
         return position, total
@@ -106,7 +107,7 @@ cdef class Stepper:
         prefetch(self.targets.costs + i)
         prefetch(&self.norms[i])
 
-    cdef inline double step(self, Py_ssize_t i, Py_ssize_t upcoming, double rate) noexcept nogil:
+    cdef inline double step(self, Py_ssize_t i, Row following, Row upcoming, double rate) noexcept nogil:
         cdef Row row = row_at(&self.matrix, i)
         cdef float* scores = &self.scratch[0, 0]
         cdef float* steps = &self.scratch[1, 0]
@@ -117,8 +118,7 @@ cdef class Stepper:
         cdef Py_ssize_t k
         for k in range(self.stride):
             scores[k] = steps[k] = 0
-        score_row(&self.weights[0, 0], self.stride, row, row_at(&self.matrix, upcoming), scores)
-        prefetch_weights(&self.weights[0, 0], self.stride, row_at(&self.matrix, upcoming))
+        score_row(&self.weights[0, 0], self.stride, row, following, upcoming, scores)
         for k in range(self.stride):
             scores[k] = scale * scores[k] + self.bias[k]
         if self.loss == SOFTMAX:

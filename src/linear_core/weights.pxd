@@ -24,6 +24,12 @@ cdef enum:
     ALL_LANES = 0xFF
 
 
+# Features whose weights will soon be read. An index may be out of bounds.
+ctypedef struct Wanted:
+    const int32_t* features
+    Py_ssize_t count
+
+
 cdef inline float value_at(const float* values, Py_ssize_t j) noexcept nogil:
     return values[j] if values != NULL else <float>1
 
@@ -52,7 +58,7 @@ cdef inline float sparse_dot(
 
 cdef inline void add_block_scores(
     const float* weights, Py_ssize_t stride, const int32_t* features, const float* values, Py_ssize_t count,
-    float* scores, int vectors,
+    Wanted wanted, float* scores, int vectors,
 ) noexcept nogil:
     # `vectors` is a constant at each call, so the inner loops unroll and the sums stay in registers.
     cdef vec sums[BLOCK]
@@ -62,8 +68,8 @@ cdef inline void add_block_scores(
     for v in range(vectors):
         sums[v] = vec_load(scores + v * LANES)
     for j in range(count):
-        if j + ROWS_AHEAD < count:
-            prefetch_row(weights + features[j + ROWS_AHEAD] * stride, vectors * LANES)
+        if j < wanted.count:
+            prefetch_row(weights + wanted.features[j] * stride, vectors * LANES)
         row = weights + features[j] * stride
         value = vec_splat(value_at(values, j))
         for v in range(vectors):
@@ -72,24 +78,33 @@ cdef inline void add_block_scores(
         vec_store(scores + v * LANES, sums[v])
 
 
+cdef inline void add_wide_scores(
+    const float* weights, Py_ssize_t stride, const int32_t* features, const float* values, Py_ssize_t count,
+    Wanted wanted, float* scores,
+) noexcept nogil:
+    """`add_scores` for a stride above 1. With each feature, the row of a `wanted` one is fetched."""
+    cdef Py_ssize_t k = 0
+    while stride - k > (BLOCK - 1) * LANES:
+        add_block_scores(weights + k, stride, features, values, count, wanted, scores + k, BLOCK)
+        k += BLOCK * LANES
+    if stride - k > 2 * LANES:
+        add_block_scores(weights + k, stride, features, values, count, wanted, scores + k, 3)
+    elif stride - k > LANES:
+        add_block_scores(weights + k, stride, features, values, count, wanted, scores + k, 2)
+    elif stride - k > 0:
+        add_block_scores(weights + k, stride, features, values, count, wanted, scores + k, 1)
+
+
 cdef inline void add_scores(
     const float* weights, Py_ssize_t stride, const int32_t* features, const float* values, Py_ssize_t count,
     float* scores,
 ) noexcept nogil:
     """scores += Σ values[j] · W[features[j]]"""
-    cdef Py_ssize_t k = 0
+    cdef Py_ssize_t lead = min(count, <Py_ssize_t>ROWS_AHEAD)
     if stride == 1:
         scores[0] += sparse_dot(weights, features, values, count)
-        return
-    while stride - k > (BLOCK - 1) * LANES:
-        add_block_scores(weights + k, stride, features, values, count, scores + k, BLOCK)
-        k += BLOCK * LANES
-    if stride - k > 2 * LANES:
-        add_block_scores(weights + k, stride, features, values, count, scores + k, 3)
-    elif stride - k > LANES:
-        add_block_scores(weights + k, stride, features, values, count, scores + k, 2)
-    elif stride - k > 0:
-        add_block_scores(weights + k, stride, features, values, count, scores + k, 1)
+    else:
+        add_wide_scores(weights, stride, features, values, count, Wanted(features + lead, count - lead), scores)
 
 
 cdef inline void add_block_to_rows(
