@@ -55,6 +55,12 @@ def cut(offsets: NDArray[np.integer[Any]], budget: float) -> list[tuple[int, int
     return list(itertools.pairwise(sorted(edges)))
 
 
+def even_parts(count: int, parts: int) -> list[slice]:
+    """At most so many runs of `count` items, none empty."""
+    edges = sorted({-(-count * number // parts) for number in range(parts + 1)})
+    return list(itertools.starmap(slice, itertools.pairwise(edges)))
+
+
 def _result_of(future: "Future[_Result]") -> _Result:
     """Wait in short spells: a Ctrl-C that the system hands to another thread does not end a wait."""
     from concurrent.futures import wait
@@ -91,7 +97,10 @@ def map_in_order(
 
 
 def run_all(
-    job: Callable[[_Item, Advance], _Result], items: Sequence[_Item], threads: int, advance: Advance
+    job: Callable[[_Item, Advance], _Result],
+    items: Sequence[_Item],
+    threads: int,
+    advance: Advance = unwatched,
 ) -> list[_Result]:
     """`job` on each item, on this thread and others. A job calls its `advance` after each slice.
 

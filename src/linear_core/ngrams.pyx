@@ -26,11 +26,15 @@ from linear_core.terms cimport (
     Grammar, TermList, TermScratch, extend_terms, look_up_words, release_grammar, term_items,
 )
 from linear_core.token_list cimport TokenList, append_tokens, clear_tokens, release_tokens, some_tokens
+from linear_core.vector cimport prefetch
 from linear_core.weighting cimport (
     COUNT, L1_NORM, L2_NORM, LOGARITHM, NO_NORM, PRESENCE, Weighting, scale_row, set_frequency,
     term_index, weigh_terms,
 )
 
+
+cdef enum:
+    AHEAD = 64
 
 cdef dict FREQUENCIES = {"count": COUNT, "presence": PRESENCE, "tfidf": LOGARITHM}
 cdef dict NORMS = {None: NO_NORM, "l1": L1_NORM, "l2": L2_NORM}
@@ -218,12 +222,14 @@ cdef class Rows:
         """Add 1 for each term of each of these unweighed rows."""
         cdef Py_ssize_t bases[3]
         cdef const int32_t* terms = <int32_t*>self.indices.data
-        cdef int64_t j
+        cdef int32_t* counts = &frequencies[0]
+        cdef int64_t j, last = self.ends[stop]
         if len(frequencies) != set_bases(bases, &self.analysis.grammar):
             raise ValueError("frequencies must have one place for each term")
         with nogil:
-            for j in range(self.ends[start], self.ends[stop]):
-                frequencies[term_index(bases, terms[j])] += 1
+            for j in range(self.ends[start], last):
+                prefetch(counts + term_index(bases, terms[min(j + AHEAD, last - 1)]))
+                counts[term_index(bases, terms[j])] += 1
 
     def weigh(self, Py_ssize_t start, Py_ssize_t stop, int64_t target, int64_t[::1] sizes not None):
         """Finish counted rows, once the analyzer has its columns, and give their `sizes`.

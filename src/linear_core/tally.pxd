@@ -4,7 +4,7 @@ Every term has a counter, which is 0 between documents. So counters are made onc
 place of a term among them may change from one document to the next.
 """
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport UINT16_MAX, int32_t, uint16_t, uint32_t
 
 from linear_core.buffers cimport Buffer, allocate_table, free_table, release, reserve
 from linear_core.interrupts cimport allow_interrupt
@@ -18,6 +18,10 @@ cdef enum:
     KINDS = 3
     MOST_SPARE = 8
 
+
+ctypedef fused Counter:
+    uint16_t
+    uint32_t
 
 ctypedef struct Counters:
     uint32_t* counts
@@ -62,18 +66,13 @@ cdef inline int lay_out(Tally* tally, const Py_ssize_t* sizes, int32_t* shifts) 
     return 0
 
 
-cdef inline int tally_terms(
-    Tally* tally, const int32_t* terms, Py_ssize_t count, const Py_ssize_t* sizes
+cdef inline int count_with(
+    Counter* counters, const int32_t* shifts, Tally* tally, const int32_t* terms, Py_ssize_t count
 ) except -1 nogil:
-    """`terms` lie in a Buffer, and `sizes` has the largest number of each kind."""
-    cdef int32_t shifts[KINDS]
     cdef int32_t before[RUN + LANES]
     cdef Py_ssize_t j, size, done = 0, found = 0
-    cdef uint32_t* counter
-    lay_out(tally, sizes, shifts)
-    cdef uint32_t* counters = tally.counters.counts
+    cdef Counter* counter
     cdef int32_t* distinct = <int32_t*>reserve(&tally.terms, min(count, tally.counters.room) * sizeof(int32_t))
-    tally.interrupted = True
     while done < count:
         allow_interrupt(done)
         size = min(count - done, RUN)
@@ -91,7 +90,22 @@ cdef inline int tally_terms(
         counter = counters + (distinct[j] + shifts[distinct[j] >> ID_BITS])
         counts[j] = counter[0]
         counter[0] = 0
-    tally.count, tally.interrupted = found, False
+    tally.count = found
+    return 0
+
+
+cdef inline int tally_terms(
+    Tally* tally, const int32_t* terms, Py_ssize_t count, const Py_ssize_t* sizes
+) except -1 nogil:
+    """`terms` lie in a Buffer, and `sizes` has the largest number of each kind."""
+    cdef int32_t shifts[KINDS]
+    lay_out(tally, sizes, shifts)
+    tally.interrupted = True
+    if count <= UINT16_MAX:  # narrow counters take half as much of the cache
+        count_with(<uint16_t*>tally.counters.counts, shifts, tally, terms, count)
+    else:
+        count_with(tally.counters.counts, shifts, tally, terms, count)
+    tally.interrupted = False
     return 0
 
 

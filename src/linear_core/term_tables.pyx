@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memset
 
 from linear_core.buffers cimport Buffer
 from linear_core.hashes cimport hash_bytes, hash_pair
@@ -88,33 +88,57 @@ def fingerprints(words, const int32_t[:, ::1] pairs not None, grams):
     return result
 
 
-def number_by_frequency(
-    int32_t[::1] columns not None, const int32_t[::1] counts not None, int least, int first
+cdef inline Py_ssize_t rank_of(int32_t column, int32_t count, int32_t least) noexcept nogil:
+    """0 for a term that gets no new column."""
+    return min(count, <int32_t>RANKS) & -((column == -1) & (count >= least))
+
+
+def count_ranks(const int32_t[::1] columns not None, const int32_t[::1] counts not None, int least):
+    """How many terms of column -1 have each count from `least` on."""
+    result = np.zeros(RANKS + 1, np.int64)
+    cdef int64_t[::1] sizes = result
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(min(len(columns), len(counts))):
+            sizes[rank_of(columns[i], counts[i], least)] += 1
+    sizes[0] = 0
+    return result
+
+
+def number_by_rank(
+    int32_t[::1] columns not None, const int32_t[::1] counts not None, int least, int64_t[::1] starts not None,
+    int64_t[::1] frequencies not None,
 ):
-    """Give the terms of column -1 and at least `least` documents the columns from `first` on, the most
-    frequent first. Return their counts in that order."""
-    cdef Py_ssize_t starts[RANKS + 1]
-    cdef Py_ssize_t i, rank, total = 0, size = min(len(columns), len(counts))
-    cdef bint chosen
-    memset(starts, 0, sizeof(starts))
+    """Give those terms the columns from their count's start on, and each such column its frequency."""
+    cdef Py_ssize_t i, rank
+    cdef int64_t column
+    cdef int64_t unused[1]
+    cdef int64_t* targets[2]
+    starts[0] = 0
+    targets[0], targets[1] = unused, &frequencies[0] if len(frequencies) else unused
     with nogil:
-        for i in range(size):
-            if counts[i] != 0:
-                starts[min(counts[i], RANKS) & -((columns[i] == -1) & (counts[i] >= least))] += 1
-        for rank in range(RANKS, 0, -1):
-            starts[rank], total = total, total + starts[rank]
-    result = np.empty(total + 1, np.int64)
-    cdef int64_t[::1] ordered = result
-    starts[0] = total  # a spare place for the others, which saves a branch
+        for i in range(min(len(columns), len(counts))):
+            rank = rank_of(columns[i], counts[i], least)
+            column = starts[rank]
+            starts[rank] = column + (rank > 0)
+            targets[rank > 0][column] = counts[i]
+            columns[i] += column + (rank > 0)
+
+
+def inverse_frequencies(const int64_t[::1] frequencies not None, double n_documents):
+    """1 + ln(1 + documents) - ln(1 + frequency). Most columns have their neighbour's frequency."""
+    result = np.empty(len(frequencies), np.float32)
+    cdef float[::1] idf = result
+    cdef int64_t last = -1
+    cdef float value = 0
+    cdef Py_ssize_t i
     with nogil:
-        for i in range(size):
-            if counts[i] != 0:
-                chosen = (columns[i] == -1) & (counts[i] >= least)
-                rank = min(counts[i], RANKS) & -chosen
-                ordered[starts[rank]] = counts[i]
-                columns[i] += (first + starts[rank] + 1) & -chosen
-                starts[rank] += chosen
-    return result[:total]
+        for i in range(len(frequencies)):
+            if frequencies[i] != last:
+                last = frequencies[i]
+                value = <float>(1 + log((1 + n_documents) / (1.0 + last)))
+            idf[i] = value
+    return result
 
 
 cdef int spell(

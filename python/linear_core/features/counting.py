@@ -16,7 +16,7 @@ from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
 from linear_core.progress import progress_bar
-from linear_core.threads import Abandoned, cut, side_by_side, thread_count
+from linear_core.threads import Abandoned, cut, even_parts, side_by_side, thread_count
 
 Arrays = tuple[Floats, Ids, Offsets]
 
@@ -57,13 +57,14 @@ class Counted:
         count = _Count(job, self._analyzer, weigh=False, growing=None if hashed else self.terms)
         self._rows, slices = count.rows, count.slices
         # Each share needs counts of its own, which past a few threads costs more than it saves.
-        edges = np.linspace(0, len(slices), min(count.threads, 4) + 1, dtype=int)
-        self._shares = [slices[first:stop] for first, stop in itertools.pairwise(edges)]
+        self.threads = min(count.threads, 4)
+        self._shares = [slices[part] for part in even_parts(len(slices), self.threads)] or [[]]
         counts = [np.zeros(len(self.terms) + hashed, np.int32) for _ in self._shares]
         side_by_side(list(map(self._count_documents, self._shares, counts)))
-        for more in counts[1:]:
-            counts[0] += more
-        self.frequencies = counts[0][1:-2] if hashed else counts[0]
+        total = counts.pop()  # the last share has met the most terms, so its pages are there already
+        for more in counts:
+            total += more
+        self.frequencies = total[1:-2] if hashed else total
 
     def weigh(self, vocabulary: Vocabulary, meanwhile: Iterator[int]) -> Arrays:
         """The rows, under a vocabulary of just these terms. `meanwhile` is other work for the threads."""

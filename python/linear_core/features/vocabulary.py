@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import ngrams
+from linear_core._core import ngrams, term_tables
 from linear_core.arrays import Floats, Ids, stored_array
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
@@ -38,10 +38,7 @@ class Vocabulary:
         return len(self.frequencies)
 
     def idf(self) -> Floats:
-        """1 + ln(1 + documents) - ln(1 + frequency)"""
-        idf: Floats = np.add(self.frequencies, 1, dtype=np.float32)
-        np.subtract(np.float32(1 + np.log(1 + self.n_documents)), np.log(idf, out=idf), out=idf)
-        return idf
+        return term_tables.inverse_frequencies(self.frequencies, self.n_documents)
 
     @functools.cached_property
     def scales(self) -> Floats | None:

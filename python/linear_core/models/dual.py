@@ -16,7 +16,7 @@ from linear_core.arrays import LANES, Floats, stride_for
 from linear_core.matrices import SLICE_WORK
 from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
-from linear_core.threads import Advance, run_all, thread_count, unwatched
+from linear_core.threads import Advance, even_parts, run_all, thread_count, unwatched
 
 _CACHED = 4 << 20  # bytes of weights that stay in the cache during a descent
 _LEAST_VECTORS = 4  # narrower panels cost more in reading the matrix again than they save
@@ -80,9 +80,8 @@ def _panels(problem: Problem, threads: int) -> list[slice]:
         return [slice(0, stride)]
     vectors = stride // LANES
     widest = max(_CACHED // (4 * LANES * problem.rows.n_columns), _LEAST_VECTORS)
-    count = min(threads * math.ceil(vectors / (threads * widest)), vectors)
-    edges = [LANES * math.ceil(vectors * number / count) for number in range(count + 1)]
-    return list(itertools.starmap(slice, itertools.pairwise(edges)))
+    parts = even_parts(vectors, threads * math.ceil(vectors / (threads * widest)))
+    return [slice(LANES * part.start, LANES * part.stop) for part in parts]
 
 
 def _feasible(problem: Problem, duals: Floats) -> Floats:
