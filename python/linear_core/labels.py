@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from linear_core._core import tables
 from linear_core.arrays import Aligned, Ids, Offsets
 from linear_core.errors import warn
 from linear_core.limits import MAX_LABELS
@@ -205,14 +206,16 @@ def _kind(cls: type) -> type | None:
 
 def number_items(items: list[Any], place: Callable[[int], str]) -> tuple[Classes, Ids]:
     """The sorted distinct items, and each item's position among them."""
-    kinds = {_kind(cls) for cls in set(map(type, items))}
-    if None in kinds or len(kinds) > 1:
+    try:
+        arrived, ids, types = tables.number_objects(items)
+    except TypeError:  # such as a list, which has no hash
+        raise _first_bad_label(items, place) from None
+    kinds = set(map(_kind, types))
+    if None in kinds or len(kinds) > 1 or (numbers.Real in kinds and not all(map(_is_whole, arrived))):
         raise _first_bad_label(items, place)
-    distinct = sorted(set(items))
-    if numbers.Real in kinds and not all(map(_is_whole, distinct)):
-        raise _first_bad_label(items, place)
-    number = {item: position for position, item in enumerate(distinct)}
-    ids = np.fromiter(map(number.__getitem__, items), np.int32, len(items))
+    order = sorted(range(len(arrived)), key=arrived.__getitem__)
+    distinct = [arrived[number] for number in order]
+    ids = np.argsort(order).astype(np.int32).take(ids)
     plain = [item.item() if isinstance(item, np.generic) else item for item in distinct]
     # NumPy's own strings drop trailing NULs, and its integers stop at 64 bits.
     exact = str in kinds or any(abs(item) >= 2**63 for item in plain)

@@ -8,7 +8,9 @@ from libc.string cimport memcpy, memset
 
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.contenders cimport row_bounds
+from linear_core.expected cimport FEW_TAGS, subtract_expected
 from linear_core.feature_rows cimport Rows, add_row_scores, row_rate, rows_of
+from linear_core.lanes cimport first_lanes, keep_lanes, lanes_above
 from linear_core.shuffle cimport mix
 from linear_core.tag_rows cimport (
     add_rows, dot_rows, entries_from, exp_row, largest, multiply_rows, scale_row, softmax_of_sum,
@@ -63,6 +65,7 @@ cdef class Learner:
     cdef float* table
     cdef float* derived
     cdef float* gradient
+    cdef float* flows  # for `subtract_expected`, or NULL where that does not apply
     # Of the current piece. With edge features, each token has its own three blocks in `step_blocks`.
     cdef Lattice lattice
     cdef Py_ssize_t first, entry  # `entry` is the gold tag before it, or n_tags at a sentence's start
@@ -77,7 +80,8 @@ cdef class Learner:
     ):
         self.n_tags, self.stride = mask.shape[0] - 2, mask.shape[1]
         self.block = (self.n_tags + 1) * self.stride
-        cdef float[:, :, ::1] tables = np.zeros((3, self.n_tags + 2, self.stride), np.float32)
+        cdef bint few = method == CRF and self.stride <= FEW_TAGS and corpus.edges is None
+        cdef float[:, :, ::1] tables = np.zeros((5 if few else 3, self.n_tags + 2, self.stride), np.float32)
         self.owners = corpus, weights, curvature, lag, mask, tables
         self.method, self.offsets, self.opens, self.gold = method, corpus.offsets, corpus.opens, corpus.gold
         self.states, self.has_edges = rows_of(corpus.states), corpus.edges is not None
@@ -89,6 +93,9 @@ cdef class Learner:
         else:
             self.curvature = &curvature[0]
         self.table, self.derived, self.gradient = &tables[0, 0, 0], &tables[1, 0, 0], &tables[2, 0, 0]
+        if few:
+            self.flows = &tables[3, 0, 0]
+            self.lattice.outgoing.factors, self.lattice.incoming.factors = self.derived, &tables[4, 0, 0]
         self.n_features, self.learns_transitions = n_features, learns_transitions
         self.costs, self.dropout = costs, dropout
         self.lattice.n_tags, self.lattice.stride = self.n_tags, self.stride
@@ -114,10 +121,17 @@ cdef class Learner:
                 self.first = self.offsets[pieces[i]]
                 self.lattice.length = self.offsets[pieces[i] + 1] - self.first
                 self.entry = self.n_tags if self.opens[pieces[i]] else self.gold[self.first - 1]
-                self.learn_piece(self.opens[pieces[i] + 1])
+                if self.stride == LANES:  # a constant unrolls the loops
+                    self.learn_piece(LANES, self.opens[pieces[i] + 1])
+                elif self.stride == 2 * LANES:
+                    self.learn_piece(2 * LANES, self.opens[pieces[i] + 1])
+                elif self.stride == 3 * LANES:
+                    self.learn_piece(3 * LANES, self.opens[pieces[i] + 1])
+                else:
+                    self.learn_piece(self.stride, self.opens[pieces[i] + 1])
                 # A flush costs about as much as n_tags tokens.
                 self.pending += self.lattice.length
-                if self.pending >= 2 * self.n_tags:
+                if self.pending >= max(2 * self.n_tags, 64):
                     self.flush()
             self.flush()
 
@@ -132,13 +146,13 @@ cdef class Learner:
             prefetch(&self.gold[j])
         prefetch(starts + self.offsets[later + 1])
 
-    cdef int learn_piece(self, bint closes) except -1 nogil:
-        cdef Py_ssize_t t, length = self.lattice.length, stride = self.stride
+    cdef inline int learn_piece(self, Py_ssize_t stride, bint closes) except -1 nogil:
+        cdef Py_ssize_t t, length = self.lattice.length
         cdef float* scores = <float*>reserve(&self.rows, (2 * length + 3) * stride * sizeof(float))
         cdef float* last = scores + (length - 1) * stride
         self.lattice.emissions = scores
         self.keep_features()
-        self.score_tokens()
+        self.score_tokens(stride)
         if self.has_edges:
             self.score_edges()
         if self.method == MEMM:
@@ -146,12 +160,12 @@ cdef class Learner:
         else:
             if closes:
                 add_rows(last, self.table + self.block, stride, last)
-            if self.method == PERCEPTRON or not self.marginal_gradient():
+            if self.method == PERCEPTRON or not self.marginal_gradient(stride):
                 self.best_path_gradient()
             if closes:
                 add_rows(self.gradient + self.block, last, stride, self.gradient + self.block)
         for t in range(length):
-            self.update(&self.kept, t, 0, 1, scores + t * stride)
+            self.update(stride, &self.kept, t, 0, 1, scores + t * stride)
         if self.has_edges:
             self.update_edges()
         self.clock += 1
@@ -160,29 +174,40 @@ cdef class Learner:
     cdef int keep_features(self) except -1 nogil:
         """Hide some of the features of each token."""
         cdef const int64_t* starts = self.states.starts + self.first
-        cdef Py_ssize_t t, j, length = self.lattice.length, size = starts[length] - starts[0], count = 0
+        cdef Py_ssize_t t, j, stop, length = self.lattice.length, size = starts[length] - starts[0], count = 0
         cdef int64_t* kept_starts = <int64_t*>reserve(&self.kept_starts, (length + 1) * sizeof(int64_t))
         cdef int32_t* features = <int32_t*>reserve(&self.kept_features, size * sizeof(int32_t))
+        # Copies, since lanes are read past a token's end.
+        cdef int32_t* luck = <int32_t*>reserve(&self.steps, 3 * size * sizeof(int32_t))
+        cdef const int32_t* given = <int32_t*>memcpy(luck + size, self.states.features + starts[0], 4 * size)
+        cdef uint8_t* draws = <uint8_t*>features
+        cdef const uint8_t* dropout = &self.dropout[0]
         cdef float* values = NULL
         cdef uint64_t noise = self.noise
-        cdef const uint8_t* dropout = &self.dropout[0]
+        cdef int chosen
+        for j from 0 <= j < size by 8:
+            noise += 0x9E3779B97F4A7C15ULL
+            (<uint64_t*>draws)[j // 8] = mix(noise)
+        self.noise = noise
+        for j in range(size):
+            luck[j] = draws[j] - dropout[given[j]]
         if self.states.values != NULL:
             values = <float*>reserve(&self.kept_values, size * sizeof(float))
+            memcpy(luck + 2 * size, self.states.values + starts[0], 4 * size)
         for t in range(length):
             kept_starts[t] = count
-            for j in range(starts[t], starts[t + 1]):
-                features[count] = self.states.features[j]
+            stop = starts[t + 1] - starts[0]
+            for j from starts[t] - starts[0] <= j < stop by LANES:
+                chosen = lanes_above(luck + j, -1) & first_lanes(stop - j)
                 if values != NULL:
-                    values[count] = self.states.values[j]
-                noise += 0x9E3779B97F4A7C15ULL
-                count += ((noise ^ noise >> 32) * 0xBF58476D1CE4E5B9ULL) >> 56 >= dropout[features[count]]
+                    keep_lanes(values + count, luck + 2 * size + j, chosen)
+                count += keep_lanes(features + count, given + j, chosen)
         kept_starts[length] = count
-        self.noise = noise
         self.kept = Rows(kept_starts, features, values)
         return 0
 
-    cdef void score_tokens(self) noexcept nogil:
-        cdef Py_ssize_t t, j, length = self.lattice.length, stride = self.stride
+    cdef inline void score_tokens(self, Py_ssize_t stride) noexcept nogil:
+        cdef Py_ssize_t t, j, length = self.lattice.length
         cdef float* scores = self.lattice.emissions
         for t in range(length):
             for j in range(self.kept.starts[t + 1], self.kept.starts[min(t + 2, length)]):
@@ -203,13 +228,20 @@ cdef class Learner:
         cdef int64_t[2] starts = [0, 1]
         cdef int32_t only = 0
         cdef Rows single = Rows(&starts[0], &only, NULL)
+        cdef Py_ssize_t size = self.n_tags * self.stride
+        if self.flows != NULL:
+            multiply_rows(self.flows, self.derived, size, self.flows)
+            add_rows(self.gradient, self.flows, size, self.gradient)
+            memset(self.flows, 0, size * sizeof(float))
         if self.learns_transitions:
             for row in range(self.n_tags + 2):
-                self.update(&single, 0, self.n_features + row, 1, self.gradient + row * self.stride)
+                self.update(self.stride, &single, 0, self.n_features + row, 1, self.gradient + row * self.stride)
         memset(self.gradient, 0, (self.block + self.stride) * sizeof(float))
         cdef const float* transitions = self.weights + self.n_features * self.stride
         add_rows(transitions, self.mask, self.block + self.stride, self.table)
         self.derive(self.table, self.derived)
+        if self.flows != NULL:
+            transpose(self.derived, self.n_tags, self.stride, <float*>self.lattice.incoming.factors, 0)
         if self.method == PERCEPTRON and not self.has_edges:  # into the two rows that a transpose leaves free
             self.lattice.bounds = row_bounds(
                 self.table, self.n_tags, self.stride, self.derived + self.n_tags * self.stride
@@ -234,7 +266,7 @@ cdef class Learner:
             add_rows(self.gradient, self.gradient_at(t), self.block, self.gradient)
             for previous in range(self.n_tags + 1):
                 self.update(
-                    &self.edges, self.first + t, base + previous, self.n_tags + 1,
+                    self.stride, &self.edges, self.first + t, base + previous, self.n_tags + 1,
                     self.gradient_at(t) + previous * self.stride,
                 )
         return 0
@@ -288,8 +320,24 @@ cdef class Learner:
             self.count_path(&self.gold[self.first], 1)
         return 0
 
-    cdef int marginal_gradient(self) except -1 nogil:
-        """The CRF: gold minus the marginals, by scaled forward-backward over the tags that matter.
+    cdef inline int marginal_gradient(self, Py_ssize_t stride) except -1 nogil:
+        """The CRF: gold minus the marginals. False on underflow."""
+        cdef Py_ssize_t t, size = self.lattice.length * stride, entering = self.entry * stride
+        cdef float* factors = self.lattice.emissions
+        for t from 0 <= t < size by stride:
+            exp_row(factors + t, largest(factors + t, stride), stride, factors + t)
+        if stride > FEW_TAGS or self.flows == NULL:
+            if not self.subtract_followed():
+                return False
+        elif subtract_expected(&self.lattice, stride, self.derived + entering, factors + size, self.flows):
+            add_rows(self.gradient + entering, factors, stride, self.gradient + entering)
+        else:
+            return False
+        self.count_path(&self.gold[self.first], 1)
+        return True
+
+    cdef int subtract_followed(self) except -1 nogil:
+        """Scaled forward-backward over just the tags that matter, for many tags or a table a step.
 
         alpha[t] = factors[t] ∘ (alpha[t - 1] · exp transitions), scaled to sum to 1; the scale is folded into
         the factors, so that beta[t - 1] = exp transitions · (factors[t] ∘ beta[t]) needs none.
@@ -309,8 +357,6 @@ cdef class Learner:
         cdef vec flow, sums, mass
         followed[0], tags[0], masses[0] = 1, self.entry, 1
         memset(alpha, 0, length * stride * sizeof(float))
-        for t in range(length):
-            exp_row(factors + t * stride, largest(factors + t * stride, stride), stride, factors + t * stride)
         for t in range(length):
             add_scores(self.derived_at(t), stride, tags, masses, followed[t * (stride + 1)], alpha)
             total = dot_rows(alpha, factors, stride)
@@ -344,7 +390,6 @@ cdef class Learner:
                     vec_store(edge + k, vec_fma(flow, mass, vec_load(edge + k)))
                 if t > 0:
                     beta[tags[i]] = vec_sum(sums)
-        self.count_path(&self.gold[self.first], 1)
         return True
 
     cdef void thin(self, float* alpha, float* factors, Py_ssize_t gold) noexcept nogil:
@@ -369,11 +414,11 @@ cdef class Learner:
                     alpha[i] = 0
         alpha[gold] = kept
 
-    cdef int update(
-        self, const Rows* rows, Py_ssize_t row, Py_ssize_t base, Py_ssize_t spacing, const float* gradient
+    cdef inline int update(
+        self, Py_ssize_t stride, const Rows* rows, Py_ssize_t row, Py_ssize_t base, Py_ssize_t spacing, const float* gradient
     ) except -1 nogil:
         """Move weights[base + feature · spacing] along the gradient, for each feature of the row."""
-        cdef float squared = dot_rows(gradient, gradient, self.stride)
+        cdef float squared = dot_rows(gradient, gradient, stride)
         if not squared > NEGLIGIBLE_GRADIENT:
             return 0
         cdef Py_ssize_t j, first = rows.starts[row], count = rows.starts[row + 1] - first
@@ -393,9 +438,9 @@ cdef class Learner:
         if values != NULL:
             for j in range(count):
                 amounts[j] *= values[j]
-        add_to_rows(self.weights, self.stride, targets, amounts, count, gradient)
+        add_to_rows(self.weights, stride, targets, amounts, count, gradient)
         if self.method == PERCEPTRON:
             for j in range(count):
                 amounts[j] *= <float>self.clock
-            add_to_rows(self.lag, self.stride, targets, amounts, count, gradient)
+            add_to_rows(self.lag, stride, targets, amounts, count, gradient)
         return 0

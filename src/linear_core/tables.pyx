@@ -243,3 +243,22 @@ cdef class Pairs:
         if len(self) != len(pairs):
             raise ValueError("a pair is listed twice")
         return self
+
+
+def number_objects(list items not None):
+    """The distinct items in order of arrival, each item's number among them, and all the items' types."""
+    result = np.empty(len(items), np.int32)
+    cdef int32_t[::1] ids = result
+    cdef dict numbers = {}
+    cdef set types = set()
+    cdef Py_ssize_t i
+    last_type = None
+    for i, item in enumerate(tuple(items)):
+        if type(item) is not last_type:
+            last_type = type(item)
+            types.add(last_type)
+        number = numbers.get(item)
+        if number is None:
+            number = numbers[item] = len(numbers)
+        ids[i] = number
+    return list(numbers), result, types

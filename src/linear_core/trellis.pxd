@@ -59,14 +59,14 @@ cdef inline const float* scores_into(const Lattice* lattice, Py_ssize_t t, Py_ss
 
 
 cdef inline void transpose(
-    const float* table, Py_ssize_t n_tags, Py_ssize_t stride, float* out
+    const float* table, Py_ssize_t n_tags, Py_ssize_t stride, float* out, float padding=-INFINITY
 ) noexcept nogil:
     cdef Py_ssize_t i, j
     for j in range(n_tags):
         for i in range(n_tags):
             out[j * stride + i] = table[i * stride + j]
         for i in range(n_tags, stride):
-            out[j * stride + i] = -INFINITY
+            out[j * stride + i] = padding
 
 
 cdef inline vec combine(vec x, vec cell, vec result, bint maximum) noexcept nogil:
@@ -80,16 +80,21 @@ cdef inline void block_product(
     bint maximum,
 ) noexcept nogil:
     # `vectors` and `maximum` are constants at each call, so the inner loop unrolls into registers.
-    cdef vec results[REGISTERS]
+    cdef vec even[REGISTERS]
+    cdef vec odd[REGISTERS]  # two results hide the latency of each step
     cdef Py_ssize_t i, v
     for v in range(vectors):
-        results[v] = vec_splat(-INFINITY if maximum else 0)
-    for i in range(n_tags):
+        even[v] = odd[v] = vec_splat(-INFINITY if maximum else 0)
+    for i from 0 <= i < n_tags - 1 by 2:
         for v in range(vectors):
-            results[v] = combine(vec_splat(x[i]), vec_load(table + v * LANES), results[v], maximum)
-        table += stride
+            even[v] = combine(vec_splat(x[i]), vec_load(table + v * LANES), even[v], maximum)
+            odd[v] = combine(vec_splat(x[i + 1]), vec_load(table + stride + v * LANES), odd[v], maximum)
+        table += 2 * stride
+    if n_tags % 2:
+        for v in range(vectors):
+            even[v] = combine(vec_splat(x[n_tags - 1]), vec_load(table + v * LANES), even[v], maximum)
     for v in range(vectors):
-        vec_store(out + v * LANES, results[v])
+        vec_store(out + v * LANES, vec_max(even[v], odd[v]) if maximum else vec_add(even[v], odd[v]))
 
 
 cdef inline void product(

@@ -3,10 +3,13 @@
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linear_core._core import tables
 from linear_core.arrays import Floats, Ids, Offsets
 from linear_core.estimator import State
+
+_MOST_GROWTH = 64  # the first rows may be far from typical
 
 
 class FeatureRows(NamedTuple):
@@ -68,23 +71,37 @@ class FeatureIndex(Protocol):
 
 
 class GrowingRows:
-    """Rows appended in place, so that a corpus is never held twice."""
+    """Rows appended in place, so that a corpus is never held twice. Room that is not used takes no memory."""
 
     def __init__(self, n_tokens: int) -> None:
-        self.rows = FeatureRows(np.zeros(n_tokens + 1, np.int64), np.empty(0, np.int32), None)
+        self._room = FeatureRows(np.zeros(n_tokens + 1, np.int64), np.empty(0, np.int32), None)
         self._filled = 0
 
+    @property
+    def rows(self) -> FeatureRows:
+        return self._room.first(self._room.starts[self._filled])
+
     def extend(self, more: FeatureRows) -> None:
-        starts, features, values = self.rows
-        size, first, self._filled = len(features), self._filled, self._filled + len(more.starts) - 1
+        starts, features, values = self._room
+        first, self._filled = self._filled, self._filled + len(more.starts) - 1
+        size, end = int(starts[first]), int(starts[first]) + len(more.features)
         starts[first : self._filled + 1] = more.starts + size
+        if end > len(features):
+            room = int(end * min(1.1 * len(starts) / self._filled, _MOST_GROWTH))
+            features = _with_room(features[:size], room)
+            values = None if values is None else _with_room(values[:size], room)
         if values is None and more.values is not None:
-            values = np.ones(size, np.float32)
-        for array, tail in ((features, more.features), (values, more.values)):
-            if array is not None:
-                array.resize(size + len(more.features), refcheck=False)
-                array[size:] = 1 if tail is None else tail
-        self.rows = FeatureRows(starts, features, values)
+            values = _with_room(np.ones(size, np.float32), len(features))
+        features[size:end] = more.features
+        if values is not None:
+            values[size:end] = 1 if more.values is None else more.values
+        self._room = FeatureRows(starts, features, values)
+
+
+def _with_room(array: NDArray[Any], room: int) -> NDArray[Any]:
+    larger = np.empty(room, array.dtype)
+    larger[: len(array)] = array
+    return larger
 
 
 def chosen_strings(strings: "tables.Strings", ids: Ids) -> "tables.Strings":
