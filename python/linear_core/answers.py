@@ -1,16 +1,18 @@
 """A classifier's labels together with how sure it is, from one pass over the input."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.metrics import Evaluation, evaluate, label_matrix
+from linear_core.records import record
+
+if TYPE_CHECKING:
+    from linear_core.metrics import Evaluation
 
 
-@dataclass(frozen=True)
+@record
 class Answers:
     """`values` is [items, classes]: probabilities if the model has them, and else scores."""
 
@@ -20,7 +22,9 @@ class Answers:
     are_probabilities: bool
     multilabel: bool
 
-    def evaluate(self, gold: Sequence[Any]) -> Evaluation:
+    def evaluate(self, gold: Sequence[Any]) -> "Evaluation":
+        from linear_core.metrics import evaluate
+
         return evaluate(gold, self.labels, self.values if self.are_probabilities else None, self.classes)
 
     def doubts(self, gold: Sequence[Any]) -> NDArray[np.float64]:
@@ -29,6 +33,8 @@ class Answers:
         This is the best other class's value less the given class's, the "normalized margin" of confident
         learning. With several labels it is the worst such gap between a label's absence and its presence.
         """
+        from linear_core.metrics import label_matrix
+
         truth = label_matrix(gold, self.classes)
         if self.multilabel:
             margins = 2 * self.values - 1 if self.are_probabilities else self.values

@@ -11,7 +11,7 @@ Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 
 LANES = 8
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
@@ -45,8 +45,8 @@ def stride_for(n_outputs: int) -> int:
 def aligned_zeros(shape: tuple[int, ...], dtype: type[_Scalar] | np.dtype[_Scalar]) -> NDArray[_Scalar]:
     """Zeros that start on a cache line, so that no vector of a row straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.__array_interface__["data"][0] % _CACHE_LINE
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.__array_interface__["data"][0] % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
 
 

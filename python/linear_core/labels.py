@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import numbers
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from linear_core.errors import warn
 from linear_core.limits import MAX_LABELS
 from linear_core.matrices import is_sparse
 from linear_core.options import real_number
+from linear_core.records import record
 
 Classes = NDArray[Any]
 Doubles = NDArray[np.float64]
@@ -27,7 +27,7 @@ class DataConversionWarning(UserWarning):
     """Labels came in another shape than expected."""
 
 
-@dataclass(frozen=True)
+@record
 class Targets(Aligned):
     """Row i's positive outputs are `positives[starts[i]:starts[i + 1]]`. A row of cost 0 is skipped."""
 
@@ -52,7 +52,7 @@ class Targets(Aligned):
         return Targets(before[self.starts], positives, self.costs, self.boosts[output : output + 1])
 
 
-@dataclass(frozen=True)
+@record
 class Labels(Aligned):
     """Row i has the classes `classes[ids[starts[i]:starts[i + 1]]]`: exactly one, unless `multilabel`."""
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import sys
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from linear_core import memory
 from linear_core._core import matrix as loops
 from linear_core.arrays import LANES, Aligned, Floats, Ids, Offsets, plain
 from linear_core.limits import MAX_MATRIX_SIDE, MAX_ROW_LENGTH
+from linear_core.records import record
 from linear_core.threads import cut, map_in_order
 
 SLICE_WORK = 4_000_000  # non-zeros times vectors: under 50 ms even when every row of weights misses the cache
@@ -19,7 +19,7 @@ _ROW_OVERHEAD = 16
 _SPARSE_ENOUGH = 0.25
 
 
-@dataclass(frozen=True)
+@record
 class Rows(Aligned):
     """CSR arrays, or with `starts` None a dense matrix whose rows all have the `features` 0, 1, 2, ..."""
 
@@ -50,7 +50,7 @@ class Rows(Aligned):
         return csr_array(arrays, shape=(stop - start, self.n_columns))
 
 
-@dataclass(frozen=True)
+@record
 class CheckedRows(Rows):
     """Rows whose indices are in range and distinct, though in any order, and whose values are finite."""
 

@@ -4,25 +4,29 @@ docs/model-file.md is its specification.
 """
 
 import hashlib
+import itertools
 import json
+import operator
 import os
+from io import BufferedReader
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linear_core import memory
-from linear_core.arrays import aligned_zeros
+from linear_core.arrays import CACHE_LINE, aligned_zeros
 from linear_core.atomic import FilePath, replacing
 
 FORMAT_VERSION = 1
 Tensors = dict[str, NDArray[Any]]
+_Bytes = NDArray[np.uint8]
 
 _METADATA_KEY = "linear-core"
 # safetensors orders tensors by falling item size, then by name, so this one is the file's last 32 bytes.
 _CHECKSUM = "~sha256"
 _CHECKSUM_SIZE = 32
-_HASH_BLOCK = 1 << 24
+_BLOCK = 1 << 24  # bytes between two looks at Ctrl-C
 _DTYPES = {
     **{f"F{8 * size}": f"<f{size}" for size in (2, 4, 8)},
     **{f"I{8 * size}": f"<i{size}" for size in (1, 2, 4, 8)},
@@ -43,7 +47,7 @@ def write(path: FilePath, description: object, tensors: Tensors) -> None:
             raise OSError(f"could not write {os.fspath(path)}: {error}") from error
         with open(temporary, "r+b") as file:
             digest, left = hashlib.sha256(), os.path.getsize(temporary) - _CHECKSUM_SIZE
-            while block := file.read(min(left, _HASH_BLOCK)):
+            while block := file.read(min(left, _BLOCK)):
                 digest.update(block)
                 left -= len(block)
             file.write(digest.digest())
@@ -54,19 +58,42 @@ def read(path: FilePath, mapped: bool) -> tuple[object, Tensors]:
     name = os.fspath(path)
     with open(name, "rb") as file:
         size = os.fstat(file.fileno()).st_size
-        header_size = int.from_bytes(file.read(8), "little")
-        if not 0 < header_size <= size - 8 - _CHECKSUM_SIZE or file.read(1) != b"{":
+        head = file.read(9)
+        header_size = int.from_bytes(head[:8], "little")
+        if not 0 < header_size <= size - 8 - _CHECKSUM_SIZE or head[8:] != b"{":
             raise ValueError(f"{name} is not a linear-core model, or is cut short: save or copy it again")
-        file.seek(0)
-        if mapped:
-            content: NDArray[np.uint8] = np.asarray(np.memmap(file, np.uint8, "r"))
-        else:
-            memory.require(2 * size, f"loading {name}", "pass mmap=True, or compress the model")
-            content = np.fromfile(file, np.uint8)
+        memory.require(
+            header_size if mapped else size, f"loading {name}", "pass mmap=True, or compress the model"
+        )
+        head += file.read(header_size - 1)
+        entries, metadata = _parsed(name, head[8:])
+        try:
+            sizes = _sizes(entries, size - len(head))
+        except (ValueError, LookupError, TypeError) as error:
+            raise ValueError(f"{name} is damaged or cut short ({error}): save or copy it again") from error
+        parts = _map(file, len(head), sizes) if mapped else _read_aligned(file, sizes)
 
+    digest = hashlib.sha256(head)
+    for part in parts[:-1]:
+        for start in range(0, len(part), _BLOCK):
+            digest.update(part[start : start + _BLOCK].data)
+    if digest.digest() != parts[-1].tobytes():
+        raise ValueError(f"{name} is damaged or cut short (its checksum is wrong): save or copy it again")
     try:
-        header = json.loads(content[8 : 8 + header_size].tobytes())
-        metadata = json.loads(header.pop("__metadata__")[_METADATA_KEY])
+        # The library's own reader would copy each tensor, and read the file again after it was checked.
+        return metadata["model"], {
+            key: part.view(_DTYPES[entries[key]["dtype"]]).reshape(entries[key]["shape"])
+            for key, part in zip(sizes, parts, strict=True)
+        }
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
+        raise ValueError(f"{name} is not a valid model: {error}") from error
+
+
+def _parsed(name: str, header: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The tensors' entries, and our own metadata."""
+    try:
+        entries = json.loads(header)
+        metadata = json.loads(entries.pop("__metadata__")[_METADATA_KEY])
         newer = metadata["format"] > FORMAT_VERSION
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise ValueError(
@@ -77,32 +104,33 @@ def read(path: FilePath, mapped: bool) -> tuple[object, Tensors]:
             f"{name} has format version {metadata['format']} and this release reads up to {FORMAT_VERSION}: "
             "upgrade linear-core"
         )
-    if _checksum(content[:-_CHECKSUM_SIZE]) != content[-_CHECKSUM_SIZE:].tobytes():
-        raise ValueError(f"{name} is damaged or cut short (its checksum is wrong): save or copy it again")
-    try:
-        return metadata["model"], _tensors(header, content[8 + header_size :], mapped)
-    except (ValueError, LookupError, TypeError, OverflowError) as error:
-        raise ValueError(f"{name} is not a valid model: {error}") from error
+    return entries, metadata
 
 
-def _checksum(content: NDArray[np.uint8]) -> bytes:
-    digest = hashlib.sha256()
-    for start in range(0, len(content), _HASH_BLOCK):
-        digest.update(content[start : start + _HASH_BLOCK].data)
-    return digest.digest()
+def _sizes(entries: dict[str, Any], total: int) -> dict[str, int]:
+    """Each tensor's bytes, in the file's order. They must fill it, with the checksum last."""
+    sizes, end = {}, 0
+    for key, entry in sorted(entries.items(), key=lambda item: tuple(item[1]["data_offsets"])):
+        start, stop = map(operator.index, entry["data_offsets"])
+        if not end == start <= stop <= total:
+            raise ValueError(f"tensor {key!r} is out of place")
+        sizes[key], end = stop - start, stop
+    if end != total or [*sizes.values()][-1] != _CHECKSUM_SIZE:
+        raise ValueError("it does not end with a checksum")
+    return sizes
 
 
-def _tensors(header: dict[str, Any], data: NDArray[np.uint8], mapped: bool) -> Tensors:
-    # The library's own reader would copy each tensor, and read the file again after it was checked.
-    tensors: Tensors = {}
-    end = 0
-    for name, entry in sorted(header.items(), key=lambda item: tuple(item[1]["data_offsets"])):
-        start, stop = entry["data_offsets"]
-        if not end == start <= stop <= len(data):
-            raise ValueError(f"tensor {name!r} does not follow the one before it")
-        end = stop
-        tensors[name] = view = data[start:stop].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
-        if not mapped:
-            tensors[name] = aligned_zeros(view.shape, view.dtype)
-            tensors[name][...] = view
-    return tensors
+def _map(file: BufferedReader, start: int, sizes: dict[str, int]) -> list[_Bytes]:
+    data = np.asarray(np.memmap(file, np.uint8, "r"))[start:]
+    return np.split(data, list(itertools.accumulate(sizes.values()))[:-1])
+
+
+def _read_aligned(file: BufferedReader, sizes: dict[str, int]) -> list[_Bytes]:
+    """Each starts on a cache line. One block for all gets huge pages, and so far fewer page faults."""
+    starts = [0, *itertools.accumulate(size + -size % CACHE_LINE for size in sizes.values())]
+    block = aligned_zeros((starts.pop(),), np.uint8)
+    parts = [block[start : start + size] for start, size in zip(starts, sizes.values(), strict=True)]
+    for part in parts:
+        for start in range(0, len(part), _BLOCK):
+            file.readinto(part[start : start + _BLOCK].data)
+    return parts

@@ -15,6 +15,7 @@ from linear_core.arrays import aligned_zeros
 from linear_core.model_file import Tensors
 
 _WORTH_CODING = 256  # items
+_NESTED = (list, dict)
 _COLLECTIONS: dict[str, Callable[[list[Any]], object]] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
@@ -35,6 +36,8 @@ class Packer:
 
     def pack(self, value: Any, name: str = "model") -> Any:
         """`name` is the nearest option name or dict key above the value."""
+        if type(value) in (str, int):  # nearly all, where there are many classes
+            return value
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, os.PathLike):
@@ -98,7 +101,7 @@ class Unpacker:
 
     def unpack(self, packed: Any) -> Any:
         if isinstance(packed, list):
-            return [self.unpack(item) for item in packed]
+            return [self.unpack(item) if type(item) in _NESTED else item for item in packed]
         if not isinstance(packed, dict):
             return packed
         ((kind, content),) = packed.items()
@@ -131,5 +134,5 @@ def function_names(packed: Any) -> set[str]:
     if isinstance(packed, dict):
         return {str(packed["function"])} if "function" in packed else function_names(list(packed.values()))
     if isinstance(packed, list):
-        return {name for item in packed if isinstance(item, list | dict) for name in function_names(item)}
+        return {name for item in packed if type(item) in _NESTED for name in function_names(item)}
     return set()

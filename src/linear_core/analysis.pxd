@@ -90,7 +90,9 @@ cdef inline int count_terms(
     cdef Py_ssize_t sizes[KINDS]
     find_terms(analysis, documents, row, work)
     measure_kinds(&analysis.grammar, sizes)
-    return tally_terms(&work.tally, term_items(&found.terms) + found.first, found.terms.count - found.first, sizes)
+    return tally_terms(
+        &work.tally, term_items(&found.terms) + found.first, found.terms.count - found.first, sizes
+    )
 
 
 cdef inline Py_ssize_t make_row(

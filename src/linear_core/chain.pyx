@@ -235,7 +235,9 @@ cdef class Learner:
             memset(self.flows, 0, size * sizeof(float))
         if self.learns_transitions:
             for row in range(self.n_tags + 2):
-                self.update(self.stride, &single, 0, self.n_features + row, 1, self.gradient + row * self.stride)
+                self.update(
+                    self.stride, &single, 0, self.n_features + row, 1, self.gradient + row * self.stride
+                )
         memset(self.gradient, 0, (self.block + self.stride) * sizeof(float))
         cdef const float* transitions = self.weights + self.n_features * self.stride
         add_rows(transitions, self.mask, self.block + self.stride, self.table)
@@ -415,7 +417,8 @@ cdef class Learner:
         alpha[gold] = kept
 
     cdef inline int update(
-        self, Py_ssize_t stride, const Rows* rows, Py_ssize_t row, Py_ssize_t base, Py_ssize_t spacing, const float* gradient
+        self, Py_ssize_t stride, const Rows* rows, Py_ssize_t row, Py_ssize_t base, Py_ssize_t spacing,
+        const float* gradient,
     ) except -1 nogil:
         """Move weights[base + feature · spacing] along the gradient, for each feature of the row."""
         cdef float squared = dot_rows(gradient, gradient, stride)

@@ -20,7 +20,9 @@ from linear_core.losses cimport LOGISTIC, SOFTMAX, log_softmax, nonzero_lanes
 from linear_core.rows cimport Matrix, Row, matrix_of, row_at, row_work, score_row, update_row
 from linear_core.shuffle cimport fill_permutation, mix
 from linear_core.targets cimport Targets, class_of, fill_signed_costs, targets_of
-from linear_core.vector cimport LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_store, vec_sub
+from linear_core.vector cimport (
+    LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_store, vec_sub,
+)
 from linear_core.weights cimport prefetch_row
 
 import numpy as np
@@ -274,7 +276,9 @@ cdef class Descent:
             bias[0] += self.groups.coupling * steps[0]
         for k from 0 <= k <= self.stride - LANES by LANES:
             g = 0 if self.loss == SOFTMAX else k // LANES
-            vec_store(bias + k, vec_fma(vec_splat(self.groups[g].coupling), vec_load(steps + k), vec_load(bias + k)))
+            vec_store(
+                bias + k, vec_fma(vec_splat(self.groups[g].coupling), vec_load(steps + k), vec_load(bias + k))
+            )
 
     cdef inline void prefetch_state(self, Py_ssize_t i) noexcept nogil:
         if self.matrix.starts != NULL:

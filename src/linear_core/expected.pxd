@@ -12,7 +12,7 @@ cdef enum:
 cdef inline bint subtract_expected(
     const Lattice* lattice, Py_ssize_t stride, const float* entering, float* alpha, float* flows
 ) noexcept nogil:
-    """Turn the emissions, given as factors, into minus the marginals. False, with `flows` whole, on underflow.
+    """Turn the emissions, given as factors, into minus the marginals. On underflow, False and no flows.
 
     `entering` has the factors into the first token. flows[i, j] falls by the marginals of the steps from i to
     j, over their factor. Each row's scale is folded into the next one's emissions, so beta needs none.
@@ -40,7 +40,9 @@ cdef inline bint subtract_expected(
         beta[k] = 1 / total
     for t in range(length - 1, -1, -1):
         for k from 0 <= k < stride by LANES:  # a tag that no path reaches could grow without bound
-            vec_store(beta + k, vec_if_less(vec_splat(1e-30), vec_load(alpha + k), vec_load(beta + k), vec_splat(0)))
+            vec_store(
+                beta + k, vec_if_less(vec_splat(1e-30), vec_load(alpha + k), vec_load(beta + k), vec_splat(0))
+            )
         multiply_rows(factors, beta, stride, ahead)
         multiply_rows(alpha, beta, stride, factors)
         scale_row(factors, -1, stride, factors)
@@ -52,5 +54,8 @@ cdef inline bint subtract_expected(
         for i in range(n_tags):
             mass = vec_splat(-alpha[i])
             for k from 0 <= k < stride by LANES:
-                vec_store(flows + i * stride + k, vec_fma(mass, vec_load(ahead + k), vec_load(flows + i * stride + k)))
+                vec_store(
+                    flows + i * stride + k,
+                    vec_fma(mass, vec_load(ahead + k), vec_load(flows + i * stride + k)),
+                )
     return True

@@ -1,6 +1,6 @@
 """The character n-grams of a token list, as terms. Those of common words are found once and kept."""
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from linear_core.buffers cimport reserve
@@ -33,6 +33,7 @@ cdef inline int look_up_spelled(Grammar* grammar, Spelled* spelled, TermScratch*
     """Add the waiting n-grams to `work.fresh`."""
     cdef Py_ssize_t i, count = spelled.count
     cdef const char* text = work.padded.data
+    cdef uint64_t hash
     cdef int32_t* terms = extend_terms(&work.fresh, count + COPIED)
     work.fresh.count -= COPIED
     spelled.count = 0
@@ -41,9 +42,8 @@ cdef inline int look_up_spelled(Grammar* grammar, Spelled* spelled, TermScratch*
             grammar.grams, grammar.growing, text, spelled.firsts, spelled.stops, count, GRAM_TERM, terms
         )
     for i in range(count):
-        terms[i] = hashed_term(
-            grammar, hash_pair(1, hash_bytes(text + spelled.firsts[i], spelled.stops[i] - spelled.firsts[i], 0), 0)
-        )
+        hash = hash_bytes(text + spelled.firsts[i], spelled.stops[i] - spelled.firsts[i], 0)
+        terms[i] = hashed_term(grammar, hash_pair(1, hash, 0))
     return 0
 
 
@@ -109,7 +109,9 @@ cdef inline int fill_cache(Grammar* grammar, TermScratch* work) except -1 nogil:
         for i in range(first, min(first + TOKENS, total)):
             counts[i - first] = 0
             if token_size(&words, i) <= LONGEST_CACHED:
-                counts[i - first] = spell_grams(grammar, token_at(&words, i), token_size(&words, i), &spelled, work)
+                counts[i - first] = spell_grams(
+                    grammar, token_at(&words, i), token_size(&words, i), &spelled, work
+                )
         look_up_spelled(grammar, &spelled, work)
         terms = term_items(&work.fresh)
         for i in range(first, min(first + TOKENS, total)):

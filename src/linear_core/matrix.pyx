@@ -100,7 +100,9 @@ def score(
             row = row_at(&matrix, source)
             for k in range(stride):
                 sums[k] = bias[k]
-            score_row(&weights[0, 0], stride, row, next_row(&matrix, source), row_after(&matrix, row), &sums[0])
+            score_row(
+                &weights[0, 0], stride, row, next_row(&matrix, source), row_after(&matrix, row), &sums[0]
+            )
             for k in range(scores.shape[1]):
                 scores[i, k] = sums[k]
             sound &= all_finite(&sums[0], stride)

@@ -41,7 +41,8 @@ cdef inline PairTable* pair_table_of(object owner) except NULL:
 
 cdef inline uint32_t first_bucket(const PairTable* table, int32_t left, int32_t right) noexcept nogil:
     """The pair's first bucket. Two random odd factors make it, in steps that the compiler can vectorise."""
-    cdef uint32_t mixed = <uint32_t>left * (<uint32_t>table.seed | 1) + <uint32_t>right * (<uint32_t>(table.seed >> 32) | 1)
+    cdef uint32_t one = table.seed | 1, other = table.seed >> 32 | 1
+    cdef uint32_t mixed = <uint32_t>left * one + <uint32_t>right * other
     mixed = (mixed ^ mixed >> 15) * 0x9E3779B1U
     return <uint64_t>mixed * <uint32_t>table.n_buckets >> 32
 
@@ -100,7 +101,10 @@ cdef inline int move_pairs(PairTable* target, const PairTable* source) except -1
                 packed[2][filled + k] = source.buckets[i].numbers[k]
             filled += source.buckets[i].used
         for i in range(filled):
-            put_pair(target, first_bucket(target, packed[0][i], packed[1][i]), packed[0][i], packed[1][i], packed[2][i])
+            put_pair(
+                target, first_bucket(target, packed[0][i], packed[1][i]), packed[0][i], packed[1][i],
+                packed[2][i],
+            )
     return 0
 
 

@@ -4,7 +4,8 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from linear_core.vector cimport LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_sum
 from linear_core.weights cimport (
-    BLOCK, CACHE_LINE_FLOATS, ROWS_AHEAD, Wanted, add_scores, add_to_rows, add_wide_scores, prefetch_row, vec_gather,
+    BLOCK, CACHE_LINE_FLOATS, ROWS_AHEAD, Wanted, add_scores, add_to_rows, add_wide_scores, prefetch_row,
+    vec_gather,
 )
 
 
@@ -125,8 +126,8 @@ cdef inline void score_wide_row(
         size = min(own - j, <Py_ssize_t>ROWS_AHEAD)
         prefetch_entries(upcoming, j, j + size)
         add_wide_scores(
-            weights, stride, row.features + j, row.values + j, size, Wanted(row.features + j + ROWS_AHEAD, size),
-            scores,
+            weights, stride, row.features + j, row.values + j, size,
+            Wanted(row.features + j + ROWS_AHEAD, size), scores,
         )
         j += size
     prefetch_entries(upcoming, j, j + STREAM_LEAD // 4)
@@ -139,7 +140,7 @@ cdef inline void score_wide_row(
 cdef inline void score_row(
     const float* weights, Py_ssize_t stride, Row row, Row following, Row upcoming, float* scores
 ) noexcept nogil:
-    """scores += row · W, while the first weights of the `following` row and the entries of `upcoming` arrive."""
+    """scores += row · W, while the `following` row's first weights and the entries of `upcoming` arrive."""
     cdef vec even = vec_splat(0), odd = vec_splat(0)
     cdef Py_ssize_t j = 0
     if stride > 1:

@@ -10,12 +10,12 @@ from libc.string cimport memcpy
 
 from linear_core.buffers cimport Buffer, allocate_table, release, reserve
 from linear_core.pair_table cimport (
-    FULLEST, Bucket, PairTable, add_pair, allocate_buckets, close_pairs, find_pair, first_bucket, prefetch_pair,
-    reserve_pairs,
+    FULLEST, Bucket, PairTable, add_pair, allocate_buckets, close_pairs, find_pair, first_bucket,
+    prefetch_pair, reserve_pairs,
 )
 from linear_core.string_table cimport (
     StringKey, StringSlot, StringTable, add_string, close_strings, find_string, open_strings, prefetch_string,
-    reserve_strings, string_at, string_key, string_size,
+    reserve_strings, string_at, string_key, string_size, string_slot,
 )
 from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
 
@@ -144,22 +144,31 @@ cdef class Strings:
         if np.sum(lengths) != len(source):
             raise ValueError("the strings' sizes do not add up")
         cdef Strings self = Strings()
-        cdef Buffer padded = Buffer(NULL, 0)
-        cdef char* data = <char*>reserve(&padded, len(source))
-        cdef Py_ssize_t i
-        try:
-            if len(source):
-                memcpy(data, &source[0], len(source))
-            decode_utf8(data, len(source))
-            reserve_strings(&self.table, len(lengths))
-            for i in range(len(lengths)):
-                if lengths[i] and data[0] & 0xC0 == 0x80:
+        cdef StringTable* table = &self.table
+        cdef Py_ssize_t first, i, count = len(lengths)
+        cdef char* data = <char*>reserve(&table.text, len(source))
+        cdef int64_t* offsets = <int64_t*>reserve(&table.offsets, (count + 1) * sizeof(int64_t))
+        cdef StringKey keys[BATCH]
+        cdef StringKey key
+        cdef StringSlot* slot
+        if len(source):
+            memcpy(data, &source[0], len(source))
+        decode_utf8(data, len(source))
+        reserve_strings(table, count)
+        for first from 0 <= first < count by BATCH:
+            for i in range(first, min(first + BATCH, count)):
+                offsets[i + 1] = offsets[i] + lengths[i]
+                if lengths[i] and data[offsets[i]] & 0xC0 == 0x80:
                     raise ValueError("a string starts inside a character")
-                if add_string(&self.table, string_key(&self.table, data, lengths[i]), data, lengths[i]) != i:
+                keys[i - first] = string_key(table, data + offsets[i], lengths[i])
+                prefetch_string(table, keys[i - first])
+            for i in range(first, min(first + BATCH, count)):
+                key = keys[i - first]
+                slot = string_slot(table, key, data + offsets[i], lengths[i])
+                if slot.number:
                     raise ValueError("a string is listed twice")
-                data += lengths[i]
-        finally:
-            release(&padded)
+                slot[0] = StringSlot(key.head, key.tail, i + 1)
+        table.size = count
         return self
 
 

@@ -5,8 +5,9 @@ place of a term among them may change from one document to the next.
 """
 
 from libc.stdint cimport UINT16_MAX, int32_t, uint16_t, uint32_t
+from libc.stdlib cimport free
 
-from linear_core.buffers cimport Buffer, allocate_table, free_table, release, reserve
+from linear_core.buffers cimport Buffer, allocate_zeros, release, reserve
 from linear_core.interrupts cimport allow_interrupt
 from linear_core.lanes cimport first_lanes, keep_lanes, lanes_equal
 from linear_core.table_limits cimport ID_BITS
@@ -49,7 +50,7 @@ cdef inline const uint32_t* tallied_counts(const Tally* tally) noexcept nogil:
 
 
 cdef inline void free_counters(Counters* counters) noexcept nogil:
-    free_table(counters.counts, counters.room * sizeof(uint32_t))
+    free(counters.counts)
     counters[0] = Counters(NULL, 0)
 
 
@@ -62,7 +63,7 @@ cdef inline int lay_out(Tally* tally, const Py_ssize_t* sizes, int32_t* shifts) 
     if unlikely(total > tally.counters.room or tally.interrupted):
         total = max(total, 2 * tally.counters.room * (total > tally.counters.room))
         free_counters(&tally.counters)
-        tally.counters = Counters(<uint32_t*>allocate_table(total * sizeof(uint32_t)), total)
+        tally.counters = Counters(<uint32_t*>allocate_zeros(total * sizeof(uint32_t)), total)
     return 0
 
 
@@ -72,7 +73,9 @@ cdef inline int count_with(
     cdef int32_t before[RUN + LANES]
     cdef Py_ssize_t j, size, done = 0, found = 0
     cdef Counter* counter
-    cdef int32_t* distinct = <int32_t*>reserve(&tally.terms, min(count, tally.counters.room) * sizeof(int32_t))
+    cdef int32_t* distinct = <int32_t*>reserve(
+        &tally.terms, min(count, tally.counters.room) * sizeof(int32_t)
+    )
     while done < count:
         allow_interrupt(done)
         size = min(count - done, RUN)
@@ -82,7 +85,9 @@ cdef inline int count_with(
             before[j] = counter[0]
             counter[0] = before[j] + 1
         for j from 0 <= j < size by LANES:
-            found += keep_lanes(distinct + found, terms + j, lanes_equal(before + j, 0) & first_lanes(size - j))
+            found += keep_lanes(
+                distinct + found, terms + j, lanes_equal(before + j, 0) & first_lanes(size - j)
+            )
         terms += size
         done += size
     cdef uint32_t* counts = <uint32_t*>reserve(&tally.counts, found * sizeof(uint32_t))

@@ -106,8 +106,8 @@ def count_ranks(const int32_t[::1] columns not None, const int32_t[::1] counts n
 
 
 def number_by_rank(
-    int32_t[::1] columns not None, const int32_t[::1] counts not None, int least, int64_t[::1] starts not None,
-    int64_t[::1] frequencies not None,
+    int32_t[::1] columns not None, const int32_t[::1] counts not None, int least,
+    int64_t[::1] starts not None, int64_t[::1] frequencies not None,
 ):
     """Give those terms the columns from their count's start on, and each such column its frequency."""
     cdef Py_ssize_t i, rank

@@ -194,7 +194,9 @@ cdef inline void trace_back(
     """
     cdef Lattice lattice = shared[0]  # which no store can alias
     cdef Py_ssize_t i, middle = t // 2, tag = path[t]
-    cdef Py_ssize_t guess = in_range(&lattice, argmax_of_sum(best + middle * stride, best + middle * stride, stride))
+    cdef Py_ssize_t guess = in_range(
+        &lattice, argmax_of_sum(best + middle * stride, best + middle * stride, stride)
+    )
     for i in range(middle, 0, -1):
         path[i] = guess
         guess = best_before(&lattice, stride, best, i, guess)

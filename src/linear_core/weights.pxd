@@ -104,7 +104,9 @@ cdef inline void add_scores(
     if stride == 1:
         scores[0] += sparse_dot(weights, features, values, count)
     else:
-        add_wide_scores(weights, stride, features, values, count, Wanted(features + lead, count - lead), scores)
+        add_wide_scores(
+            weights, stride, features, values, count, Wanted(features + lead, count - lead), scores
+        )
 
 
 cdef inline void add_block_to_rows(

@@ -5,7 +5,6 @@ import itertools
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
 from linear_core.progress import progress_bar
+from linear_core.records import record
 from linear_core.threads import Abandoned, cut, even_parts, side_by_side, thread_count
 
 Arrays = tuple[Floats, Ids, Offsets]
@@ -27,7 +27,7 @@ _WORTH_A_THREAD = 1 << 17
 _BYTES_PER_CHARACTER = 4  # a rough peak for each order of n-grams: rows, and tables while they grow
 
 
-@dataclass(frozen=True)
+@record
 class Job:
     """A batch of documents, and how to run it."""
 

@@ -1,7 +1,7 @@
 """What a `TextVectorizer` has learned: its terms, their columns and their document counts."""
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,14 @@ from linear_core.arrays import Floats, Ids, stored_array
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
 from linear_core.options import whole_number
+from linear_core.records import record
 
 NO_COLUMN = -1
 TOO_COMMON = -2  # remembered, so that a later small batch does not bring the term back
 Counts = NDArray[np.int64]
 
 
-@dataclass(frozen=True)
+@record
 class Vocabulary:
     """Never changes, so any number of threads may use it. Learning more makes a new one.
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Self
 
 import numpy as np
@@ -27,13 +27,14 @@ from linear_core.models.fitted import LinearClassifier
 from linear_core.models.form import LinearForm
 from linear_core.options import flag, whole_number
 from linear_core.progress import progress_bar
+from linear_core.records import record
 from linear_core.threads import Advance, thread_count, unwatched
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 10_000  # rows, after which no more folds are trained
 
 
-@dataclass(frozen=True)
+@record
 class Batch:
     rows: CheckedRows
     labels: Labels
@@ -41,7 +42,7 @@ class Batch:
     advance: Advance = unwatched  # moves the progress bar by a slice of work
 
 
-@dataclass(frozen=True)
+@record
 class Learned:
     """A form without calibration offsets, and what `partial_fit` needs to go on from it."""
 

@@ -6,7 +6,6 @@ One label a row: p = softmax(scale · scores), or σ(scale · score) for two cla
 
 import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from linear_core._core import probability
 from linear_core.arrays import Floats, stored_array
 from linear_core.labels import Doubles, Targets
 from linear_core.models.histograms import Histograms, as_unit
+from linear_core.records import record
 
 _MOST_CELLS = 2_000_000  # of a table of scores, past which its rows are sampled or sliced
 _HALF_TRUST = 20  # rows of a class at which its offset counts by half
@@ -38,7 +38,7 @@ def softmax(z: NDArray[Any]) -> NDArray[Any]:
     return powers
 
 
-@dataclass(frozen=True)
+@record
 class Calibration:
     """`offsets` has one number an output. So have the others for several labels a row; else they have one."""
 

@@ -1,7 +1,6 @@
 """Sums of rows by class, from which Naive Bayes and NBSVM take their estimates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -16,12 +15,13 @@ from linear_core.labels import Doubles, Labels
 from linear_core.matrices import SLICE_WORK
 from linear_core.models.base import Batch, Learned
 from linear_core.models.form import FEWER_FEATURES
+from linear_core.records import record
 
 TRACE = 1e-30  # stands in for a count of 0 under alpha=0, so that every weight is finite
 _BLOCK_CELLS = 1 << 15
 
 
-@dataclass(frozen=True)
+@record
 class Counts(Aligned):
     """A CSR matrix [class, feature], and `rows[class]`. With several labels a row, a last class has all rows.
 

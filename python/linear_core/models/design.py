@@ -1,7 +1,6 @@
 """A problem's matrix with the intercept's column, by rows and by columns, as Newton's method reads it."""
 
 import functools
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,12 @@ from linear_core.arrays import Floats, Ids, Offsets
 from linear_core.labels import Doubles
 from linear_core.matrices import is_sparse
 from linear_core.models.problem import Problem
+from linear_core.records import record
 
 _FEW_CELLS = 1 << 16  # multiplying so many takes about as long as the checks of one call to SciPy
 
 
-@dataclass(frozen=True)
+@record
 class Design:
     """The matrix in blocks of rows, with the intercept's column last. Ctrl-C gets a turn between blocks."""
 
@@ -66,7 +66,7 @@ def _quickest(block: Any) -> Any:
     return block.toarray() if is_sparse(block) and block.shape[0] * block.shape[1] <= _FEW_CELLS else block
 
 
-@dataclass(frozen=True)
+@record
 class Columns:
     """Column j has `values[firsts[j]:stops[j]]`, in the rows that `members` names."""
 

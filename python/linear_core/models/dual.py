@@ -6,7 +6,6 @@ does not depend on how the panels are cut.
 
 import itertools
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,13 +15,14 @@ from linear_core.arrays import LANES, Floats, stride_for
 from linear_core.matrices import SLICE_WORK
 from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
+from linear_core.records import record
 from linear_core.threads import Advance, even_parts, run_all, thread_count, unwatched
 
 _CACHED = 4 << 20  # bytes of weights that stay in the cache during a descent
 _LEAST_VECTORS = 4  # narrower panels cost more in reading the matrix again than they save
 
 
-@dataclass(frozen=True)
+@record
 class Outcome:
     """How a group of outputs ended."""
 

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from linear_core._core import matrix as loops
 from linear_core.arrays import Aligned, Floats, aligned_zeros, stored_array, stride_for
 from linear_core.labels import Labels
 from linear_core.matrices import Rows, checked_rows
+from linear_core.records import record
 from linear_core.threads import Advance, map_in_order
 
 FEWER_FEATURES = "use fewer features (min_df, max_features or hash_bits) or fewer classes"
@@ -30,14 +30,14 @@ def _claimed_zeros(shape: tuple[int, int], what: str) -> Floats:
     return zeros
 
 
-@dataclass(frozen=True)
+@record
 class LinearForm(Aligned):
     """`weights` is [features, stride] and `bias` is [stride]; past `n_outputs` both are zero padding."""
 
     weights: Floats
     bias: Floats
     n_outputs: int
-    _room: Floats | None = field(default=None, repr=False)  # starts with `weights`, and goes on in zeros
+    _room: Floats | None = None  # starts with `weights`, and goes on in zeros
 
     @classmethod
     def zeros(cls, n_features: int, n_outputs: int) -> "LinearForm":

@@ -1,13 +1,13 @@
 """Held-out scores counted in bins, so that fitting a sigmoid or a threshold costs the same for any corpus."""
 
 import dataclasses
-from dataclasses import dataclass
 from typing import SupportsFloat
 
 import numpy as np
 
 from linear_core.arrays import Floats
 from linear_core.labels import Doubles, Targets
+from linear_core.records import record
 
 # Bins are even in asinh(score / spread): fine near 0, where decisions fall, and wide in the tails.
 _BINS_PER_UNIT = 64
@@ -22,7 +22,7 @@ def as_unit(spread: SupportsFloat) -> float:
     return float(spread) if float(spread) > 1e-20 else 1.0
 
 
-@dataclass(frozen=True)
+@record
 class Histograms:
     """`positive` and `total` are [bins, outputs] sums of row weights, which have mean 1."""
 

@@ -1,7 +1,6 @@
 """What a solver is given, and what it returns."""
 
 import enum
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from linear_core.labels import Targets
 from linear_core.limits import MAX_COST
 from linear_core.matrices import CheckedRows
 from linear_core.models.form import LinearForm
+from linear_core.records import record
 
 
 class Loss(enum.IntEnum):
@@ -23,7 +23,7 @@ class Loss(enum.IntEnum):
     RIVAL = 5
 
 
-@dataclass(frozen=True)
+@record
 class Problem:
     """Minimise l1_ratio · ‖W‖₁ + (1 - l1_ratio) · ½‖W‖² + Σᵢ costᵢ · loss. The bias is a row of W."""
 
@@ -43,7 +43,7 @@ class Problem:
             raise ValueError(f"the {self.loss.name.lower()} loss needs one class a row")
 
 
-@dataclass(frozen=True)
+@record
 class Stopping:
     tol: float = 1e-3  # on the duality gap, relative to the objective
     max_passes: int = 1000
@@ -52,7 +52,7 @@ class Stopping:
     patience: float = 2000  # dual descent gives up when its rate promises more full passes than this
 
 
-@dataclass(frozen=True)
+@record
 class Solution:
     form: LinearForm
     objective: float

@@ -2,16 +2,16 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from linear_core.labels import Doubles, Targets
 from linear_core.models.calibration import sigmoid
 from linear_core.models.problem import Loss
+from linear_core.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Expansion:
     value: float
     slopes: Doubles
@@ -27,7 +27,7 @@ class Expansion:
         return bent
 
 
-@dataclass(frozen=True)
+@record
 class SmoothedHinge:
     """max over 0 ≤ α ≤ cost of α · (1 - margin) - (α - centre)² / (2 · sharpness · cost)"""
 

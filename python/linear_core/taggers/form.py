@@ -1,7 +1,6 @@
 """The fitted form of every tagger: an index of features, a set of tags, and one array of weights."""
 
 import functools
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from linear_core._core import chain_weights, lattice
 from linear_core.arrays import Floats, Ids, aligned_zeros, stored_array
 from linear_core.estimator import State
 from linear_core.options import flag
+from linear_core.records import record
 from linear_core.taggers.given_features import GivenIndex
 from linear_core.taggers.rows import Encoded, FeatureIndex
 from linear_core.taggers.tag_set import TagSet
@@ -29,7 +29,7 @@ def zero_weights(index: FeatureIndex, tag_set: TagSet) -> Floats:
     return aligned_zeros(shape, np.float32)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ChainForm:
     """Read-only once a tagger has it.
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from linear_core._core import chain, chain_weights
 from linear_core.arrays import Floats, Offsets, aligned_zeros
 from linear_core.lattice_work import steps_in_a_slice
 from linear_core.progress import progress_bar
+from linear_core.records import record
 from linear_core.taggers.corpus import Corpus
 from linear_core.taggers.form import ChainForm
 from linear_core.taggers.tag_set import TagSet
@@ -27,7 +28,7 @@ _LEAST_FOR_A_REPLICA = 20_000  # tokens
 _FLOATS_IN_A_SLICE = 1 << 20
 
 
-@dataclass(frozen=True)
+@record
 class Recipe:
     """`margin` is by how much training asks the gold tag to beat the others."""
 
@@ -37,7 +38,7 @@ class Recipe:
     epochs: int  # on a large corpus
 
 
-@dataclass(frozen=True)
+@record
 class Run:
     """The checked options of one call. `judge` scores a model on development data."""
 

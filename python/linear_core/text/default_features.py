@@ -1,7 +1,6 @@
 """The n-grams that a `TextClassifier` uses when it is given none. docs/classification.md has the reasons."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from linear_core.arrays import stride_for
@@ -9,6 +8,7 @@ from linear_core.features.text import TextVectorizer
 from linear_core.labels import Labels
 from linear_core.models.fitted import LinearClassifier
 from linear_core.models.nbsvm import NBSVM
+from linear_core.records import record
 from linear_core.tokens import tokenize
 
 MOST_WEIGHTS = 1 << 27  # features times outputs: 512 MB
@@ -20,7 +20,7 @@ _SMALL_CORPUS = 2_000_000  # characters, below which even an n-gram seen once is
 _CHARACTERS_UP_TO = {"short": 100_000_000, "long": 6_000_000}
 
 
-@dataclass(frozen=True)
+@record
 class Profile:
     """What a sample of the training texts looks like."""
 

@@ -3,7 +3,6 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from linear_core.models.form import LinearForm
 from linear_core.models.problem import Problem, Stopping
 from linear_core.models.regularised import LinearSVM
 from linear_core.progress import progress_bar
+from linear_core.records import record
 from linear_core.text.class_statistics import add_naive_bayes
 from linear_core.text.reweighting import Reweighting, rescaled
 from linear_core.text.tuning import MANY_OUTPUTS, candidate_costs, choose
@@ -32,7 +32,7 @@ _TOLERANCE = 0.01  # of the objective: the rest changes hardly any answer
 _WELL_CONDITIONED = 30  # C times a row's squared length, up to which dual descent needs few passes
 
 
-@dataclass(frozen=True)
+@record
 class Tuned:
     model: LinearSVM
     factors: Floats | None

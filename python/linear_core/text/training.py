@@ -1,7 +1,6 @@
 """Fit the parts of a `TextClassifier`, choosing those that the caller left open."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from linear_core.estimator import Estimator, unfitted_copy
@@ -13,6 +12,7 @@ from linear_core.matrices import checked_rows
 from linear_core.models.base import Classifier
 from linear_core.models.form import LinearForm
 from linear_core.models.regularised import LinearSVM
+from linear_core.records import record
 from linear_core.text.default_features import Profile, suited_features, tuned_features
 from linear_core.text.recipe import Recipe
 from linear_core.text.reweighting import Reweighting, levelling_factors
@@ -20,7 +20,7 @@ from linear_core.text.reweighting import Reweighting, levelling_factors
 _Part = TypeVar("_Part", bound=Estimator)
 
 
-@dataclass(frozen=True)
+@record
 class Plan:
     """A classifier's options. One that is not at its default is passed on to the parts that have it."""
 

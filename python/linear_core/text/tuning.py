@@ -1,12 +1,12 @@
 """The settings that the default model tries, and how held-out scores decide among them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from linear_core.arrays import Floats
 from linear_core.labels import Doubles, Labels
+from linear_core.records import record
 
 MANY_OUTPUTS = 128  # past this a fit is so dear that C is not tuned, and fewer rows are held out
 _BAYES_SHARES = (0.0, 0.3, 1.0)  # the spread of its scores over that of the SVM's
@@ -14,7 +14,7 @@ _SOFTNESS = 0.1  # of the margins' spread
 _ENOUGH_TO_CHOOSE = 100  # held-out rows
 
 
-@dataclass(frozen=True)
+@record
 class Choice:
     """`multiplier` on the weights of Naive Bayes gives it its `share`. `scores` are the held-out rows'."""
 
