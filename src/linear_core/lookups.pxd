@@ -11,10 +11,11 @@ from linear_core.interrupts cimport allow_interrupt
 from linear_core.lanes cimport places_of
 from linear_core.pair_table cimport PairTable, add_pair, find_pair, first_bucket, prefetch_pair, reserve_pairs
 from linear_core.string_table cimport (
-    StringKey, StringTable, add_string, find_string, number_in_first_slot, prefetch_string, string_key,
+    INLINE_BYTES, StringKey, StringTable, add_string, find_string, number_in_first_slot, prefetch_string,
+    string_key,
 )
 from linear_core.token_list cimport TokenList, token_at, token_edges, token_size
-from linear_core.vector cimport LANES
+from linear_core.vector cimport LANES, unlikely
 
 
 cdef enum:
@@ -43,24 +44,30 @@ cdef inline int look_up_strings(
     cdef Py_ssize_t i, size, done = 0
     cdef StringTable local  # no store can alias a local
     cdef int32_t missed[BATCH + LANES]
-    cdef Py_ssize_t j
-    cdef int32_t number
+    cdef Py_ssize_t j, length
     while done < count:
         allow_interrupt(done)
         size, local = min(count - done, BATCH), table[0]
         for i in range(size):
-            keys[i] = string_key(&local, text + firsts[i], stops[i] - firsts[i])
-            prefetch_string(&local, keys[i])
+            length = stops[i] - firsts[i]
+            if unlikely(length > INLINE_BYTES):
+                keys[i] = StringKey(0, 0, 0)  # which only an empty slot matches
+                prefetch_string(&local, string_key(&local, text + firsts[i], length))
+            else:
+                keys[i] = string_key(&local, text + firsts[i], length)
+                prefetch_string(&local, keys[i])
         # Most strings are short and in their first slot. Settling those takes no branch.
         for i in range(size):
             terms[i] = unknown + number_in_first_slot(&local, keys[i])
         for j in range(places_of(terms, size, unknown, missed)):
             i = missed[j]
+            length = stops[i] - firsts[i]
+            if length > INLINE_BYTES:
+                keys[i] = string_key(&local, text + firsts[i], length)
             if growing:
-                number = add_string(table, keys[i], text + firsts[i], stops[i] - firsts[i]) + 1
+                terms[i] += 1 + add_string(table, keys[i], text + firsts[i], length)
             else:
-                number = find_string(table, keys[i], text + firsts[i], stops[i] - firsts[i]) + 1
-            terms[i] = unknown + number
+                terms[i] += 1 + find_string(table, keys[i], text + firsts[i], length)
         done += size
         firsts += size
         stops += size

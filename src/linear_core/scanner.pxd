@@ -115,7 +115,7 @@ cdef inline int scan_chunk(
     Scanner* scanner, const Rules* rules, Cursor* at, const Unit* data, Py_ssize_t stop, Py_ssize_t length
 ) except -1 nogil:
     # Locals, since stores through `text` could alias any field.
-    cdef Py_ssize_t position = at.position, end = at.end, count = at.count, following, taken
+    cdef Py_ssize_t position = at.position, end = at.end, count = at.count, following, taken, limit
     cdef Py_ssize_t blocks_from = stop if scanner.with_spans else position
     cdef Py_ssize_t room = count + stop - position + 1
     cdef char* text = <char*>reserve(&scanner.tokens.text, end + 4 * (stop - position))
@@ -137,23 +137,29 @@ cdef inline int scan_chunk(
                 continue
             if taken < SHORT_RUN:
                 blocks_from = position + 2 * BLOCK
-        edges[count] = end
+        # Ordinary characters have a loop of their own, which is short enough to keep all in registers.
+        limit = position + 1 if spans != NULL else max(min(blocks_from, stop), position + 1)
         if spans != NULL:
             spans[2 * count] = position
-        following = position
-        code = next_code(data, &following, length)
-        position = following
-        current = character(code)
-        if unlikely(current.flags & unusual):
-            at[0] = Cursor(position, end, count, role, bar)
-            written = take_unusual(scanner, rules, at, code, data, length)
-            end, count, role, bar = at.end, at.count, at.role, at.bar
-        else:
+        while True:
+            edges[count] = end
+            following = position
+            code = next_code(data, &following, length)
+            position = following
+            current = character(code)
+            if unlikely(current.flags & unusual):
+                break
             role = current.role
             count += role > bar
             bar = role & 1
-            written = role != ROLE_SPACE
-            end += put_utf8(text + end, code + (current.to_folded & folds)) & -written
+            end += put_utf8(text + end, code + (current.to_folded & folds)) & -(role != ROLE_SPACE)
+            if position >= limit:
+                break
+        written = role != ROLE_SPACE
+        if current.flags & unusual:
+            at[0] = Cursor(position, end, count, role, bar)
+            written = take_unusual(scanner, rules, at, code, data, length)
+            end, count, role, bar = at.end, at.count, at.role, at.bar
         if spans != NULL and written:
             spans[2 * count - 1] = position
     edges[count] = end

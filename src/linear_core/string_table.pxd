@@ -16,9 +16,20 @@ from linear_core.vector cimport fold_multiply, prefetch, unlikely
 
 cdef extern from *:
     """
-    static const char LOW_BYTES[32] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+    typedef struct { uint64_t head; uint32_t tail; uint32_t mark; } KeyMasks;
+    #define LC_BYTES(n) ((n) <= 0 ? 0 : (n) >= 8 ? ~0ULL : (1ULL << (8 * (n) & 63)) - 1)
+    #define LC_MASKS(n) {LC_BYTES(n), (uint32_t)LC_BYTES(n - 8), (n + 1) << 24}
+    static const KeyMasks KEY_MASKS[12] = {
+        LC_MASKS(0), LC_MASKS(1), LC_MASKS(2), LC_MASKS(3), LC_MASKS(4), LC_MASKS(5),
+        LC_MASKS(6), LC_MASKS(7), LC_MASKS(8), LC_MASKS(9), LC_MASKS(10), LC_MASKS(11),
+    };
     """
-    const char* LOW_BYTES  # from 16 - n on, a mask of n bytes
+    ctypedef struct KeyMasks:
+        uint64_t head
+        uint32_t tail
+        uint32_t mark
+
+    const KeyMasks* KEY_MASKS  # by a short string's size
 
 
 cdef enum:
@@ -71,8 +82,8 @@ cdef inline StringKey string_key(const StringTable* table, const char* data, Py_
         key.head = hash_bytes(data, size, table.seed)
         key.tail = <uint32_t>LONG_STRING << 24
     else:
-        key.head = load_word(data) & load_word(LOW_BYTES + 16 - size)
-        key.tail = load_word(data + 8) & load_word(LOW_BYTES + 24 - size) | (size + 1) << 24
+        key.head = load_word(data) & KEY_MASKS[size].head
+        key.tail = <uint32_t>load_word(data + 8) & KEY_MASKS[size].tail | KEY_MASKS[size].mark
     key.hash = slot_hash(table, key.head, key.tail)
     return key
 
@@ -82,9 +93,9 @@ cdef inline void prefetch_string(const StringTable* table, StringKey key) noexce
 
 
 cdef inline int32_t number_in_first_slot(const StringTable* table, StringKey key) noexcept nogil:
-    """The id + 1 of a short string that no other has displaced, or else 0."""
+    """The id + 1 of a short string that no other has displaced, or else 0. Not for long strings."""
     cdef const StringSlot* slot = table.slots + (key.hash >> table.shift)
-    return slot.number & -((slot.head ^ key.head) | (slot.tail ^ key.tail) | key.tail >> 31 == 0)
+    return slot.number & -((slot.head ^ key.head) | (slot.tail ^ key.tail) == 0)
 
 
 cdef inline StringSlot* string_slot(

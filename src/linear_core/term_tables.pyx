@@ -17,6 +17,7 @@ from linear_core.text_view cimport decode_utf8
 from linear_core.token_list cimport (
     TokenList, clear_tokens, extend_token, release_tokens, start_token, token_at, token_size,
 )
+from linear_core.vector cimport prefetch
 
 
 cdef enum:
@@ -28,6 +29,10 @@ FIRST_PAIR = PAIR_TERM + 1
 
 cdef inline Py_ssize_t place_of(int32_t term, Py_ssize_t first_pair) noexcept nogil:
     return term if term < PAIR_TERM else first_pair + (term & NUMBER_MASK) - 1
+
+
+cdef inline int32_t new_term(int32_t term, const int32_t* words, const int32_t* pairs) noexcept nogil:
+    return (term & PAIR_TERM) + (pairs if term >= PAIR_TERM else words)[term & NUMBER_MASK]
 
 
 def add_pairs(
@@ -42,16 +47,20 @@ def add_pairs(
     result = np.zeros(len(pairs) + 1, np.int32)
     cdef int32_t[::1] numbers = result
     cdef Py_ssize_t i, count = len(chosen)
+    cdef const int32_t* pair
     cdef int32_t left, right
     with nogil:
         reserve_pairs(table, table.size + count)
         for i in range(count):
             allow_interrupt(i)
-            if i + AHEAD < count and pairs[chosen[i + AHEAD], 0] < PAIR_TERM:
-                left, right = pairs[chosen[i + AHEAD], 0], pairs[chosen[i + AHEAD], 1]
-                prefetch_pair(table, first_bucket(table, word_terms[left], word_terms[right]))
-            left, right = pairs[chosen[i], 0], word_terms[pairs[chosen[i], 1]]
-            left = word_terms[left] if left < PAIR_TERM else PAIR_TERM + numbers[left & NUMBER_MASK]
+            if i + 2 * AHEAD < count:
+                left = pairs[chosen[i + 2 * AHEAD], 0]
+                prefetch(&numbers[left & NUMBER_MASK & -(left >= PAIR_TERM)])
+                pair = &pairs[chosen[i + AHEAD], 0]
+                left, right = new_term(pair[0], &word_terms[0], &numbers[0]), word_terms[pair[1]]
+                prefetch_pair(table, first_bucket(table, left, right))
+            pair = &pairs[chosen[i], 0]
+            left, right = new_term(pair[0], &word_terms[0], &numbers[0]), word_terms[pair[1]]
             numbers[chosen[i] + 1] = 1 + add_pair(table, first_bucket(table, left, right), left, right)
     return result
 
