@@ -1,15 +1,14 @@
 """One document's way from text to row: tokens, marks, terms, tally, weights. `ngrams.Analyzer` owns one."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 
-from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList
 from linear_core.grams cimport add_character_terms
 from linear_core.marking cimport Marks, filter_and_mark, marks_tokens
 from linear_core.scanner cimport Rules, Scanner, release_scanner, scan, take_tokens
 from linear_core.tally cimport (
-    KINDS, SpareCounters, Tally, release_tally, tallied_counts, tallied_terms, tally_terms,
+    KINDS, Entries, SpareCounters, Tally, free_counters, release_entries, tally_terms,
 )
 from linear_core.terms cimport Grammar, TermScratch, add_word_terms, release_term_scratch, term_items
 from linear_core.token_list cimport TokenList
@@ -29,8 +28,7 @@ ctypedef struct Workspace:
     Scanner scanner
     TermScratch found
     Tally tally
-    Buffer columns
-    Buffer values
+    Entries entries
 
 
 cdef inline Analysis* analysis_of(object owner) except NULL:
@@ -85,32 +83,33 @@ cdef inline void measure_kinds(const Grammar* grammar, Py_ssize_t* sizes) noexce
 cdef inline int count_terms(
     Analysis* analysis, const DocumentList* documents, Py_ssize_t row, Workspace* work
 ) except -1 nogil:
-    """Leave the document's distinct terms and their counts in `work.tally`."""
+    """Add the document's distinct terms and their counts to `work.entries`."""
     cdef const TermScratch* found = &work.found
     cdef Py_ssize_t sizes[KINDS]
     find_terms(analysis, documents, row, work)
     measure_kinds(&analysis.grammar, sizes)
     return tally_terms(
-        &work.tally, term_items(&found.terms) + found.first, found.terms.count - found.first, sizes
+        &work.tally, term_items(&found.terms) + found.first, found.terms.count - found.first, sizes,
+        &work.entries,
     )
 
 
-cdef inline Py_ssize_t make_row(
+cdef inline int add_row(
     Analysis* analysis, const DocumentList* documents, Py_ssize_t row, Workspace* work
 ) except -1 nogil:
-    """Leave the document's row in `work.columns` and `work.values`, and return its length."""
+    """Add the document's columns and values to `work.entries`."""
+    cdef Py_ssize_t first = work.entries.count
     count_terms(analysis, documents, row, work)
-    cdef int32_t* columns = <int32_t*>reserve(&work.columns, work.tally.count * sizeof(int32_t))
-    cdef float* values = <float*>reserve(&work.values, work.tally.count * sizeof(float))
-    return weigh_terms(
-        &analysis.weighting, tallied_terms(&work.tally), tallied_counts(&work.tally), work.tally.count,
-        columns, values,
+    cdef int32_t* columns = <int32_t*>work.entries.indices.data + first
+    cdef float* values = <float*>work.entries.values.data + first
+    work.entries.count = first + weigh_terms(
+        &analysis.weighting, columns, <uint32_t*>values, work.entries.count - first, columns, values
     )
+    return 0
 
 
 cdef inline void release_workspace(Workspace* work) noexcept nogil:
     release_scanner(&work.scanner)
     release_term_scratch(&work.found)
-    release_tally(&work.tally)
-    release(&work.columns)
-    release(&work.values)
+    free_counters(&work.tally.counters)
+    release_entries(&work.entries)

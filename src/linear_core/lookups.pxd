@@ -20,7 +20,7 @@ from linear_core.vector cimport LANES, unlikely
 
 cdef enum:
     BATCH = 512  # keys made before any is looked up
-    AHEAD = 24  # how many lookups before its own a bucket is prefetched
+    AHEAD = 40  # how many lookups before its own a bucket is prefetched
 
 
 cdef inline int close_token(TokenList* tokens, Py_ssize_t end) except -1 nogil:

@@ -10,7 +10,8 @@ from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memmove, memset
 
 from linear_core.analysis cimport (
-    Analysis, Workspace, add_terms, count_terms, find_terms, find_tokens, measure_kinds, release_workspace,
+    Analysis, Workspace, add_row, add_terms, count_terms, find_terms, find_tokens, measure_kinds,
+    release_workspace,
 )
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList, documents_of
@@ -20,7 +21,7 @@ from linear_core.pair_table cimport pair_table_of
 from linear_core.scanner cimport set_rules
 from linear_core.string_table cimport string_table_of
 from linear_core.tally cimport (
-    KINDS, Tally, borrow_counters, release_spare, return_counters, tallied_counts, tallied_terms, tally_terms,
+    KINDS, Entries, borrow_counters, release_spare, return_counters, tally_terms,
 )
 from linear_core.terms cimport (
     Grammar, TermList, TermScratch, extend_terms, look_up_words, release_grammar, term_items,
@@ -143,6 +144,12 @@ cdef object take_array(Buffer* buffer, Py_ssize_t count, str code):
     return np.asarray(owner)[:count]
 
 
+cdef inline int append(Buffer* target, size_t end, const Buffer* source, size_t size) except -1 nogil:
+    if size > 0:
+        memcpy(<char*>reserve(target, end + size) + end, source.data, size)
+    return 0
+
+
 @cython.no_gc_clear
 cdef class Rows:
     """The rows of up to `room` documents: first as terms and counts, then weighed in place."""
@@ -150,14 +157,13 @@ cdef class Rows:
     cdef Analyzer analyzer
     cdef Analysis* analysis
     cdef Workspace work
-    cdef Buffer indices
-    cdef Buffer values
+    cdef Entries* entries
     cdef int64_t[::1] ends
     cdef Py_ssize_t counted
     cdef readonly object offsets
 
     def __cinit__(self, Analyzer analyzer not None, Py_ssize_t room):
-        self.analyzer, self.analysis = analyzer, &analyzer.analysis
+        self.analyzer, self.analysis, self.entries = analyzer, &analyzer.analysis, &self.work.entries
         self.ends = self.offsets = np.zeros(room + 1, np.int64)
         borrow_counters(&self.work.tally, &self.analysis.spare)
 
@@ -165,29 +171,15 @@ cdef class Rows:
         if self.analysis != NULL:
             return_counters(&self.work.tally, &self.analysis.spare)
         release_workspace(&self.work)
-        release(&self.indices)
-        release(&self.values)
 
     cdef int check_room(self, Py_ssize_t count) except -1:
         if self.counted + count >= len(self.ends):
             raise IndexError("too many documents")
         return 0
 
-    cdef int add_tallied(self, bint weigh) except -1 nogil:
-        cdef const Tally* tally = &self.work.tally
-        cdef int64_t size = tally.count, end = self.ends[self.counted]
-        cdef int32_t* indices = <int32_t*>reserve(&self.indices, 4 * (end + size)) + end
-        cdef float* values = <float*>reserve(&self.values, 4 * (end + size)) + end
-        if weigh:
-            size = weigh_terms(
-                &self.analysis.weighting, tallied_terms(tally), tallied_counts(tally), size, indices, values
-            )
-        else:
-            memcpy(indices, tallied_terms(tally), 4 * size)
-            memcpy(values, tallied_counts(tally), 4 * size)
+    cdef inline void close_row(self) noexcept nogil:
         self.counted += 1
-        self.ends[self.counted] = end + size
-        return 0
+        self.ends[self.counted] = self.entries.count
 
     def count(self, documents, Py_ssize_t start, Py_ssize_t stop, bint weigh):
         """Add documents as terms and counts, or with `weigh` as finished rows."""
@@ -196,32 +188,35 @@ cdef class Rows:
         self.check_room(stop - start)
         with nogil:
             for row in range(start, stop):
-                count_terms(self.analysis, batch, row, &self.work)
-                self.add_tallied(weigh)
+                if weigh:
+                    add_row(self.analysis, batch, row, &self.work)
+                else:
+                    count_terms(self.analysis, batch, row, &self.work)
+                self.close_row()
 
     def drain(self, Rows other not None):
         """Move another's rows to the end of these."""
         cdef int64_t row, end = self.ends[self.counted], size = other.ends[other.counted]
         self.check_room(other.counted)
         with nogil:
-            if size > 0:
-                memcpy(<int32_t*>reserve(&self.indices, 4 * (end + size)) + end, other.indices.data, 4 * size)
-                memcpy(<float*>reserve(&self.values, 4 * (end + size)) + end, other.values.data, 4 * size)
+            append(&self.entries.indices, 4 * end, &other.entries.indices, 4 * size)
+            append(&self.entries.values, 4 * end, &other.entries.values, 4 * size)
             for row in range(1, other.counted + 1):
                 self.ends[self.counted + row] = end + other.ends[row]
             self.counted += other.counted
-            other.counted = 0
+            self.entries.count += size
+            other.counted = other.entries.count = 0
 
     def expect(self, double growth):
         """Make room for `growth` times the entries so far, since one allocation is faster than many."""
         cdef size_t size = <size_t>(4 * growth * self.ends[self.counted])
-        reserve(&self.indices, size)
-        reserve(&self.values, size)
+        reserve(&self.entries.indices, size)
+        reserve(&self.entries.values, size)
 
     def add_document_counts(self, int32_t[::1] frequencies not None, Py_ssize_t start, Py_ssize_t stop):
         """Add 1 for each term of each of these unweighed rows."""
         cdef Py_ssize_t bases[3]
-        cdef const int32_t* terms = <int32_t*>self.indices.data
+        cdef const int32_t* terms = <int32_t*>self.entries.indices.data
         cdef int32_t* counts = &frequencies[0]
         cdef int64_t j, last = self.ends[stop]
         if len(frequencies) != set_bases(bases, &self.analysis.grammar):
@@ -236,8 +231,8 @@ cdef class Rows:
 
         They are written from entry `target` on, which is where they start or before. Return where they end.
         """
-        cdef int32_t* indices = <int32_t*>self.indices.data
-        cdef float* values = <float*>self.values.data
+        cdef int32_t* indices = <int32_t*>self.entries.indices.data
+        cdef float* values = <float*>self.entries.values.data
         cdef int64_t row, source
         with nogil:
             for row in range(start, stop):
@@ -251,13 +246,13 @@ cdef class Rows:
 
     def move(self, int64_t source, int64_t target, int64_t size):
         with nogil:
-            memmove(self.indices.data + 4 * target, self.indices.data + 4 * source, 4 * size)
-            memmove(self.values.data + 4 * target, self.values.data + 4 * source, 4 * size)
+            memmove(self.entries.indices.data + 4 * target, self.entries.indices.data + 4 * source, 4 * size)
+            memmove(self.entries.values.data + 4 * target, self.entries.values.data + 4 * source, 4 * size)
 
     def take(self, Py_ssize_t size):
         """Hand over the first entries' (values, columns), after which there are no rows."""
-        self.counted = 0
-        return take_array(&self.values, size, "f"), take_array(&self.indices, size, "i")
+        self.counted = self.entries.count = 0
+        return take_array(&self.entries.values, size, "f"), take_array(&self.entries.indices, size, "i")
 
 
 @cython.no_gc_clear
@@ -327,9 +322,9 @@ cdef class StagedRows(Rows):
             for i in range(self.staged):
                 tally_terms(
                     &self.work.tally, term_items(&self.terms) + self.term_ends[i],
-                    self.term_ends[i + 1] - self.term_ends[i], self.sizes,
+                    self.term_ends[i + 1] - self.term_ends[i], self.sizes, self.entries,
                 )
-                self.add_tallied(False)
+                self.close_row()
             self.staged = 0
 
 

@@ -8,7 +8,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from linear_core.analysis cimport Analysis, Workspace, analysis_of, make_row, release_workspace
+from linear_core.analysis cimport Analysis, Workspace, add_row, analysis_of, release_workspace
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList, documents_of
 from linear_core.tally cimport SpareCounters, borrow_counters, release_spare, return_counters
@@ -60,14 +60,15 @@ cdef class Scorer:
     cdef int score(
         self, const DocumentList* documents, Py_ssize_t row, Workspace* work, float* sums
     ) except -1 nogil:
-        cdef Py_ssize_t i, size, stride = self.weights.shape[1]
+        cdef Py_ssize_t i, stride = self.weights.shape[1]
         memcpy(sums, &self.bias[0], stride * sizeof(float))
         for i in range(len(self.starts)):
-            size = make_row((<Analysis**>self.parts.data)[i], documents, row, work)
-            if size > 0:
+            work.entries.count = 0
+            add_row((<Analysis**>self.parts.data)[i], documents, row, work)
+            if work.entries.count > 0:
                 add_scores(
-                    &self.weights[self.starts[i], 0], stride, <int32_t*>work.columns.data,
-                    <float*>work.values.data, size, sums,
+                    &self.weights[self.starts[i], 0], stride, <int32_t*>work.entries.indices.data,
+                    <float*>work.entries.values.data, work.entries.count, sums,
                 )
         return 0
 

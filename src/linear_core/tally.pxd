@@ -36,17 +36,12 @@ ctypedef struct SpareCounters:
 ctypedef struct Tally:
     Counters counters
     bint interrupted  # so that some counters are not 0
-    Buffer terms  # int32[count]
-    Buffer counts  # uint32[count]
+
+# Rows back to back: first distinct terms and uint32 counts, then columns and float values in their place.
+ctypedef struct Entries:
+    Buffer indices
+    Buffer values
     Py_ssize_t count
-
-
-cdef inline const int32_t* tallied_terms(const Tally* tally) noexcept nogil:
-    return <int32_t*>tally.terms.data
-
-
-cdef inline const uint32_t* tallied_counts(const Tally* tally) noexcept nogil:
-    return <uint32_t*>tally.counts.data
 
 
 cdef inline void free_counters(Counters* counters) noexcept nogil:
@@ -67,15 +62,13 @@ cdef inline int lay_out(Tally* tally, const Py_ssize_t* sizes, int32_t* shifts) 
     return 0
 
 
-cdef inline int count_with(
-    Counter* counters, const int32_t* shifts, Tally* tally, const int32_t* terms, Py_ssize_t count
+cdef inline Py_ssize_t count_with(
+    Counter* counters, const int32_t* shifts, const int32_t* terms, Py_ssize_t count, int32_t* distinct,
+    uint32_t* counts,
 ) except -1 nogil:
     cdef int32_t before[RUN + LANES]
     cdef Py_ssize_t j, size, done = 0, found = 0
     cdef Counter* counter
-    cdef int32_t* distinct = <int32_t*>reserve(
-        &tally.terms, min(count, tally.counters.room) * sizeof(int32_t)
-    )
     while done < count:
         allow_interrupt(done)
         size = min(count - done, RUN)
@@ -90,26 +83,27 @@ cdef inline int count_with(
             )
         terms += size
         done += size
-    cdef uint32_t* counts = <uint32_t*>reserve(&tally.counts, found * sizeof(uint32_t))
     for j in range(found):
         counter = counters + (distinct[j] + shifts[distinct[j] >> ID_BITS])
         counts[j] = counter[0]
         counter[0] = 0
-    tally.count = found
-    return 0
+    return found
 
 
 cdef inline int tally_terms(
-    Tally* tally, const int32_t* terms, Py_ssize_t count, const Py_ssize_t* sizes
+    Tally* tally, const int32_t* terms, Py_ssize_t count, const Py_ssize_t* sizes, Entries* entries
 ) except -1 nogil:
-    """`terms` lie in a Buffer, and `sizes` has the largest number of each kind."""
+    """Add a row to `entries`. `terms` lie in a Buffer, and `sizes` has the largest number of each kind."""
     cdef int32_t shifts[KINDS]
     lay_out(tally, sizes, shifts)
+    cdef Py_ssize_t room = 4 * (entries.count + min(count, tally.counters.room))
+    cdef int32_t* distinct = <int32_t*>reserve(&entries.indices, room) + entries.count
+    cdef uint32_t* counts = <uint32_t*>reserve(&entries.values, room) + entries.count
     tally.interrupted = True
     if count <= UINT16_MAX:  # narrow counters take half as much of the cache
-        count_with(<uint16_t*>tally.counters.counts, shifts, tally, terms, count)
+        entries.count += count_with(<uint16_t*>tally.counters.counts, shifts, terms, count, distinct, counts)
     else:
-        count_with(tally.counters.counts, shifts, tally, terms, count)
+        entries.count += count_with(tally.counters.counts, shifts, terms, count, distinct, counts)
     tally.interrupted = False
     return 0
 
@@ -132,7 +126,6 @@ cdef inline void release_spare(SpareCounters* spare) noexcept:
         free_counters(&spare.waiting[spare.count])
 
 
-cdef inline void release_tally(Tally* tally) noexcept nogil:
-    free_counters(&tally.counters)
-    release(&tally.terms)
-    release(&tally.counts)
+cdef inline void release_entries(Entries* entries) noexcept nogil:
+    release(&entries.indices)
+    release(&entries.values)

@@ -1,10 +1,8 @@
 """Count the n-grams of a batch of documents, on threads that give the same result as one."""
 
-import contextlib
 import itertools
-import threading
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -113,12 +111,10 @@ class _Count:
         self.threads = max(min(self.threads, len(self.slices) - (probe > 0)), 1)
         self.rows = ngrams.Rows(analyzer, len(job.batch))
         self._estimate_at = 0  # work
-        waiting, turns = enumerate(self.slices), _Turns()
-        tasks = (
-            [self._alone()]
-            if self.threads == 1
-            else [self._shared(waiting, turns) for _ in range(self.threads)]
-        )
+        tasks = [self._alone()]
+        if self.threads > 1:
+            waiting, turns = enumerate(self.slices), _Turns(len(self.slices))
+            tasks = [self._shared(waiting, turns) for _ in range(self.threads)]
         with progress_bar(job.progress, "features", len(job.batch), "texts") as advance:
             side_by_side(tasks, advance)
 
@@ -130,23 +126,23 @@ class _Count:
             yield stop - start
 
     def _shared(self, waiting: Iterator[tuple[int, tuple[int, int]]], turns: "_Turns") -> Iterator[int]:
-        with turns.taking_part():
+        try:
             own = ngrams.StagedRows(self._analyzer, max(stop - start for start, stop in self.slices))
             for number, (start, stop) in waiting:
                 if self._growing is None:
                     own.count(self._batch, start, stop, self._weigh)
                 else:
                     own.scan(self._batch, start, stop)
-                    with turns.turn("words", number):
-                        own.find_words()
-                    with turns.turn("n-grams", number):
-                        own.find_ngrams()
-                        self._expect_terms(stop)
+                    turns.take("words", number, own.find_words)
+                    turns.take("n-grams", number, own.find_ngrams, partial(self._expect_terms, stop))
                     own.tally()
-                with turns.turn("rows", number):
-                    self.rows.drain(own)
-                    self._expect_rows(start, stop)
+                turns.take(
+                    "rows", number, partial(self.rows.drain, own), partial(self._expect_rows, start, stop)
+                )
                 yield stop - start
+        except BaseException:
+            turns.abandon()
+            raise
 
     def _expect_terms(self, stop: int) -> None:
         """Heaps' law, with a low exponent, saves most of the table's doublings."""
@@ -161,33 +157,31 @@ class _Count:
 
 
 class _Turns:
-    """Lets slices 0, 1, 2, ... through each named step in that order."""
+    """Lets slices 0, 1, 2, ... through each step in that order: each opens the gate of the next."""
 
-    def __init__(self) -> None:
-        self._changed, self._failed = threading.Condition(), False
-        self._next: defaultdict[str, int] = defaultdict(int)
+    def __init__(self, count: int) -> None:
+        from queue import SimpleQueue
 
-    @contextlib.contextmanager
-    def turn(self, step: str, number: int) -> Iterator[None]:
-        with self._changed:
-            self._changed.wait_for(lambda: self._failed or self._next[step] == number)
-            if self._failed:
-                raise Abandoned
-        yield
-        with self._changed:
-            self._next[step] += 1
-            self._changed.notify_all()
+        self._failed = False
+        self._gates: dict[str, list[SimpleQueue[None]]] = {
+            step: [SimpleQueue() for _ in range(count + 1)] for step in ("words", "n-grams", "rows")
+        }
+        for gates in self._gates.values():
+            gates[0].put(None)
 
-    @contextlib.contextmanager
-    def taking_part(self) -> Iterator[None]:
-        """If this thread fails, no other waits for it."""
-        try:
-            yield
-        except BaseException:
-            with self._changed:
-                self._failed = True
-                self._changed.notify_all()
-            raise
+    def take(self, step: str, number: int, *calls: Callable[[], None]) -> None:
+        self._gates[step][number].get()
+        if self._failed:
+            raise Abandoned
+        for call in calls:
+            call()
+        self._gates[step][number + 1].put(None)
+
+    def abandon(self) -> None:
+        """So that no thread waits for one that has failed."""
+        self._failed = True
+        for gate in itertools.chain(*self._gates.values()):
+            gate.put(None)
 
 
 def _require_memory(settings: TextSettings, batch: documents.Documents, for_columns: int) -> None:
