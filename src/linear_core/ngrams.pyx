@@ -49,6 +49,17 @@ cdef Py_ssize_t set_bases(Py_ssize_t* bases, const Grammar* grammar) noexcept:
     return bases[2] + sizes[2] + 1
 
 
+cdef bint counts_up(const int32_t* columns, const Py_ssize_t* bases, Py_ssize_t total) noexcept:
+    """Whether the known terms have the columns 0, 1, 2, ... and the unknown ones none."""
+    cdef Py_ssize_t kind, place
+    cdef int32_t wrong = 0
+    for kind in range(KINDS):
+        wrong |= columns[bases[kind]] >= 0
+        for place in range(bases[kind] + 1, bases[kind + 1] if kind + 1 < KINDS else total):
+            wrong |= columns[place] ^ <int32_t>(place - kind - 1)
+    return not wrong
+
+
 cdef class Analyzer:
     """`settings` is a checked `TextSettings`; `tables` has `words`, `pairs` and `grams`.
 
@@ -96,14 +107,18 @@ cdef class Analyzer:
         """Give each term's column or -1 (None if hashed), and each column's scale (None for 1)."""
         cdef Weighting* weighting = &self.analysis.weighting
         cdef Py_ssize_t total = set_bases(weighting.bases, &self.analysis.grammar)
-        if columns is None:
+        cdef bint in_order = columns is None
+        if in_order:
             fits = self.analysis.grammar.hash_bits and width == total - 3
         else:
-            fits = len(columns) == total and np.max(columns) < width
+            in_order = len(columns) == total == width + KINDS and counts_up(
+                &columns[0], weighting.bases, total
+            )
+            fits = in_order or len(columns) == total and np.max(columns) < width
         if not fits or scales is not None and len(scales) != width:
             raise ValueError("the columns do not fit the vocabulary")
         self.owners += [columns, scales]
-        weighting.columns = &columns[0] if columns is not None else NULL
+        weighting.columns = <const int32_t*>NULL if in_order else &columns[0]
         weighting.scales = &scales[0] if scales is not None and width else NULL
         self.analysis.width = width
 

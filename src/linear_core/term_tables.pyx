@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
 
 from linear_core.buffers cimport Buffer
 from linear_core.hashes cimport hash_bytes, hash_pair
@@ -22,7 +23,7 @@ from linear_core.vector cimport prefetch
 
 cdef enum:
     AHEAD = 16
-    RANKS = 1024  # counts above this are not told apart
+    LOW = 1024  # documents
 
 FIRST_PAIR = PAIR_TERM + 1
 
@@ -97,56 +98,40 @@ def fingerprints(words, const int32_t[:, ::1] pairs not None, grams):
     return result
 
 
-cdef inline Py_ssize_t rank_of(int32_t column, int32_t count, int32_t least) noexcept nogil:
-    """0 for a term that gets no new column."""
-    return min(count, <int32_t>RANKS) & -((column == -1) & (count >= least))
-
-
-def count_ranks(const int32_t[::1] columns not None, const int32_t[::1] counts not None, int least):
-    """How many terms of column -1 have each count from `least` on."""
-    result = np.zeros(RANKS + 1, np.int64)
-    cdef int64_t[::1] sizes = result
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(min(len(columns), len(counts))):
-            sizes[rank_of(columns[i], counts[i], least)] += 1
-    sizes[0] = 0
-    return result
-
-
-def number_by_rank(
-    int32_t[::1] columns not None, const int32_t[::1] counts not None, int least,
-    int64_t[::1] starts not None, int64_t[::1] frequencies not None,
+def number_terms(
+    int32_t[::1] columns not None, const int32_t[::1] counts not None, int least, Py_ssize_t first,
+    int64_t[::1] frequencies not None,
 ):
-    """Give those terms the columns from their count's start on, and each such column its frequency."""
-    cdef Py_ssize_t i, rank
-    cdef int64_t column
-    cdef int64_t unused[1]
-    cdef int64_t* targets[2]
-    starts[0] = 0
-    targets[0], targets[1] = unused, &frequencies[0] if len(frequencies) else unused
+    """Give the terms of column -1 and at least `least` documents the columns from `first` on, and list their
+    counts. Return how many there are. `frequencies` has a place for each term."""
+    cdef Py_ssize_t i, found = 0, size = min(len(columns), len(counts), len(frequencies))
+    cdef bint chosen
     with nogil:
-        for i in range(min(len(columns), len(counts))):
-            rank = rank_of(columns[i], counts[i], least)
-            column = starts[rank]
-            starts[rank] = column + (rank > 0)
-            targets[rank > 0][column] = counts[i]
-            columns[i] += column + (rank > 0)
+        for i in range(size):
+            chosen = (columns[i] == -1) & (counts[i] >= least)
+            frequencies[found] = counts[i]
+            found += chosen
+            columns[i] += (first + found) & -chosen
+    return found
 
 
 def inverse_frequencies(const int64_t[::1] frequencies not None, double n_documents):
-    """1 + ln(1 + documents) - ln(1 + frequency). Most columns have their neighbour's frequency."""
+    """1 + ln(1 + documents) - ln(1 + frequency), worked out once for each low frequency."""
     result = np.empty(len(frequencies), np.float32)
     cdef float[::1] idf = result
-    cdef int64_t last = -1
-    cdef float value = 0
+    cdef float known[LOW]
     cdef Py_ssize_t i
+    cdef uint64_t frequency
+    memset(known, 0, sizeof(known))
     with nogil:
         for i in range(len(frequencies)):
-            if frequencies[i] != last:
-                last = frequencies[i]
-                value = <float>(1 + log((1 + n_documents) / (1.0 + last)))
-            idf[i] = value
+            frequency = frequencies[i]
+            if frequency < LOW and known[frequency] != 0:
+                idf[i] = known[frequency]
+            else:
+                idf[i] = <float>(1 + log((1 + n_documents) / (1.0 + frequency)))
+                if frequency < LOW:
+                    known[frequency] = idf[i]
     return result
 
 

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from linear_core.lanes cimport first_lanes, keep_lanes, lanes_above
 from linear_core.table_limits cimport ID_BITS
-from linear_core.terms cimport NUMBER_MASK
+from linear_core.terms cimport GRAM_TERM, NUMBER_MASK, PAIR_TERM
 from linear_core.vector cimport LANES, unlikely, vec_load, vec_mul, vec_store
 from linear_core.weights cimport vec_gather
 
@@ -24,7 +24,7 @@ cdef enum:
 
 ctypedef struct Weighting:
     Py_ssize_t bases[3]  # where each kind of term starts in `columns`
-    const int32_t* columns  # -1 for a term without one; NULL where a term is its column + 1
+    const int32_t* columns  # -1 for a term without one; NULL where all terms have one, in their order
     const float* scales  # NULL for 1
     int frequency
     int norm
@@ -48,8 +48,19 @@ cdef inline Py_ssize_t term_index(const Py_ssize_t* bases, int32_t term) noexcep
     return bases[term >> ID_BITS] + (term & NUMBER_MASK)
 
 
-cdef inline int32_t column_of(const Weighting* weighting, int32_t term) noexcept nogil:
-    return term - 1 if weighting.columns == NULL else weighting.columns[term_index(weighting.bases, term)]
+cdef inline void find_columns(
+    const Weighting* weighting, const int32_t* terms, Py_ssize_t count, int32_t* columns
+) noexcept nogil:
+    cdef int32_t term, words = weighting.bases[1] - 1, pairs = weighting.bases[2] - weighting.bases[1] - 1
+    cdef Py_ssize_t j
+    if weighting.columns != NULL:
+        for j in range(count):
+            columns[j] = weighting.columns[term_index(weighting.bases, terms[j])]
+        return
+    for j in range(count):
+        term = terms[j]
+        columns[j] = (term & NUMBER_MASK) + (words & -(term >= PAIR_TERM)) + (pairs & -(term >= GRAM_TERM)) - 1
+        columns[j] |= -(term & NUMBER_MASK == 0)
 
 
 cdef inline double share_of_norm(int norm, double value) noexcept nogil:
@@ -98,8 +109,8 @@ cdef inline Py_ssize_t weigh_terms(
     cdef int chosen
     for first from 0 <= first < count by RUN:
         size, largest, gained = min(count - first, <Py_ssize_t>RUN), 0, 0
+        find_columns(weighting, terms + first, size, found)
         for j in range(size):
-            found[j] = column_of(weighting, terms[first + j])
             amounts[j] = weighting.small_counts[counts[first + j] % SMALL_COUNTS]
         for j in range(size):
             largest |= counts[first + j]

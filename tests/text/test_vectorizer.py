@@ -99,7 +99,7 @@ def test_ties_at_the_cut_do_not_depend_on_document_order(messages):
     texts, seen = list(messages[0]), set()
     for seed in range(3):
         random.Random(seed).shuffle(texts)
-        seen.add(tuple(names(lc.TextVectorizer((1, 3), (3, 3), max_features=3000).fit(texts))))
+        seen.add(frozenset(names(lc.TextVectorizer((1, 3), (3, 3), max_features=3000).fit(texts))))
     assert [len(vocabulary) for vocabulary in seen] == [3000]
 
 

@@ -22,6 +22,8 @@ SLICE = 1 << 20  # characters between two looks at Ctrl-C
 _SHARED_SLICE = 1 << 18  # among threads: small enough that a slice's tokens stay in cache
 _PROBE = 1 << 15  # a short first slice, which shows how much room the rest will need
 _WORTH_A_THREAD = 1 << 17
+_FORESIGHT = 2048  # characters read for each multiple of them that an estimate may cover
+_MOST_EXPECTED = 1 << 22  # pairs
 _BYTES_PER_CHARACTER = 4  # a rough peak for each order of n-grams: rows, and tables while they grow
 
 
@@ -55,8 +57,7 @@ class Counted:
         count = _Count(job, self._analyzer, weigh=False, growing=None if hashed else self.terms)
         self._rows, slices = count.rows, count.slices
         # Each share needs counts of its own, which past a few threads costs more than it saves.
-        self.threads = min(count.threads, 4)
-        self._shares = [slices[part] for part in even_parts(len(slices), self.threads)] or [[]]
+        self._shares = [slices[part] for part in even_parts(len(slices), min(count.threads, 4))] or [[]]
         counts = [np.zeros(len(self.terms) + hashed, np.int32) for _ in self._shares]
         side_by_side(list(map(self._count_documents, self._shares, counts)))
         total = counts.pop()  # the last share has met the most terms, so its pages are there already
@@ -148,8 +149,9 @@ class _Count:
         """Heaps' law, with a low exponent, saves most of the table's doublings."""
         done, total = map(int, self._batch.work[[stop, -1]])
         if self._growing is not None and self._estimate_at < done < total:
-            self._growing.pairs.reserve(int(len(self._growing.pairs) * min(total / done, 32) ** 0.7))
-            self._estimate_at = max(4 * done, 2 * SLICE)
+            growth = min(total / done, done / _FORESIGHT) ** 0.75
+            self._growing.pairs.reserve(min(int(len(self._growing.pairs) * growth), _MOST_EXPECTED))
+            self._estimate_at = 4 * done
 
     def _expect_rows(self, start: int, stop: int) -> None:
         if start == 0 and stop < len(self._batch):

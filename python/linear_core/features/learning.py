@@ -13,9 +13,6 @@ from linear_core.features.counting import Arrays, Counted, Job
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import NO_COLUMN, TOO_COMMON, Counts, Vocabulary
-from linear_core.threads import Advance, even_parts, run_all
-
-_WORTH_A_THREAD = 1 << 18  # terms
 
 
 def learn(settings: TextSettings, known: Vocabulary | None, job: Job) -> Vocabulary:
@@ -46,7 +43,7 @@ def useful(vocabulary: Vocabulary) -> Vocabulary:
 def _chosen(
     settings: TextSettings, known: Vocabulary | None, counted: Counted, n_documents: int
 ) -> Vocabulary:
-    chooser = Chooser(settings, n_documents + (known.n_documents if known else 0), counted.threads)
+    chooser = Chooser(settings, n_documents + (known.n_documents if known else 0))
     if settings.hash_bits:
         return chooser.hashed(known, counted.frequencies.astype(np.int64))
     if known is None:
@@ -63,15 +60,15 @@ def _chosen(
 class Chooser:
     """Applies `min_df`, `max_df` and `max_features`."""
 
-    def __init__(self, settings: TextSettings, n_documents: int, threads: int = 1) -> None:
-        self.settings, self.n_documents, self.threads = settings, n_documents, threads
+    def __init__(self, settings: TextSettings, n_documents: int) -> None:
+        self.settings, self.n_documents = settings, n_documents
         self.least, self.most = (
             limit if isinstance(limit, int) else round(limit * n_documents, 6)
             for limit in (settings.min_df, settings.max_df)
         )
 
     def exact(self, known: Vocabulary | None, terms: Terms, columns: Ids, counts: Ids) -> Vocabulary:
-        """New columns follow the known ones, the most frequent first, whose weights then share the cache."""
+        """New columns follow the known ones in the order of their terms, which then need no table to find them."""
         before = np.zeros(0, np.int64) if known is None else known.frequencies.copy()
         if known is not None:
             (seen,) = np.nonzero(counts > 0)
@@ -85,11 +82,14 @@ class Chooser:
             room < len(counts)
             and len(new := np.flatnonzero((counts >= least) & (columns == NO_COLUMN))) >= room
         ):
-            new = _most_frequent(new, counts, room, terms.fingerprints)
+            new = np.sort(_most_frequent(new, counts, room, terms.fingerprints))
             columns[new] = np.arange(len(before), len(before) + len(new))
             frequencies = np.concatenate([before, counts[new]])
         else:
-            frequencies = self._numbered(columns, counts, least, before)
+            frequencies = np.empty(len(before) + len(counts), np.int64)
+            frequencies[: len(before)] = before
+            added = term_tables.number_terms(columns, counts, least, len(before), frequencies[len(before) :])
+            frequencies.resize(len(before) + added, refcheck=False)
         vocabulary = Vocabulary(self.settings, terms, columns, frequencies, self.n_documents)
         if known is None or known.factors is None:
             return vocabulary
@@ -101,25 +101,6 @@ class Chooser:
         return replace(
             vocabulary, factors=np.concatenate([known.factors, means[new_kinds]], dtype=np.float32)
         )
-
-    def _numbered(self, columns: Ids, counts: Ids, least: int, before: Counts) -> Counts:
-        """A counting sort, in which each thread has a part of the terms. Returns all columns' frequencies."""
-        parts = even_parts(len(counts), min(self.threads, len(counts) // _WORTH_A_THREAD + 1))
-        sizes = np.array(
-            run_all(
-                lambda part, _: term_tables.count_ranks(columns[part], counts[part], least), parts, len(parts)
-            )
-        )
-        ordered = sizes.T[::-1]
-        starts = (len(before) + ordered.cumsum().reshape(ordered.shape) - ordered)[::-1].T.copy()
-        frequencies = np.empty(len(before) + sizes.sum(), np.int64)
-        frequencies[: len(before)] = before
-
-        def number(i: int, _: Advance) -> None:
-            term_tables.number_by_rank(columns[parts[i]], counts[parts[i]], least, starts[i], frequencies)
-
-        run_all(number, range(len(parts)), len(parts))
-        return frequencies
 
     def hashed(self, known: Vocabulary | None, counts: Counts) -> Vocabulary:
         """Columns never move; those that fail the limits stay empty."""
