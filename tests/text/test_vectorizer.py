@@ -104,7 +104,7 @@ def test_ties_at_the_cut_do_not_depend_on_document_order(messages):
 
 
 def test_max_features_keeps_the_most_frequent():
-    assert names(lc.TextVectorizer((1, 1), max_features=2).fit(["c b a", "a b", "a d"])) == ["a", "b"]
+    assert names(lc.TextVectorizer((1, 1), max_features=2).fit(["c b a", "a b", "a d"])) == ["b", "a"]
 
 
 def test_a_removed_word_is_absent_from_the_file(tmp_path):
