@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.contenders cimport row_bounds
-from linear_core.expected cimport FEW_TAGS, subtract_expected
+from linear_core.expected cimport FEW_TAGS, MOST_FOLLOWED, subtract_expected, thin
 from linear_core.feature_rows cimport Rows, add_row_scores, row_rate, rows_of
 from linear_core.lanes cimport first_lanes, keep_lanes, lanes_above
 from linear_core.shuffle cimport mix
@@ -17,7 +17,7 @@ from linear_core.tag_rows cimport (
 )
 from linear_core.trellis cimport Lattice, Table, transpose, viterbi
 from linear_core.vector cimport (
-    LANES, prefetch, unlikely, vec, vec_add, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
+    LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
 )
 from linear_core.weights cimport add_scores, add_to_rows, prefetch_row, value_at
 
@@ -27,9 +27,6 @@ cpdef enum Method:
     MEMM
     PERCEPTRON
 
-
-cdef enum:
-    MOST_FOLLOWED = 64
 
 cdef float NEGLIGIBLE_PATH = 1e-5  # share of the forward mass below which a tag is not followed
 cdef float NEGLIGIBLE_GRADIENT = 1e-4  # squared length below which a token counts as right
@@ -367,7 +364,8 @@ cdef class Learner:
             scale_row(factors, 1 / total, stride, factors)
             multiply_rows(alpha, factors, stride, alpha)
             if self.n_tags > MOST_FOLLOWED and t + 1 < length:
-                self.thin(alpha, factors, self.gold[self.first + t])
+                self.noise = mix(self.noise + 1)
+                thin(alpha, factors, stride, self.gold[self.first + t], self.noise)
             tags += stride + 1
             followed[(t + 1) * (stride + 1)] = entries_from(alpha, NEGLIGIBLE_PATH, stride, tags, masses)
             factors += stride
@@ -393,28 +391,6 @@ cdef class Learner:
                 if t > 0:
                     beta[tags[i]] = vec_sum(sums)
         return True
-
-    cdef void thin(self, float* alpha, float* factors, Py_ssize_t gold) noexcept nogil:
-        """Gather the mass of unlikely tags into a few of them, at random and without bias.
-
-        Early in training every tag has some mass, and following all would cost n_tags² a token. This is
-        systematic resampling below a threshold, after Fearnhead & Clifford 2003.
-        """
-        cdef float share = 1.0 / MOST_FOLLOWED, kept = alpha[gold]
-        cdef Py_ssize_t i
-        self.noise = mix(self.noise + 1)
-        cdef float gathered = share * (self.noise >> 40) / 16777216
-        alpha[gold] = 0
-        for i in range(self.n_tags):
-            if alpha[i] < share:
-                gathered += alpha[i]
-                if unlikely(gathered > share and alpha[i] > 1e-9):
-                    gathered -= share
-                    factors[i] *= share / alpha[i]
-                    alpha[i] = share
-                else:
-                    alpha[i] = 0
-        alpha[gold] = kept
 
     cdef inline int update(
         self, Py_ssize_t stride, const Rows* rows, Py_ssize_t row, Py_ssize_t base, Py_ssize_t spacing,

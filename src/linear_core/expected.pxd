@@ -1,12 +1,15 @@
-"""The CRF's expected counts where tags are few: forward-backward over all of them, with no branch."""
+"""The CRF's expected counts: over all tags where they are few, and over a sample where they are many."""
+
+from libc.stdint cimport uint64_t
 
 from linear_core.tag_rows cimport multiply_rows, scale_row, sum_row
 from linear_core.trellis cimport REGISTERS, Lattice, product
-from linear_core.vector cimport LANES, vec, vec_fma, vec_if_less, vec_load, vec_splat, vec_store
+from linear_core.vector cimport LANES, vec, vec_fma, vec_if_less, vec_load, vec_splat, vec_store, vec_sum
 
 
 cdef enum:
     FEW_TAGS = 3 * LANES
+    MOST_FOLLOWED = 64
 
 
 cdef inline bint subtract_expected(
@@ -59,3 +62,34 @@ cdef inline bint subtract_expected(
                     vec_fma(mass, vec_load(ahead + k), vec_load(flows + i * stride + k)),
                 )
     return True
+
+
+cdef inline void thin(
+    float* alpha, float* factors, Py_ssize_t stride, Py_ssize_t gold, uint64_t noise
+) noexcept nogil:
+    """Gather the mass of unlikely tags into a few of them, at random and without bias.
+
+    Early in training every tag has some mass, and following all would cost n_tags² a token. This is
+    systematic resampling below a threshold, after Fearnhead & Clifford 2003.
+    """
+    cdef float share = 1.0 / MOST_FOLLOWED, kept = alpha[gold], gathered = share * (noise >> 40) / 16777216
+    cdef float small[LANES]
+    cdef float total
+    cdef vec masses, zero = vec_splat(0)
+    cdef Py_ssize_t first, k
+    alpha[gold] = 0
+    for first from 0 <= first < stride by LANES:
+        masses = vec_load(alpha + first)
+        vec_store(small, vec_if_less(masses, vec_splat(share), masses, zero))
+        vec_store(alpha + first, vec_if_less(masses, vec_splat(share), zero, masses))
+        total = vec_sum(vec_load(small))
+        if gathered + total <= share:
+            gathered += total
+            continue
+        for k in range(LANES):
+            gathered += small[k]
+            if gathered > share and small[k] > 1e-9:
+                gathered -= share
+                factors[first + k] *= share / small[k]
+                alpha[first + k] = share
+    alpha[gold] = kept

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.float cimport FLT_MAX
 from libc.math cimport fabsf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from linear_core.analysis cimport Analysis, Workspace, add_row, analysis_of, release_workspace
+from linear_core.borrowed cimport data_of
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList, documents_of
 from linear_core.tally cimport SpareCounters, borrow_counters, release_spare, return_counters
@@ -18,6 +18,8 @@ from linear_core.weights cimport add_scores
 
 cdef enum:
     SHORT_TEXT = 4096  # characters; handing the GIL over would take longer than scoring these
+
+cdef object empty = np.empty, FLOAT32 = np.dtype(np.float32)
 
 
 cdef class Scorer:
@@ -115,15 +117,11 @@ cdef class Scorer:
 
     def scores_of_one(self, text):
         """Scores [1, outputs] for one short string, or None."""
-        result = np.empty((1, self.outputs), np.float32)
-        cdef Py_buffer target
-        PyObject_GetBuffer(result, &target, PyBUF_WRITABLE)
-        try:
-            if self.score_short(text) == NULL:
-                return None
-            memcpy(target.buf, self.sums.data, self.outputs * sizeof(float))
-        finally:
-            PyBuffer_Release(&target)
+        result = empty((1, self.outputs), FLOAT32)
+        cdef void* target = data_of(result, 4)
+        if self.score_short(text) == NULL:
+            return None
+        memcpy(target, self.sums.data, self.outputs * sizeof(float))
         return result
 
     def best(self, text):

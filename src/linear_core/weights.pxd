@@ -20,6 +20,8 @@ cdef extern from "gather.h" nogil:
 cdef enum:
     ROWS_AHEAD = 32
     BLOCK = 4  # vectors kept in registers during one walk over the features
+    LONG_ROW = 256  # floats, from which the processor's own prefetcher follows a row
+    STREAMS = 8  # such rows read at a time
     CACHE_LINE_FLOATS = 16
     ALL_LANES = 0xFF
 
@@ -78,11 +80,10 @@ cdef inline void add_block_scores(
         vec_store(scores + v * LANES, sums[v])
 
 
-cdef inline void add_wide_scores(
+cdef inline void add_blocks(
     const float* weights, Py_ssize_t stride, const int32_t* features, const float* values, Py_ssize_t count,
     Wanted wanted, float* scores,
 ) noexcept nogil:
-    """`add_scores` for a stride above 1. With each feature, the row of a `wanted` one is fetched."""
     cdef Py_ssize_t k = 0
     while stride - k > (BLOCK - 1) * LANES:
         add_block_scores(weights + k, stride, features, values, count, wanted, scores + k, BLOCK)
@@ -93,6 +94,22 @@ cdef inline void add_wide_scores(
         add_block_scores(weights + k, stride, features, values, count, wanted, scores + k, 2)
     elif stride - k > 0:
         add_block_scores(weights + k, stride, features, values, count, wanted, scores + k, 1)
+
+
+cdef inline void add_wide_scores(
+    const float* weights, Py_ssize_t stride, const int32_t* features, const float* values, Py_ssize_t count,
+    Wanted wanted, float* scores,
+) noexcept nogil:
+    """`add_scores` for a stride above 1. With each feature, the row of a `wanted` one is fetched."""
+    cdef Py_ssize_t j
+    if stride < LONG_ROW:
+        add_blocks(weights, stride, features, values, count, wanted, scores)
+        return
+    for j from 0 <= j < count by STREAMS:
+        add_blocks(
+            weights, stride, features + j, values + j if values != NULL else values,
+            min(count - j, <Py_ssize_t>STREAMS), Wanted(NULL, 0), scores,
+        )
 
 
 cdef inline void add_scores(
