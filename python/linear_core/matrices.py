@@ -17,6 +17,7 @@ from linear_core.threads import cut, map_in_order
 SLICE_WORK = 4_000_000  # non-zeros times vectors: under 50 ms even when every row of weights misses the cache
 _ROW_OVERHEAD = 16
 _SPARSE_ENOUGH = 0.25
+_SHORT_SLICES = 128  # a stride, which makes slices that stay in the cache
 
 
 @record
@@ -174,9 +175,11 @@ def _to_csr(X: Any) -> Any:
 def _compressed(rows: Rows) -> Rows:
     """A dense matrix of mostly zeros as CSR."""
     dense = rows.values.reshape(rows.n_rows, rows.n_columns)
-    size = sum(int(np.count_nonzero(dense[start:stop] != 0)) for start, stop in rows.slices())
-    if size >= _SPARSE_ENOUGH * dense.size:
-        return rows
+    size = 0
+    for start, stop in rows.slices(_SHORT_SLICES):
+        size += int(np.count_nonzero(dense[start:stop] != 0))
+        if size >= _SPARSE_ENOUGH * dense.size:
+            return rows
     values, features = np.empty(size + 1, np.float32), np.empty(size + 1, np.int32)
     starts = np.zeros(rows.n_rows + 1, np.int64)
     for start, stop in rows.slices():

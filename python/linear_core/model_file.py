@@ -3,11 +3,12 @@
 docs/model-file.md is its specification.
 """
 
-import hashlib
 import itertools
 import json
 import operator
 import os
+import zlib
+from collections.abc import Iterable
 from io import BufferedReader
 from typing import Any
 
@@ -23,9 +24,9 @@ Tensors = dict[str, NDArray[Any]]
 _Bytes = NDArray[np.uint8]
 
 _METADATA_KEY = "linear-core"
-# safetensors orders tensors by falling item size, then by name, so this one is the file's last 32 bytes.
-_CHECKSUM = "~sha256"
-_CHECKSUM_SIZE = 32
+# safetensors orders tensors by falling item size, then by name, so this one is the file's last 4 bytes.
+_CHECKSUM = "~crc32"
+_CHECKSUM_SIZE = 4
 _BLOCK = 1 << 24  # bytes between two looks at Ctrl-C
 _DTYPES = {
     **{f"F{8 * size}": f"<f{size}" for size in (2, 4, 8)},
@@ -46,11 +47,8 @@ def write(path: FilePath, description: object, tensors: Tensors) -> None:
         except SafetensorError as error:
             raise OSError(f"could not write {os.fspath(path)}: {error}") from error
         with open(temporary, "r+b") as file:
-            digest, left = hashlib.sha256(), os.path.getsize(temporary) - _CHECKSUM_SIZE
-            while block := file.read(min(left, _BLOCK)):
-                digest.update(block)
-                left -= len(block)
-            file.write(digest.digest())
+            size = os.path.getsize(temporary) - _CHECKSUM_SIZE
+            file.write(_checksum(file.read(min(size - done, _BLOCK)) for done in range(0, size, _BLOCK)))
 
 
 def read(path: FilePath, mapped: bool) -> tuple[object, Tensors]:
@@ -73,11 +71,8 @@ def read(path: FilePath, mapped: bool) -> tuple[object, Tensors]:
             raise ValueError(f"{name} is damaged or cut short ({error}): save or copy it again") from error
         parts = _map(file, len(head), sizes) if mapped else _read_aligned(file, sizes)
 
-    digest = hashlib.sha256(head)
-    for part in parts[:-1]:
-        for start in range(0, len(part), _BLOCK):
-            digest.update(part[start : start + _BLOCK].data)
-    if digest.digest() != parts[-1].tobytes():
+    blocks = (part[at : at + _BLOCK].data for part in parts[:-1] for at in range(0, len(part), _BLOCK))
+    if _checksum([head, *blocks]) != parts[-1].tobytes():
         raise ValueError(f"{name} is damaged or cut short (its checksum is wrong): save or copy it again")
     try:
         # The library's own reader would copy each tensor, and read the file again after it was checked.
@@ -87,6 +82,13 @@ def read(path: FilePath, mapped: bool) -> tuple[object, Tensors]:
         }
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise ValueError(f"{name} is not a valid model: {error}") from error
+
+
+def _checksum(blocks: Iterable[bytes | memoryview]) -> bytes:
+    value = 0
+    for block in blocks:
+        value = zlib.crc32(block, value)
+    return value.to_bytes(_CHECKSUM_SIZE, "little")
 
 
 def _parsed(name: str, header: bytes) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -119,7 +119,7 @@ cdef inline void score_wide_row(
     # Prefetches are spread evenly, since a burst of them stalls the processor.
     cdef Py_ssize_t j = 0, size, own = row.count - ROWS_AHEAD
     if row.dense:
-        prefetch_entries(upcoming, 0, STREAM_LEAD)
+        prefetch_row(upcoming.values, min(upcoming.count, <Py_ssize_t>STREAM_LEAD))
         add_wide_scores(weights, stride, row.features, row.values, row.count, Wanted(NULL, 0), scores)
         return
     while j < own:
@@ -147,8 +147,8 @@ cdef inline void score_row(
         score_wide_row(weights, stride, row, following, upcoming, scores)
         return
     if row.dense:
-        prefetch_entries(upcoming, 0, STREAM_LEAD)
         scores[0] += dense_dot(weights, row.values, row.count)
+        prefetch_row(upcoming.values, min(upcoming.count, <Py_ssize_t>STREAM_LEAD))
         return
     # One weight a feature takes so little time that the matrix must arrive during the sum, line by line.
     while j + 2 * LANES <= row.count:
