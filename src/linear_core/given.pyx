@@ -20,6 +20,15 @@ from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
 from linear_core.token_list cimport TokenList, clear_tokens, release_tokens
 
 
+cdef extern from "Python.h":
+    """
+    #define is_ascii_string(value) (PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value))
+    """
+    bint is_ascii_string(PyObject* value)
+    void* PyUnicode_DATA(PyObject* text)
+    Py_ssize_t PyUnicode_GET_LENGTH(PyObject* text)
+
+
 cdef enum:
     BATCH = 512  # names looked up together, while their bytes are still in the cache
     MAX_DEPTH = 32
@@ -75,6 +84,9 @@ cdef class Collector:
             if value == 0 and not self.keeps_zeros:
                 return 0
             self.all_ones = False
+        return self.keep_name(end, value)
+
+    cdef inline int keep_name(self, Py_ssize_t end, float value) except -1:
         (<float*>reserve(&self.values, (self.count + 1) * sizeof(float)))[self.count] = value
         self.count += 1
         self.size = end
@@ -86,6 +98,19 @@ cdef class Collector:
         look_up_all(&self.names, self.table, self.grow, ids + self.count - self.names.count)
         self.size = 0
         return clear_tokens(&self.names)
+
+    cdef inline int add_plain(self, PyObject* key, PyObject* value) except -1:
+        """The usual item, two ASCII strings. False for any other."""
+        if not (is_ascii_string(key) and is_ascii_string(value)):
+            return False
+        cdef Py_ssize_t first = PyUnicode_GET_LENGTH(key), second = PyUnicode_GET_LENGTH(value)
+        cdef Py_ssize_t end = self.size + first + 1 + second
+        cdef char* name = <char*>reserve(&self.names.text, end) + self.size
+        memcpy(name, PyUnicode_DATA(key), first)
+        name[first] = self.separator
+        memcpy(name + first + 1, PyUnicode_DATA(value), second)
+        self.keep_name(end, 1)
+        return True
 
     cdef inline int add_item(self, object key, object value, Py_ssize_t prefix, int depth) except -1:
         cdef Py_ssize_t end = self.write(self.start_name(prefix), key)
@@ -106,6 +131,8 @@ cdef class Collector:
             raise ValueError(f"features are nested more than {MAX_DEPTH} deep: flatten them")
         if isinstance(group, dict):
             while PyDict_Next(group, &position, &key, &value):
+                if prefix == 0 and self.add_plain(key, value):
+                    continue
                 name, item = <object>key, <object>value  # owned, since an item's own code may run
                 self.add_item(name, item, prefix, depth)
         elif isinstance(group, (list, tuple)):

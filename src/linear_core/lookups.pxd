@@ -3,7 +3,7 @@
 Each gives `unknown` + 1 + its id, or `unknown`. The answers must lie in a Buffer.
 """
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memset
 
 from linear_core.buffers cimport reserve
@@ -11,11 +11,11 @@ from linear_core.interrupts cimport allow_interrupt
 from linear_core.lanes cimport places_of
 from linear_core.pair_table cimport PairTable, add_pair, find_pair, first_bucket, prefetch_pair, reserve_pairs
 from linear_core.string_table cimport (
-    INLINE_BYTES, StringKey, StringTable, add_string, find_string, number_in_first_slot, prefetch_string,
-    string_key,
+    INLINE_BYTES, StringKey, StringTable, add_string, find_string, is_string, number_in_first_slot,
+    prefetch_string, string_at, string_key,
 )
 from linear_core.token_list cimport TokenList, token_at, token_edges, token_size
-from linear_core.vector cimport LANES, unlikely
+from linear_core.vector cimport LANES, prefetch, unlikely
 
 
 cdef enum:
@@ -43,31 +43,36 @@ cdef inline int look_up_strings(
     cdef StringKey keys[BATCH]
     cdef Py_ssize_t i, size, done = 0
     cdef StringTable local  # no store can alias a local
-    cdef int32_t missed[BATCH + LANES]
-    cdef Py_ssize_t j, length
+    cdef int32_t listed[BATCH + LANES]
+    cdef Py_ssize_t j, id, n_long
     while done < count:
         allow_interrupt(done)
         size, local = min(count - done, BATCH), table[0]
+        n_long = 0
         for i in range(size):
-            length = stops[i] - firsts[i]
-            if unlikely(length > INLINE_BYTES):
-                keys[i] = StringKey(0, 0, 0)  # which only an empty slot matches
-                prefetch_string(&local, string_key(&local, text + firsts[i], length))
-            else:
-                keys[i] = string_key(&local, text + firsts[i], length)
-                prefetch_string(&local, keys[i])
-        # Most strings are short and in their first slot. Settling those takes no branch.
+            keys[i] = string_key(&local, text + firsts[i], stops[i] - firsts[i])
+            prefetch_string(&local, keys[i])
+            if unlikely(stops[i] - firsts[i] > INLINE_BYTES):
+                listed[n_long] = i
+                n_long += 1
+        # Most strings are in their first slot. Settling the short ones takes no branch.
         for i in range(size):
             terms[i] = unknown + number_in_first_slot(&local, keys[i])
-        for j in range(places_of(terms, size, unknown, missed)):
-            i = missed[j]
-            length = stops[i] - firsts[i]
-            if length > INLINE_BYTES:
-                keys[i] = string_key(&local, text + firsts[i], length)
+        for j in range(n_long):
+            prefetch(<int64_t*>local.offsets.data + (terms[listed[j]] - unknown))
+        for j in range(n_long):
+            prefetch(string_at(&local, max(terms[listed[j]] - unknown - 1, 0)))
+        for j in range(n_long):
+            i = listed[j]
+            id = terms[i] - unknown - 1
+            if id >= 0 and not is_string(&local, id, text + firsts[i], stops[i] - firsts[i]):
+                terms[i] = unknown
+        for j in range(places_of(terms, size, unknown, listed)):
+            i = listed[j]
             if growing:
-                terms[i] += 1 + add_string(table, keys[i], text + firsts[i], length)
+                terms[i] += 1 + add_string(table, keys[i], text + firsts[i], stops[i] - firsts[i])
             else:
-                terms[i] += 1 + find_string(table, keys[i], text + firsts[i], length)
+                terms[i] += 1 + find_string(table, keys[i], text + firsts[i], stops[i] - firsts[i])
         done += size
         firsts += size
         stops += size

@@ -11,7 +11,8 @@ ctypedef struct Source:
 ctypedef struct Slot:
     int32_t kind
     int32_t argument  # a length, or a FEATURE's family
-    int32_t value  # the slot that a FEATURE reads
+    int32_t first_atom  # of those whose slots a FEATURE reads
+    int32_t n_values
 
 ctypedef struct Atom:
     int32_t source

@@ -72,6 +72,12 @@ cdef inline Py_ssize_t string_size(const StringTable* table, Py_ssize_t id) noex
     return (<int64_t*>table.offsets.data)[id + 1] - (<int64_t*>table.offsets.data)[id]
 
 
+cdef inline bint is_string(
+    const StringTable* table, Py_ssize_t id, const char* data, Py_ssize_t size
+) noexcept nogil:
+    return string_size(table, id) == size and memcmp(string_at(table, id), data, size) == 0
+
+
 cdef inline uint32_t slot_hash(const StringTable* table, uint64_t head, uint32_t tail) noexcept nogil:
     return <uint32_t>fold_multiply(head ^ table.seed, tail ^ table.seed * 0x9E3779B97F4A7C15ULL)
 
@@ -93,7 +99,7 @@ cdef inline void prefetch_string(const StringTable* table, StringKey key) noexce
 
 
 cdef inline int32_t number_in_first_slot(const StringTable* table, StringKey key) noexcept nogil:
-    """The id + 1 of a short string that no other has displaced, or else 0. Not for long strings."""
+    """The id + 1 of a string that no other has displaced, or else 0. Of a long one only the hash is compared."""
     cdef const StringSlot* slot = table.slots + (key.hash >> table.shift)
     return slot.number & -((slot.head ^ key.head) | (slot.tail ^ key.tail) == 0)
 
@@ -106,11 +112,8 @@ cdef inline StringSlot* string_slot(
     while True:
         slot = table.slots + position
         if (slot.head ^ key.head) | (slot.tail ^ key.tail) == 0:
-            if key.tail < <uint32_t>LONG_STRING << 24:
+            if key.tail < <uint32_t>LONG_STRING << 24 or is_string(table, slot.number - 1, data, size):
                 return slot
-            if string_size(table, slot.number - 1) == size:
-                if memcmp(string_at(table, slot.number - 1), data, size) == 0:
-                    return slot
         if slot.number == 0:
             return slot
         position = (position + 1) & table.mask

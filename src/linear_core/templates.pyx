@@ -288,11 +288,12 @@ cdef class Run:
         return 0
 
     cdef int fill_slots(self, Py_ssize_t source, Py_ssize_t outside) except -1 nogil:
-        cdef Py_ssize_t i, s, size, width = self.sources[source].n_slots
+        cdef Py_ssize_t i, s, a, size, width = self.sources[source].n_slots
         cdef Py_ssize_t count = outside + self.types.size
         cdef int32_t* cells = <int32_t*>reserve(&self.columns[source].slots, count * width * sizeof(int32_t))
         cdef int32_t* ids = <int32_t*>reserve(&self.ids, count * sizeof(int32_t))
         cdef const Slot* slot
+        cdef const int32_t* read
         cdef const char* word
         cdef char* key
         clear_tokens(&self.forms)
@@ -304,9 +305,12 @@ cdef class Run:
         for s in range(width):
             slot = <const Slot*>&self.program.slots[self.sources[source].first_slot + s, 0]
             if slot.kind == FEATURE:
-                key = blank_keys(&self.keys, slot.argument, FAMILY_BYTES + VALUE_BYTES, count)
-                for i in range(count):
-                    put_value(key + i * (FAMILY_BYTES + VALUE_BYTES), cells[i * width + slot.value])
+                size = FAMILY_BYTES + slot.n_values * VALUE_BYTES
+                key = blank_keys(&self.keys, slot.argument, size, count)
+                for a in range(slot.n_values):
+                    read = cells + self.program.atoms[slot.first_atom + a, 1]
+                    for i in range(count):
+                        put_value(key + i * size + a * VALUE_BYTES, read[i * width])
                 look_up_all(&self.keys, self.program.states, self.grow, ids)
             elif slot.kind == LENGTH or slot.kind == NUMBER:
                 memset(ids, 0, outside * sizeof(int32_t))

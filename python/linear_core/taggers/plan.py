@@ -6,7 +6,7 @@ from linear_core._core import templates as compiled
 from linear_core.arrays import Ids
 from linear_core.taggers.template_syntax import Atom, Template
 
-_Slot = tuple[int, int, int]
+_Slot = tuple[int, int, int, int]
 
 
 class Plan:
@@ -31,14 +31,15 @@ class Plan:
         self._source_numbers = {source: number for number, source in enumerate(sources)}
         self._slots: list[dict[_Slot, int]] = [{} for _ in sources]
         self._atoms: list[tuple[int, int, int]] = []
+        self._first_atoms: dict[tuple[int, ...], int] = {}  # by the slots that they read
         if word_lists:
-            self._slot(0, (compiled.Kind.LOWER, 0, 0))
+            self._slot(0, (compiled.Kind.LOWER, 0, 0, 0))
         self.state_templates = _table([self._row(t) for t in templates if not t.is_edge], 4)
         self.edge_templates = _table([self._row(t) for t in templates if t.is_edge], 4)
 
         # A spare row, for templates without atoms to point at.
         self.atoms = _table([*self._atoms, (0, 0, 0)], 3)
-        self.slots = _table([slot for slots in self._slots for slot in slots], 3)
+        self.slots = _table([slot for slots in self._slots for slot in slots], 4)
         widths = [len(slots) for slots in self._slots]
         origins = [*columns, *range(-1, -1 - len(word_lists), -1)]
         self.sources = _table(list(zip(origins, np.cumsum(widths) - widths, widths, strict=True)), 3)
@@ -48,16 +49,24 @@ class Plan:
 
     def _atom(self, atom: Atom) -> tuple[int, int, int]:
         source = self._source_numbers[atom.column]
-        return source, self._slot(source, (compiled.Kind[atom.function.upper()], atom.size, 0)), atom.offset
+        return (
+            source,
+            self._slot(source, (compiled.Kind[atom.function.upper()], atom.size, 0, 0)),
+            atom.offset,
+        )
 
     def _row(self, template: Template) -> tuple[int, int, int, int]:
-        family, first = self._family_numbers[template.pieces], len(self._atoms)
-        self._atoms += map(self._atom, template.values + template.numbers)
-        if len(template.values) == 1 and not template.is_edge:
-            source, value, offset = self._atoms[first]
-            self._atoms[first] = source, self._slot(source, (compiled.Kind.FEATURE, family, value)), offset
-            family = -1
-        return family, first, len(template.values), len(template.numbers)
+        family, values = self._family_numbers[template.pieces], list(map(self._atom, template.values))
+        if len({(source, offset) for source, _, offset in values}) == 1 and not template.is_edge:
+            # It reads one word alone, so it is found once for each type.
+            (source, _, offset), read = values[0], tuple(slot for _, slot, _ in values)
+            first = self._first_atoms.setdefault(read, len(self._atoms))
+            self._atoms += values
+            slot = self._slot(source, (compiled.Kind.FEATURE, family, first, len(read)))
+            family, values = -1, [(source, slot, offset)]
+        first = len(self._atoms)
+        self._atoms += [*values, *map(self._atom, template.numbers)]
+        return family, first, len(values), len(template.numbers)
 
 
 def _table(rows: object, width: int) -> Ids:
