@@ -60,6 +60,10 @@ cdef bint counts_up(const int32_t* columns, const Py_ssize_t* bases, Py_ssize_t 
     return not wrong
 
 
+cdef object copied(const Buffer* numbers, Py_ssize_t count):
+    return np.frombuffer(numbers.data[:count * sizeof(Py_ssize_t)] if count else b"", np.intp)
+
+
 cdef class Analyzer:
     """`settings` is a checked `TextSettings`; `tables` has `words`, `pairs` and `grams`.
 
@@ -129,6 +133,7 @@ cdef class Analyzer:
         cdef Workspace work
         cdef Py_ssize_t bases[3]
         cdef Py_ssize_t i, tokens, ends, spans
+        cdef Py_ssize_t[::1] places
         memset(&work, 0, sizeof(work))
         work.scanner.with_spans = batch.texts != NULL
         try:
@@ -137,13 +142,12 @@ cdef class Analyzer:
             tokens = work.scanner.tokens.count
             ends = tokens if self.analysis.grammar.most_characters else 0
             spans = 2 * tokens if work.scanner.with_spans else 0
+            places = np.empty(work.found.terms.count - work.found.first, np.intp)
+            for i in range(len(places)):
+                places[i] = term_index(bases, term_items(&work.found.terms)[work.found.first + i])
             return (
-                [
-                    term_index(bases, term_items(&work.found.terms)[i])
-                    for i in range(work.found.first, work.found.terms.count)
-                ],
-                [(<Py_ssize_t*>work.found.gram_ends.data)[i] - work.found.first for i in range(ends)],
-                [(<Py_ssize_t*>work.scanner.spans.data)[i] for i in range(spans)],
+                np.asarray(places), copied(&work.found.gram_ends, ends) - work.found.first,
+                copied(&work.scanner.spans, spans),
             )
         finally:
             release_workspace(&work)

@@ -1,7 +1,6 @@
 """A token in normal form: NFC(strip accents(fold case(NFD(token)))), after Unicode Standard Annex 15."""
 
 from libc.stdint cimport uint32_t, uint64_t
-from libc.stdlib cimport qsort
 
 from linear_core.buffers cimport Buffer, reserve
 from linear_core.characters cimport (
@@ -23,7 +22,6 @@ cdef extern from "unicode_tables.h" nogil:
 
 cdef enum:
     MOST_PARTS = 4  # of one character, decomposed or folded
-    CODE_MASK = 0x1FFFFF
     DOT_ABOVE = 0x307
     # Hangul syllables are composed by arithmetic.
     SYLLABLES = 0xAC00
@@ -66,24 +64,37 @@ cdef inline Py_ssize_t decompose(uint32_t code, uint64_t* codes, Py_ssize_t coun
     return count + 1
 
 
-cdef inline int compare_codes(const void* a, const void* b) noexcept nogil:
-    return ((<uint64_t*>a)[0] > (<uint64_t*>b)[0]) - ((<uint64_t*>a)[0] < (<uint64_t*>b)[0])
+cdef inline int sort_run(uint64_t* marks, Py_ssize_t count) except -1 nogil:
+    """A stable sort by class, with a pass for each of the few classes, into the items' high halves."""
+    cdef Py_ssize_t i, done = 0
+    cdef uint64_t code
+    cdef int own, following, wanted = 0
+    while done < count:
+        following = 255
+        for i in range(count):
+            allow_interrupt(i)
+            code = <uint32_t>marks[i]
+            own = character(code).combining_class
+            if own == wanted:
+                marks[done] |= code << 32
+                done += 1
+            elif wanted < own < following:
+                following = own
+        wanted = following
+    for i in range(count):
+        marks[i] >>= 32
+    return 0
 
 
-cdef inline void order_marks(uint64_t* codes, Py_ssize_t count) noexcept nogil:
-    """Sort each run of combining marks by class; a position in the middle bits keeps the sort stable."""
-    cdef Py_ssize_t i, j, first = 0
-    cdef uint64_t combining_class
+cdef inline int order_marks(uint64_t* codes, Py_ssize_t count) except -1 nogil:
+    """Sort each run of combining marks by class."""
+    cdef Py_ssize_t i, first = 0
     for i in range(count + 1):
-        combining_class = character(codes[i]).combining_class if i < count else 0
-        if combining_class != 0:
-            codes[i] |= combining_class << 56 | <uint64_t>(i - first) << 21
-            continue
-        if i - first > 1:
-            qsort(codes + first, i - first, sizeof(uint64_t), compare_codes)
-        for j in range(first, i):
-            codes[j] &= CODE_MASK
-        first = i + 1
+        if i == count or character(codes[i]).combining_class == 0:
+            if i - first > 1:
+                sort_run(codes + first, i - first)
+            first = i + 1
+    return 0
 
 
 cdef inline uint32_t composite(uint32_t first, uint32_t second) noexcept nogil:

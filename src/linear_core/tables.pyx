@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from linear_core.buffers cimport Buffer, allocate_table, release, reserve
+from linear_core.interrupts cimport allow_interrupt
 from linear_core.pair_table cimport (
     FULLEST, Bucket, PairTable, add_pair, allocate_buckets, close_pairs, find_pair, first_bucket,
     prefetch_pair, reserve_pairs,
@@ -224,6 +225,7 @@ cdef class Pairs:
         cdef uint32_t hashes[BATCH]
         with nogil:
             while first < count:
+                allow_interrupt(4 * first)
                 for i in range(first, min(first + BATCH, count)):
                     hashes[i - first] = first_bucket(&self.table, pairs[i, 0], pairs[i, 1])
                     prefetch_pair(&self.table, hashes[i - first])

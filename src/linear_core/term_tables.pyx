@@ -53,7 +53,7 @@ def add_pairs(
     with nogil:
         reserve_pairs(table, table.size + count)
         for i in range(count):
-            allow_interrupt(i)
+            allow_interrupt(4 * i)
             if i + 2 * AHEAD < count:
                 left = pairs[chosen[i + 2 * AHEAD], 0]
                 prefetch(&numbers[left & NUMBER_MASK & -(left >= PAIR_TERM)])

@@ -64,7 +64,9 @@ def test_against_brute_force(lattice):
     np.testing.assert_allclose([score_of.pop(tuple(path)) for path in best.tolist()], best_scores, atol=1e-3)
 
 
-@pytest.mark.parametrize(("states", "length"), [(5, 200_000), (17, 20_000), (48, 2_000), (500, 50)])
+@pytest.mark.parametrize(
+    ("states", "length"), [(5, 200_000), (12, 2_001), (17, 20_000), (48, 2_000), (500, 50)]
+)
 def test_against_hmmlearn(states, length):
     hmmc = pytest.importorskip("hmmlearn._hmmc")
     generator = np.random.default_rng(states)
@@ -195,3 +197,11 @@ def test_arrays_of_other_kinds_are_converted_or_refused():
         kernels.viterbi(np.zeros((4, 3), "datetime64[s]"), transitions)
     with pytest.raises(ValueError, match="start must have a score for each"):
         kernels.viterbi(emissions, transitions, np.zeros(2))
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 50, 51])
+def test_a_path_that_only_its_last_step_decides(length):
+    """No two paths ever merge, so a guess at the middle is wrong all the way back."""
+    emissions, stay = np.zeros((length, 17), np.float32), np.where(np.eye(17), 0.0, -np.inf)
+    emissions[:, 3], emissions[-1, 11] = 1, 100
+    assert kernels.viterbi(emissions, stay)[0].tolist() == [11] * length

@@ -112,3 +112,23 @@ def test_a_failed_epoch_leaves_w_alone():
     assert (w == 1).all()
     with pytest.raises(TypeError, match="float32"):
         kernels.sgd_epoch(X, y, np.ones(6))
+
+
+@pytest.mark.parametrize("n_classes", [2, 11])
+@pytest.mark.parametrize("l2", [0, 0.5])
+def test_a_few_rows_beside_many_weights_move_them_as_a_dense_matrix_does(n_classes, l2):
+    X, y = topics(4, n_classes, n_words=3000, length=5)
+    w, expected = weights_for(X, n_classes), weights_for(X, n_classes)
+    losses = [
+        kernels.sgd_epoch(rows, y, table, "log", 0.1, l2) for rows, table in ((X, w), (X.toarray(), expected))
+    ]
+    assert losses[0] == pytest.approx(losses[1])
+    np.testing.assert_allclose(w, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("n_classes", [20, 77, 300])
+def test_long_rows_against_wide_weights(n_classes):
+    X, y = topics(12, n_classes, n_words=400, length=300)
+    w = 0.1 * weights_for(X, n_classes)
+    errors = special.softmax(X @ w, axis=1) - np.eye(n_classes)[y]
+    np.testing.assert_allclose(kernels.logistic_gradient(X, y, w)[1], X.T @ errors, atol=1e-4)

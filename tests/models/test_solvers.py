@@ -73,6 +73,12 @@ def test_l1_and_elastic_net(loss, n_classes, l1_ratio):
     assert 0.1 < (model.coef_ == 0).mean() < 1
 
 
+@pytest.mark.parametrize("loss", ["log", "squared_hinge"])
+def test_l1_on_columns_that_are_nearly_alike(loss):
+    X, y = noisy(n_classes=2)
+    assert_optimal(np.hstack([X + 5, X + 5.01 + 0.05 * X[::-1]]), y, loss, 0.1, 1)
+
+
 def test_l1_hinge_is_the_linear_program():
     X, y = noisy()
     signed = np.column_stack([X, np.ones(300)]) * (2 * y - 1)[:, None]

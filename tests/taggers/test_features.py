@@ -59,7 +59,7 @@ SENTENCES = st.lists(st.lists(st.tuples(WORDS, st.sampled_from("NV")), max_size=
 
 @given(SENTENCES, SENTENCES)
 def test_templates_against_plain_python(seen, new):
-    templates = [*lc.TokenFeatures.default_templates(2), "suffix2[-7,1]|form[3]"]
+    templates = [*lc.TokenFeatures.default_templates(2), "suffix2[-7,1]|form[3]", "shape[1]|prefix2[1]"]
     index = new_token_index(lc.TokenFeatures(templates), 2)
     expected = [
         [plain_features(templates, s, i) for s in rows for i in range(len(s))] for rows in (seen, new + seen)

@@ -6,7 +6,8 @@ import math
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax, logsumexp, softmax
+from sklearn.preprocessing import normalize
 
 import linear_core as lc
 
@@ -67,6 +68,27 @@ def test_training_finds_the_penalised_optimum(kind):
     expected = log_probabilities(best, (0, 1, 1))
     for tags, p in tagger.predict_nbest([["0", "1", "1"]], 27)[0]:
         assert p == pytest.approx(math.exp(expected[tuple(tags)]), abs=0.01)
+
+
+@pytest.mark.parametrize("n_tags", [3, 12, 17, 40])
+def test_a_crf_step_is_along_gold_minus_marginals(n_tags):
+    generator, tags = np.random.default_rng(n_tags), [f"T{i:02}" for i in range(n_tags)]
+    emissions, transitions = generator.normal(size=(3, n_tags)), generator.normal(size=(n_tags, n_tags))
+    weights = {tag: dict(zip("abc", emissions[:, j], strict=True)) for j, tag in enumerate(tags)}
+    tagger = lc.CRFTagger.from_weights(weights, transitions).set_params(l2=0)
+    before, gold = tagger._form.weights[:, :n_tags].copy(), (2, 0, 1)
+    tagger.partial_fit([[["a"], ["b"], ["c"]]], [[tags[i] for i in gold]])
+
+    first, second, third = np.ix_(*[range(n_tags)] * 3)
+    scores = emissions[0, first] + emissions[1, second] + emissions[2, third]
+    errors = -softmax(scores + transitions[first, second] + transitions[second, third])
+    errors[gold] += 1
+    states = [errors.sum(axis=(1, 2)), errors.sum(axis=(0, 2)), errors.sum(axis=(0, 1))]
+    gradient = np.vstack([*states, errors.sum(axis=2) + errors.sum(axis=0)])
+    moved = (tagger._form.weights[:, :n_tags] - before)[: len(gradient)]
+    taken = np.linalg.norm(gradient, axis=1) > 0.02  # each row has its own rate, and a tiny step is skipped
+    assert taken.sum() >= 5
+    np.testing.assert_allclose(normalize(moved[taken]), normalize(gradient[taken]), atol=1e-3)
 
 
 def test_the_memm_of_the_textbook():

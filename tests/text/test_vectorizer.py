@@ -63,6 +63,32 @@ def test_agrees_with_the_twin(train, test, options):
         assert twins.named_rows(vectorizer, matrix) == [pytest.approx(row, rel=1e-5) for row in expected]
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.usefixtures("tiny_slices")
+def test_long_documents_agree_with_the_twin(n_jobs):
+    """Repeats past 16 bits, and words and runs of letters that span the batches of lookups."""
+    generator = random.Random(0)
+    words = [
+        "好",
+        "き",
+        "好",
+        "a",
+        "twelve_bytes",
+        *("".join(generator.choices("abc", k=k)) for k in range(2, 70)),
+    ]
+    train = [
+        ["a"] * 66_000,
+        ["abc" * 400, *["好", "き"] * 300, "b"],
+        *(generator.choices(words[:size], k=700) for size in (3, 20, 70)),
+    ]
+    test, options = [generator.choices([*words, "new", "cab" * 300], k=700), *train], {"chars": (2, 4)}
+    vectorizer = lc.TextVectorizer(**options, n_jobs=n_jobs)
+    fitted = vectorizer.fit_transform(map(" ".join, train))
+    for documents, matrix in [(train, fitted), (test, vectorizer.transform(map(" ".join, test)))]:
+        expected = twins.vectorize(train, documents, **options)
+        assert twins.named_rows(vectorizer, matrix) == [pytest.approx(row, rel=1e-5) for row in expected]
+
+
 def test_agrees_with_scikit_learn(messages):
     options = {"tokenizer": lc.tokenize, "token_pattern": None, "sublinear_tf": True}
     theirs = TfidfVectorizer(ngram_range=(1, 2), min_df=2, **options)

@@ -68,7 +68,7 @@ class Chooser:
         )
 
     def exact(self, known: Vocabulary | None, terms: Terms, columns: Ids, counts: Ids) -> Vocabulary:
-        """New columns follow the known ones in the order of their terms, which then need no table to find them."""
+        """New columns follow the known ones in the order of their terms, so that no table need map them."""
         before = np.zeros(0, np.int64) if known is None else known.frequencies.copy()
         if known is not None:
             (seen,) = np.nonzero(counts > 0)
@@ -94,13 +94,12 @@ class Chooser:
         if known is None or known.factors is None:
             return vocabulary
         # A new column takes the mean factor of its kind.
-        kinds, new_kinds = np.split(vocabulary.kinds(), [len(before)])
-        means = (np.bincount(kinds, known.factors, 3) + known.factors.mean()) / (
-            np.bincount(kinds, minlength=3) + 1
-        )
-        return replace(
-            vocabulary, factors=np.concatenate([known.factors, means[new_kinds]], dtype=np.float32)
-        )
+        factors = np.append(known.factors, np.empty(len(frequencies) - len(before), np.float32))
+        for own in terms.by_kind(columns):
+            if len(new := own[own >= len(before)]):
+                old = factors[own[(own >= 0) & (own < len(before))]]
+                factors[new] = (old.sum(dtype=np.float64) + known.factors.mean()) / (len(old) + 1)
+        return replace(vocabulary, factors=factors)
 
     def hashed(self, known: Vocabulary | None, counts: Counts) -> Vocabulary:
         """Columns never move; those that fail the limits stay empty."""

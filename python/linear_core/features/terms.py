@@ -47,7 +47,7 @@ class Terms:
         else:
             needed = wanted.copy()
             term_tables.mark_parts(pairs, needed.view(np.uint8), other.first_pair)
-            chosen = [np.flatnonzero(kind[1:]).astype(np.int32) for kind in other._by_kind(needed)]
+            chosen = [np.flatnonzero(kind[1:]).astype(np.int32) for kind in other.by_kind(needed)]
         words, grams = np.zeros(len(other.words) + 1, np.int32), np.zeros(len(other.grams) + 1, np.int32)
         words[chosen[0] + 1] = self.words.add_from(other.words, chosen[0]) + 1
         grams[chosen[2] + 1] = self.grams.add_from(other.grams, chosen[2]) + 1
@@ -62,7 +62,7 @@ class Terms:
         """An array over the terms as they were at `sizes`, extended over those added since."""
         result = np.full(len(self), fill, np.int32)
         old = np.split(array, [sizes[0] + 1, sizes[0] + sizes[1] + 2])
-        for target, source in zip(self._by_kind(result), old, strict=True):
+        for target, source in zip(self.by_kind(result), old, strict=True):
             target[: len(source)] = source
         return result
 
@@ -100,7 +100,7 @@ class Terms:
         self.pairs = tables.Pairs.from_array(pairs)
         return self
 
-    def _by_kind(self, array: NDArray[Any]) -> list[NDArray[Any]]:
+    def by_kind(self, array: NDArray[Any]) -> list[NDArray[Any]]:
         return np.split(array, [self.first_pair - 1, self.first_gram - 1])
 
 

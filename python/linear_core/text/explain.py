@@ -18,6 +18,7 @@ from linear_core.labels import Doubles
 from linear_core.models.fitted import LinearClassifier
 
 Highlight = tuple[int, int, float]
+_RUN = 1 << 19  # n-grams between two looks at Ctrl-C
 
 
 def class_weights(model: LinearClassifier, number: int) -> tuple[Floats, float, int]:
@@ -78,8 +79,7 @@ class _Trace:
     def __init__(self, vocabulary: Vocabulary, item: Any) -> None:
         self._vocabulary, self._settings = vocabulary, vocabulary.settings
         self._batch = vocabulary.settings.read([item])
-        places, self._gram_ends, self._edges = vocabulary.analyzer.trace(self._batch)
-        found = np.array(places, np.intp)
+        found, self._gram_ends, self._edges = vocabulary.analyzer.trace(self._batch)
         self._columns = found - 1 if vocabulary.columns is None else vocabulary.columns[found]
 
     def row(self) -> tuple[Floats, Ids]:
@@ -88,12 +88,14 @@ class _Trace:
 
     def highlights(self, columns: Ids, shares: Doubles) -> list[Highlight]:
         """Each column's share, divided among its occurrences and then among their tokens."""
-        if not self._edges or not len(columns):
+        if not len(self._edges) or not len(columns):
             return []
         order, known = columns.argsort(), self._columns >= 0
-        entries = order[columns[order].searchsorted(self._columns[known])]
+        ordered, wanted = columns[order], self._columns[known]
+        runs = range(0, len(wanted), _RUN)
+        entries = np.concatenate([order[ordered.searchsorted(wanted[at : at + _RUN])] for at in runs])
         each = np.zeros(len(known))
-        each[known] = (shares / np.bincount(entries))[entries]
+        each[known] = (shares / np.bincount(entries)).take(entries)
         count, start = len(self._edges) // 2, 0
         totals = np.zeros(count)
         least, most = self._settings.words or (1, 0)
@@ -102,11 +104,11 @@ class _Trace:
             start += count - length + 1
         if start < len(each):
             # A token without character n-grams of its own is in a run with the next that has some.
-            firsts = np.array([start, *self._gram_ends])
+            firsts = np.append(start, self._gram_ends)
             (lasts,) = np.nonzero(np.diff(firsts))
             sizes = np.diff(lasts, prepend=-1)
             totals[: lasts[-1] + 1] += np.repeat(np.add.reduceat(each, firsts[lasts]) / sizes, sizes)
-        spans = zip(self._edges[::2], self._edges[1::2], totals.tolist(), strict=True)
+        spans = zip(self._edges[::2].tolist(), self._edges[1::2].tolist(), totals.tolist(), strict=True)
         return [span for span in spans if span[2]]
 
     def hashed_names(self, columns: list[int]) -> list[str]:
