@@ -99,7 +99,7 @@ cdef inline void prefetch_string(const StringTable* table, StringKey key) noexce
 
 
 cdef inline int32_t number_in_first_slot(const StringTable* table, StringKey key) noexcept nogil:
-    """The id + 1 of a string that no other has displaced, or else 0. Of a long one only the hash is compared."""
+    """The id + 1 of a string that no other has displaced, or 0. Of a long one only the hash is compared."""
     cdef const StringSlot* slot = table.slots + (key.hash >> table.shift)
     return slot.number & -((slot.head ^ key.head) | (slot.tail ^ key.tail) == 0)
 

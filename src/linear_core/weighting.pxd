@@ -51,7 +51,8 @@ cdef inline Py_ssize_t term_index(const Py_ssize_t* bases, int32_t term) noexcep
 cdef inline void find_columns(
     const Weighting* weighting, const int32_t* terms, Py_ssize_t count, int32_t* columns
 ) noexcept nogil:
-    cdef int32_t term, words = weighting.bases[1] - 1, pairs = weighting.bases[2] - weighting.bases[1] - 1
+    cdef int32_t term, before
+    cdef int32_t words = weighting.bases[1] - 1, pairs = weighting.bases[2] - weighting.bases[1] - 1
     cdef Py_ssize_t j
     if weighting.columns != NULL:
         for j in range(count):
@@ -59,8 +60,8 @@ cdef inline void find_columns(
         return
     for j in range(count):
         term = terms[j]
-        columns[j] = (term & NUMBER_MASK) + (words & -(term >= PAIR_TERM)) + (pairs & -(term >= GRAM_TERM)) - 1
-        columns[j] |= -(term & NUMBER_MASK == 0)
+        before = (words & -(term >= PAIR_TERM)) + (pairs & -(term >= GRAM_TERM))
+        columns[j] = before + (term & NUMBER_MASK) - 1 | -(term & NUMBER_MASK == 0)
 
 
 cdef inline double share_of_norm(int norm, double value) noexcept nogil:
