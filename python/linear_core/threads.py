@@ -125,7 +125,7 @@ def run_all(
             for number, item in waiting:
                 results[number] = job(item, checkpoint)
         except Abandoned:
-            pass
+            stopped = True
         except BaseException:
             stopped = True
             raise
@@ -136,6 +136,8 @@ def run_all(
             work()
             for other in others:
                 _result_of(other)
+            if stopped:  # and not by an error here, so the caller's own job was abandoned
+                raise Abandoned
         finally:
             stopped = True
     return results
