@@ -1,4 +1,4 @@
-"""Count the repeats within one document, in order of first appearance.
+"""Count the repeats of known terms within one document, in order of first appearance.
 
 Every term has a counter, which is 0 between documents. So counters are made once and lent out, and the
 place of a term among them may change from one document to the next.
@@ -62,31 +62,44 @@ cdef inline int lay_out(Tally* tally, const Py_ssize_t* sizes, int32_t* shifts) 
     return 0
 
 
+cdef inline void find_places(
+    const int32_t* shifts, const int32_t* terms, Py_ssize_t count, int32_t* places
+) noexcept nogil:
+    cdef int32_t second = shifts[1], third = shifts[2] - shifts[1]
+    cdef Py_ssize_t j
+    for j in range(count):
+        places[j] = terms[j] + (second & -(terms[j] >= 1 << ID_BITS)) + (third & -(terms[j] >= 2 << ID_BITS))
+
+
 cdef inline Py_ssize_t count_with(
     Counter* counters, const int32_t* shifts, const int32_t* terms, Py_ssize_t count, int32_t* distinct,
     uint32_t* counts,
 ) except -1 nogil:
+    cdef int32_t places[RUN]
     cdef int32_t before[RUN + LANES]
-    cdef Py_ssize_t j, size, done = 0, found = 0
-    cdef Counter* counter
-    while done < count:
-        allow_interrupt(done)
-        size = min(count - done, RUN)
+    cdef Py_ssize_t first, j, size, found = 0
+    for j in range(KINDS):  # as if seen already, so that unknown terms are never listed
+        counters[(j << ID_BITS) + shifts[j]] = 1
+    for first from 0 <= first < count by RUN:
+        allow_interrupt(first)
+        size = min(count - first, <Py_ssize_t>RUN)
+        find_places(shifts, terms + first, size, places)
         # In one loop with the next, each count would wait to see where the last term was listed.
         for j in range(size):
-            counter = counters + (terms[j] + shifts[terms[j] >> ID_BITS])
-            before[j] = counter[0]
-            counter[0] = before[j] + 1
+            before[j] = counters[places[j]]
+            counters[places[j]] = before[j] + 1
         for j from 0 <= j < size by LANES:
             found += keep_lanes(
-                distinct + found, terms + j, lanes_equal(before + j, 0) & first_lanes(size - j)
+                distinct + found, terms + first + j, lanes_equal(before + j, 0) & first_lanes(size - j)
             )
-        terms += size
-        done += size
-    for j in range(found):
-        counter = counters + (distinct[j] + shifts[distinct[j] >> ID_BITS])
-        counts[j] = counter[0]
-        counter[0] = 0
+    for first from 0 <= first < found by RUN:
+        size = min(found - first, <Py_ssize_t>RUN)
+        find_places(shifts, distinct + first, size, places)
+        for j in range(size):
+            counts[first + j] = counters[places[j]]
+            counters[places[j]] = 0
+    for j in range(KINDS):
+        counters[(j << ID_BITS) + shifts[j]] = 0
     return found
 
 

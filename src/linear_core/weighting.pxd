@@ -61,7 +61,21 @@ cdef inline void find_columns(
     for j in range(count):
         term = terms[j]
         before = (words & -(term >= PAIR_TERM)) + (pairs & -(term >= GRAM_TERM))
-        columns[j] = before + (term & NUMBER_MASK) - 1 | -(term & NUMBER_MASK == 0)
+        columns[j] = before + (term & NUMBER_MASK) - 1
+
+
+cdef inline void find_frequencies(
+    const Weighting* weighting, const uint32_t* counts, Py_ssize_t count, float* amounts
+) noexcept nogil:
+    cdef uint32_t largest = 0
+    cdef Py_ssize_t j
+    for j in range(count):
+        amounts[j] = weighting.small_counts[counts[j] % SMALL_COUNTS]
+    for j in range(count):
+        largest |= counts[j]
+    for j in range(count if unlikely(largest >= SMALL_COUNTS) else 0):
+        if counts[j] >= SMALL_COUNTS:
+            amounts[j] = term_frequency(weighting.frequency, counts[j])
 
 
 cdef inline double share_of_norm(int norm, double value) noexcept nogil:
@@ -106,22 +120,17 @@ cdef inline Py_ssize_t weigh_terms(
     cdef int32_t found[RUN + LANES]
     cdef float amounts[RUN + LANES]
     cdef Py_ssize_t j, size, first, gained, kept = 0
-    cdef uint32_t largest
     cdef int chosen
     for first from 0 <= first < count by RUN:
-        size, largest, gained = min(count - first, <Py_ssize_t>RUN), 0, 0
+        size = gained = min(count - first, <Py_ssize_t>RUN)
         find_columns(weighting, terms + first, size, found)
-        for j in range(size):
-            amounts[j] = weighting.small_counts[counts[first + j] % SMALL_COUNTS]
-        for j in range(size):
-            largest |= counts[first + j]
-        for j in range(size if unlikely(largest >= SMALL_COUNTS) else 0):
-            if counts[first + j] >= SMALL_COUNTS:
-                amounts[j] = term_frequency(weighting.frequency, counts[first + j])
-        for j from 0 <= j < size by LANES:
-            chosen = lanes_above(found + j, -1) & first_lanes(size - j)
-            keep_lanes(found + gained, found + j, chosen)
-            gained += keep_lanes(amounts + gained, amounts + j, chosen)
+        find_frequencies(weighting, counts + first, size, amounts)
+        if weighting.columns != NULL:
+            gained = 0
+            for j from 0 <= j < size by LANES:
+                chosen = lanes_above(found + j, -1) & first_lanes(size - j)
+                keep_lanes(found + gained, found + j, chosen)
+                gained += keep_lanes(amounts + gained, amounts + j, chosen)
         memcpy(columns + kept, found, gained * sizeof(int32_t))
         memcpy(values + kept, amounts, gained * sizeof(float))
         kept += gained
