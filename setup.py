@@ -20,6 +20,13 @@ if X86_64:
 # Cython's own code adds 0 to null pointers, and calls functions through casts.
 CHECKS = ["-fsanitize=address,undefined,fuzzer-no-link", "-fno-sanitize=pointer-overflow,function"]
 SANITIZERS = CHECKS if CHECKED else []
+# The CRF's loops unroll only where they are inlined beside their constants, which takes more than GCC allows.
+INLINING = [
+    "--param=inline-unit-growth=200",
+    "--param=large-function-growth=400",
+    "--param=max-inline-insns-single=600",
+    "-Wno-unused-command-line-argument",  # Clang has no use for them
+]
 OPTIMISATION = ["-O1", "-g1", "-fno-wrapv", "-DLC_CHECKED=1"] if CHECKED else ["-O3", "-g0"]
 # Only the header's explicit multiply-adds are fused, so a formula rounds alike wherever it is inlined.
 FLAGS = ["/O2"] if MSVC else [*OPTIMISATION, *SANITIZERS, "-fno-math-errno", "-ffp-contract=off"]
@@ -59,6 +66,8 @@ def extensions(variant, sources):
     # Set afterwards, since cythonize would carry one variant's flags over to the next.
     for module in modules:
         module.extra_compile_args, module.extra_link_args = FLAGS + VARIANTS[variant], SANITIZERS
+        if module.name.endswith(".chain") and not MSVC:
+            module.extra_compile_args += INLINING
     return modules
 
 

@@ -52,23 +52,6 @@ def renumber(
             begin, starts[row] = starts[row], kept
 
 
-def shrink(float[:, ::1] weights not None, const float[::1] curvature not None, float l2, float l1):
-    """One proximal step on ½·l2·w² + l1·|w|, at each row's own rate (Duchi, Hazan & Singer 2011)."""
-    cdef Py_ssize_t row, k
-    cdef float rate
-    cdef vec w, threshold, decay
-    with nogil:
-        for row in range(weights.shape[0]):
-            if curvature[row] == 0:
-                continue
-            rate = row_rate(curvature[row])
-            threshold, decay = vec_splat(rate * l1), vec_splat(1 / (1 + rate * l2))
-            for k from 0 <= k < weights.shape[1] by LANES:
-                w = vec_load(&weights[row, k])
-                w = vec_sub(w, vec_max(vec_min(w, threshold), vec_sub(vec_splat(0), threshold)))
-                vec_store(&weights[row, k], vec_mul(w, decay))
-
-
 def largest_magnitudes(const float[:, ::1] weights not None):
     """max |w| of each row."""
     result = np.empty(weights.shape[0], np.float32)
@@ -87,10 +70,12 @@ def largest_magnitudes(const float[:, ::1] weights not None):
     return result
 
 
-def merge(list replicas not None, list curvatures not None, float[::1] before not None):
-    """Make the replicas' rows equal: their mean, weighted by the gradient that each has seen.
+def settle(list replicas not None, list curvatures not None, float[::1] before not None, float l2, float l1):
+    """End an epoch: make the replicas' rows equal, and take one proximal step on ½·l2·w² + l1·|w|.
 
-    `before` is the curvature at the last merge. A row that one replica alone has changed keeps that change.
+    A row becomes the replicas' mean, weighted by the gradient that each has seen since the curvature was
+    `before`. So a row that one replica alone has changed keeps that change. Each row shrinks at its own rate
+    (Duchi, Hazan & Singer 2011).
     """
     cdef float* weights[MOST_REPLICAS]
     cdef float* curvature[MOST_REPLICAS]
@@ -98,8 +83,8 @@ def merge(list replicas not None, list curvatures not None, float[::1] before no
     cdef float[:, ::1] table
     cdef float[::1] column
     cdef Py_ssize_t row, i, k, count = len(replicas), stride = replicas[0].shape[1]
-    cdef float seen
-    cdef vec mean
+    cdef float seen, rate
+    cdef vec w, threshold, decay, zero = vec_splat(0)
     for i in range(count):
         table, column = replicas[i], curvatures[i]
         weights[i], curvature[i] = &table[0, 0], &column[0]
@@ -109,15 +94,18 @@ def merge(list replicas not None, list curvatures not None, float[::1] before no
             for i in range(count):
                 shares[i] = curvature[i][row] - before[row]
                 seen += shares[i]
-            if seen == 0:
-                continue
             before[row] += seen
+            if before[row] == 0:
+                continue
             for i in range(count):
-                shares[i] /= seen
+                shares[i] = shares[i] / seen if seen > 0 else i == 0
                 curvature[i][row] = before[row]
+            rate = row_rate(before[row])
+            threshold, decay = vec_splat(rate * l1), vec_splat(1 / (1 + rate * l2))
             for k from row * stride <= k < (row + 1) * stride by LANES:
-                mean = vec_splat(0)
+                w = zero
                 for i in range(count):
-                    mean = vec_fma(vec_load(weights[i] + k), vec_splat(shares[i]), mean)
+                    w = vec_fma(vec_load(weights[i] + k), vec_splat(shares[i]), w)
+                w = vec_mul(vec_sub(w, vec_max(vec_min(w, threshold), vec_sub(zero, threshold))), decay)
                 for i in range(count):
-                    vec_store(weights[i] + k, mean)
+                    vec_store(weights[i] + k, w)

@@ -51,7 +51,7 @@ cdef class Transitions:
         release(&self.storage)
 
     cdef int read(self, table, start, end, Py_ssize_t n) except -1:
-        cdef Reals cells, first = Reals(NULL, False, -1, n), last = first
+        cdef Reals first = Reals(NULL, False, -1, n), last = first, cells = first
         if not (is_plain(table, &cells) and cells.rows == cells.columns == n > 0):
             return False
         if start is not None and not (is_plain(start, &first) and first.rows < 0 and first.columns == n):
@@ -64,7 +64,7 @@ cdef class Transitions:
 
 def one_sequence(emissions, table, start, end, Py_ssize_t most_states):
     """The `Sequences` of arrays that need no conversion and whose shapes agree, or else None."""
-    cdef Reals given
+    cdef Reals given = Reals(NULL, False, -1, 0)
     if not is_plain(emissions, &given) or given.rows < 0 or given.columns > most_states:
         return None
     cdef Transitions transitions = Transitions.__new__(Transitions)

@@ -1,5 +1,6 @@
 """Training sentences as arrays, over the features that fit the budget."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,9 @@ from linear_core.errors import warn
 from linear_core.sentences import as_sentences, matching_offsets
 from linear_core.taggers.rows import Encoded, FeatureIndex, FeatureRows, GrowingRows
 from linear_core.taggers.tag_set import TagSet, number_tags
-from linear_core.threads import cut
+from linear_core.threads import cut, run_all
 
-_TOKENS_IN_A_SLICE = 40_000
+_TOKENS_IN_A_SLICE = 120_000  # each slice works out its words anew
 _LARGE_CORPUS = 100_000  # tokens
 # A step for each piece of a long sentence keeps steps small and memory flat.
 _LONGEST_PIECE = 256
@@ -71,7 +72,7 @@ def encode_examples(examples: Examples, index: FeatureIndex) -> Encoded:
 
 
 def build_corpus(
-    examples: Examples, index: FeatureIndex, max_features: int | None, max_rows: int
+    examples: Examples, index: FeatureIndex, max_features: int | None, max_rows: int, threads: int
 ) -> tuple[Corpus, FeatureIndex]:
     """Grows `index`. The new index has its old features, in place, and then the most frequent new ones."""
     old = len(index.states), len(index.edges)
@@ -98,14 +99,14 @@ def build_corpus(
     order = order[: max(max_features, sum(old))]
     kept_states, kept_edges = order[~is_edge[order]], order[is_edge[order]] - np.int32(len(index.states))
 
-    corpus = Corpus(
-        *_pieces(examples.offsets),
-        examples.gold,
-        counts[kept_states],
-        _renumbered(states, kept_states, len(index.states)),
-        _renumbered(edges, kept_edges, len(index.edges)) if edges else None,
-    )
-    return corpus, index.selected(kept_states, kept_edges, forget=over_budget)
+    jobs: list[Callable[[], Any]] = [
+        lambda: index.selected(kept_states, kept_edges, forget=over_budget),
+        lambda: _renumbered(states, kept_states, len(index.states)),
+        lambda: edges and _renumbered(edges, kept_edges, len(index.edges)),
+    ]
+    threads = threads if len(examples.gold) >= _LARGE_CORPUS else 1
+    chosen, states, edges = run_all(lambda job, _: job(), jobs, threads)
+    return Corpus(*_pieces(examples.offsets), examples.gold, counts[kept_states], states, edges), chosen
 
 
 def _renumbered(rows: FeatureRows, kept: Ids, n_features: int) -> FeatureRows:
@@ -117,6 +118,8 @@ def _renumbered(rows: FeatureRows, kept: Ids, n_features: int) -> FeatureRows:
 
 def _pieces(offsets: Offsets) -> tuple[Offsets, NDArray[np.uint8]]:
     long = np.flatnonzero(np.diff(offsets) > _LONGEST_PIECE)
-    cuts = [np.arange(offsets[i], offsets[i + 1], _LONGEST_PIECE) for i in long]
-    edges = np.unique(np.concatenate([offsets, *cuts]))
-    return edges, np.isin(edges, offsets).view(np.uint8)
+    cuts = [np.arange(offsets[i] + _LONGEST_PIECE, offsets[i + 1], _LONGEST_PIECE) for i in long]
+    starts = offsets[np.diff(offsets, prepend=-1) > 0]
+    edges = np.concatenate([starts, *cuts])
+    order = edges.argsort(kind="stable")
+    return edges[order], (order < len(starts)).view(np.uint8)

@@ -174,6 +174,7 @@ class DiscriminativeTagger(Tagger):
             self._new_index(examples.n_columns) if earlier is None else copied(earlier.index),
             most,
             _WEIGHT_BUDGET // (4 * examples.tag_set.stride),
+            run.threads,
         )
         form = ChainForm(index, examples.tag_set, zero_weights(index, examples.tag_set), self._is_local())
         adaptive = self._recipe.method != chain.Method.PERCEPTRON

@@ -232,11 +232,7 @@ class _Adaptive(_State):
             [array[rows] for array in self.arrays],
             [array[rows] for array in self.curvatures],
         )
-        if len(replicas) > 1:
-            chain_weights.merge(replicas, curvatures, self.merged[rows])
-        if self.run.l1 or self.run.l2:
-            for weights in replicas:
-                chain_weights.shrink(weights, curvatures[0], step * self.run.l2, step * self.run.l1)
+        chain_weights.settle(replicas, curvatures, self.merged[rows], step * self.run.l2, step * self.run.l1)
         return len(replicas[0])
 
     def snapshot(self) -> Floats:
