@@ -19,6 +19,7 @@ from bench import settings
 
 SHORTEST_RUN = 0.005  # seconds; quicker calls are timed in a loop, to hide the clock's own cost
 MOST_RUNS = 15
+LEAST_RUNS = 3  # of a call under a second, whose first run may be mostly page faults
 
 
 @dataclass
@@ -52,7 +53,8 @@ def measure(call, budget=1.5, items=1):
     times, spent = [seconds], seconds
     if loops > 1:
         times = [_run(call, loops)]
-    while len(times) < MOST_RUNS and spent + min(times) * loops < budget:
+    least = LEAST_RUNS if seconds < 1 else 1
+    while len(times) < least or (len(times) < MOST_RUNS and spent + min(times) * loops < budget):
         times.append(_run(call, loops))
         spent += times[-1] * loops
     median = statistics.median(times)

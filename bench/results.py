@@ -99,7 +99,11 @@ def machine():
 
 
 def _plain(value):
-    return json.loads(json.dumps(value, default=lambda v: asdict(v) if is_dataclass(v) else float(v)))
+    return json.loads(json.dumps(value, default=lambda v: _known_fields(v) if is_dataclass(v) else float(v)))
+
+
+def _known_fields(record):
+    return {name: value for name, value in asdict(record).items() if value is not None}
 
 
 def _compact_json(value, levels):

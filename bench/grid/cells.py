@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from bench.measure import measure, measure_each
 
-BUDGET = 0.12  # seconds for a cell, or one run if that is longer
+BUDGET = 0.12  # seconds for a cell, or the least number of runs
 PARITY = 1
 
 

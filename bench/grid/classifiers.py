@@ -76,6 +76,7 @@ def use(side, source):
     return {
         "fit": fit,
         "fit 100": trained(CLASSIFIERS[side], texts[:100], labels[:100])[1],
+        "partial_fit 1": timed(lambda: learn(texts[:1], labels[:1], classes=classes)),
         "partial_fit 100": timed(lambda: learn(texts[:100], labels[:100], classes=classes)),
         "explain 1": measure_each(explain, split.test[:10], BUDGET)[1],
         "cross-validate": timed(lambda: validate(texts, labels)),
