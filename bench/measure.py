@@ -53,7 +53,7 @@ def measure(call, budget=1.5, items=1):
     times, spent = [seconds], seconds
     if loops > 1:
         times = [_run(call, loops)]
-    least = LEAST_RUNS if seconds < 1 else 1
+    least = LEAST_RUNS if budget and seconds < 1 else 1
     while len(times) < least or (len(times) < MOST_RUNS and spent + min(times) * loops < budget):
         times.append(_run(call, loops))
         spent += times[-1] * loops

@@ -92,6 +92,19 @@ def test_a_shuffled_frame_trains_a_text_classifier(client, reviews, tmp_path, mo
     assert lc.load(tmp_path / "model.lcm").score(*test) > whole.score(*test) - 0.015
 
 
+def test_tuning_does_not_depend_on_where_partitions_lie(client, reviews, monkeypatch):
+    """The scheduler may move them between two rounds."""
+    train, (texts, _) = reviews(600), reviews(200, seed=1)
+    expected = lc.dask.fit(lc.TextClassifier(), bag(train))
+    workers, generator = list(client.nthreads()), np.random.default_rng(0)
+    monkeypatch.setattr(
+        client, "who_has", lambda futures: {f.key: [workers[generator.integers(2)]] for f in futures}
+    )
+    found = lc.dask.fit(lc.TextClassifier(), bag(train))
+    assert found.recipe_ == expected.recipe_
+    np.testing.assert_allclose(found.predict_proba(texts), expected.predict_proba(texts), atol=0.02)
+
+
 def test_other_featurizers_see_every_partition(client, reviews):
     train = reviews(200)
     features = [

@@ -62,8 +62,11 @@ class Blocks(Generic[Item]):
     def mapped(self, function: Callable[[Item], Result]) -> "Blocks[Result]":
         raise NotImplementedError
 
+    def gathered(self) -> list[Item]:
+        raise NotImplementedError
+
     def total(self, summarise: Callable[[Iterable[Item]], tuple[Any, ...]]) -> tuple[Any, ...]:
-        """`summarise` of all items. It may be given groups of them, whose results are then added up."""
+        """`summarise` of all items. It may be given groups of them, whose results are added in any order."""
         raise NotImplementedError
 
     def folded(self, step: Callable[[Result, Item], Result], start: Result) -> Result:

@@ -72,8 +72,8 @@ class Training:
         return counts
 
     def held_out(self, form: LinearForm) -> tuple[Labels, Floats]:
-        """The labels and scores of the held-out rows."""
-        (parts,) = self.blocks.total(partial(_score_held, form))
+        """The labels and scores of the held-out rows, in the same order at every call."""
+        parts = self.blocks.mapped(partial(_score_held, form)).gathered()
         ids, sizes, scores = (np.concatenate(field) for field in zip(*parts, strict=True))
         return dataclasses.replace(self.census.labels, ids=ids, starts=np.append(0, np.cumsum(sizes))), scores
 
@@ -155,10 +155,7 @@ def _enlarged(blocks: Iterable[Block]) -> Iterator[Block]:
         yield Block.joined(waiting)
 
 
-def _score_held(form: LinearForm, blocks: Iterable[Block]) -> tuple[list[Any]]:
-    parts = []
-    for block in blocks:
-        sizes = np.diff(block.labels.starts)
-        ids = block.labels.ids[np.repeat(block.held, sizes)]
-        parts.append((ids, sizes[block.held], form.scores(block.rows, 1, block.held)))
-    return (parts,)
+def _score_held(form: LinearForm, block: Block) -> tuple[Any, Any, Floats]:
+    sizes = np.diff(block.labels.starts)
+    ids = block.labels.ids[np.repeat(block.held, sizes)]
+    return ids, sizes[block.held], form.scores(block.rows, 1, block.held)

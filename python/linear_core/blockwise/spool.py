@@ -68,6 +68,9 @@ class SpooledBlocks(Blocks[Item]):
     def mapped(self, function: Callable[[Item], Result]) -> "SpooledBlocks[Result]":
         return SpooledBlocks(lambda number: function(self.read(number)), self.count, self.passes)
 
+    def gathered(self) -> list[Item]:
+        return list(self)
+
     def total(self, summarise: Callable[[Iterable[Item]], tuple[Any, ...]]) -> tuple[Any, ...]:
         return summarise(self)
 
