@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from linear_core._core import ngrams
-from linear_core.arrays import Floats
+from linear_core.arrays import Floats, plain
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
 from linear_core.features.text_settings import TextSettings
@@ -54,7 +54,7 @@ def rescaled(
     """Sparse rows with their columns multiplied, and length 1 again. `values` is space for the result."""
     starts, norms = rows.starts, np.empty(rows.n_rows, np.float32)
     result = np.empty_like(rows.values) if values is None else values
-    factors = np.require(factors, requirements=["A"])  # they may have come through Dask
+    factors = plain(factors, np.float32)  # they may have come through Dask, misaligned
     assert starts is not None
 
     def rescale(run: tuple[int, int]) -> None:
