@@ -41,6 +41,7 @@ cdef enum:
     FIRST_REVIEW = 8  # passes before the rate of convergence is first judged
 
 cdef double POLISH_GAP = 1e-9
+cdef double FASTEST_FALL = 0.05  # of the gap in a pass; the first pass's own figure can be without bound
 cdef double FIRST_COUPLING = 0.07  # of the mean squared length of a row
 cdef double COUPLING_GROWTH = 1.3  # a pass, up to 1, so that the bias arrives however flat the loss is
 
@@ -219,7 +220,7 @@ cdef class Descent:
         cdef double dual = max(group.objective - group.gap, 1e-12 * group.objective)
         cdef double ratio = group.gap / dual if dual > 0 else 0, expected = ratio
         if ratio < group.last_ratio:
-            expected *= ratio / group.last_ratio
+            expected *= max(ratio / group.last_ratio, FASTEST_FALL)
         group.last_ratio = ratio
         cdef double aim = min(self.tol, POLISH_GAP) if group.work < POLISH_WORK and self.certify else self.tol
         return expected <= group.caution * aim
