@@ -77,8 +77,8 @@ class Counted:
                 target = rows.weigh(start, stop, target, sizes[1:])
                 yield 0
 
-        tasks = [meanwhile, *map(weigh, shares)]
-        side_by_side(tasks if len(shares) > 1 else [itertools.chain(*tasks)])
+        tasks = [*map(weigh, shares)]
+        side_by_side([itertools.chain(meanwhile, *tasks[:1]), *tasks[1:]])
         offsets = np.cumsum(sizes)
         for share in shares:
             start, stop = share[0][0], share[-1][1]
