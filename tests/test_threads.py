@@ -3,7 +3,8 @@ import threading
 
 import pytest
 
-from linear_core.threads import even_parts, run_all
+from linear_core.pipeline import Pipeline
+from linear_core.threads import even_parts, run_all, side_by_side
 
 
 @pytest.mark.parametrize("count", [0, 1, 3, 10])
@@ -29,3 +30,31 @@ def test_an_error_on_any_thread_stops_the_others(on_main):
 
     with pytest.raises(KeyError):
         run_all(job, range(2), 2)
+
+
+@pytest.mark.parametrize(("threads", "n_pinned"), [(1, 0), (3, 0), (2, 2), (5, 2)])
+def test_later_stages_of_a_pipeline_get_each_slice_in_order_with_its_carrier(threads, n_pinned):
+    visits = [[], [], []]
+
+    def load(carrier, number, _):
+        carrier[:] = [number]
+
+    def noting(stage):
+        return lambda carrier, number, thread: visits[stage].append((number, *carrier, thread))
+
+    pipeline, finished = Pipeline(200, list, [load, *map(noting, range(3))], n_pinned), []
+    side_by_side(list(map(pipeline.work, range(threads))), finished.append)
+    assert sorted(set(finished) - {None}) == list(range(200))
+    for stage, seen in enumerate(visits):
+        assert [visit[:2] for visit in seen] == [(number, number) for number in range(200)]
+        assert stage >= n_pinned or {visit[2] for visit in seen} == {stage}
+
+
+@pytest.mark.parametrize("failing", range(4))
+def test_an_error_in_any_stage_stops_a_pipeline(failing):
+    def stage(number):
+        return lambda _, at, __: 1 / ((number, at) != (failing, 20))
+
+    pipeline = Pipeline(50, list, list(map(stage, range(4))), 2)
+    with pytest.raises(ZeroDivisionError):
+        side_by_side(list(map(pipeline.work, range(3))))

@@ -19,7 +19,7 @@ from linear_core.options import whole_number
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-_SPELL = 0.05  # seconds
+SPELL = 0.05  # seconds that a thread waits before it looks for Ctrl-C
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 Advance = Callable[[int], object]
@@ -66,7 +66,7 @@ def _result_of(future: "Future[_Result]") -> _Result:
     from concurrent.futures import wait
 
     while not future.done():
-        wait([future], _SPELL)
+        wait([future], SPELL)
     return future.result()
 
 

@@ -21,7 +21,7 @@ from linear_core.pair_table cimport pair_table_of
 from linear_core.scanner cimport set_rules
 from linear_core.string_table cimport string_table_of
 from linear_core.tally cimport (
-    KINDS, Entries, borrow_counters, release_spare, return_counters, tally_terms,
+    KINDS, Entries, Tally, borrow_counters, free_counters, release_spare, return_counters, tally_terms,
 )
 from linear_core.terms cimport (
     Grammar, TermList, TermScratch, extend_terms, look_up_words, release_grammar, term_items,
@@ -169,6 +169,82 @@ cdef inline int append(Buffer* target, size_t end, const Buffer* source, size_t 
     return 0
 
 
+cdef class Staged:
+    """Up to `room` documents on their way to `Rows.tally`, in steps that threads can share out.
+
+    Only the two `find` steps use tables, and not the same ones: each must have one thread at a time.
+    """
+
+    cdef Analyzer analyzer
+    cdef Analysis* analysis
+    cdef Workspace work
+    cdef TokenList plain, marked
+    cdef TermList words, terms
+    cdef Py_ssize_t[::1] token_ends, term_ends
+    cdef Py_ssize_t staged
+    cdef Py_ssize_t sizes[KINDS]  # noted in this slice's turn, since later the tables may be growing
+
+    def __cinit__(self, Analyzer analyzer not None, Py_ssize_t room):
+        self.analyzer, self.analysis = analyzer, &analyzer.analysis
+        self.token_ends, self.term_ends = np.zeros((2, room + 1), np.intp)
+
+    def __dealloc__(self):
+        release_workspace(&self.work)
+        release_tokens(&self.plain)
+        release_tokens(&self.marked)
+        release(&self.words.items)
+        release(&self.terms.items)
+
+    def scan(self, documents, Py_ssize_t start, Py_ssize_t stop):
+        cdef const DocumentList* batch = documents_of(documents, start, stop)
+        cdef Py_ssize_t i
+        if stop - start >= len(self.token_ends):
+            raise IndexError("too many documents")
+        self.staged = stop - start
+        with nogil:
+            clear_tokens(&self.plain)
+            clear_tokens(&self.marked)
+            for i in range(self.staged):
+                find_tokens(self.analysis, batch, start + i, &self.work.scanner)
+                append_tokens(&self.plain, &self.work.scanner.tokens)
+                if marks_tokens(&self.analysis.marks):
+                    append_tokens(&self.marked, &self.work.scanner.spare)
+                self.token_ends[i + 1] = self.plain.count
+
+    def find_words(self):
+        cdef const TokenList* tokens = &self.marked if self.marked.count else &self.plain
+        with nogil:
+            self.words.count = 0
+            look_up_words(&self.analysis.grammar, tokens, extend_terms(&self.words, tokens.count))
+            self.sizes[0] = self.analysis.grammar.words.size
+
+    def find_ngrams(self):
+        cdef TermScratch* found = &self.work.found
+        cdef TokenList plain, marked
+        cdef Py_ssize_t i, first, size
+        with nogil:
+            self.terms.count = 0
+            for i in range(self.staged):
+                first = self.token_ends[i]
+                marked = plain = some_tokens(&self.plain, first, self.token_ends[i + 1])
+                if self.marked.count:
+                    marked = some_tokens(&self.marked, first, self.token_ends[i + 1])
+                add_terms(self.analysis, &plain, &marked, term_items(&self.words) + first, found)
+                size = found.terms.count - found.first
+                memcpy(extend_terms(&self.terms, size), term_items(&found.terms) + found.first, 4 * size)
+                self.term_ends[i + 1] = self.terms.count
+            self.sizes[1], self.sizes[2] = self.analysis.grammar.pairs.size, self.analysis.grammar.grams.size
+
+
+cdef class Counters:
+    """One thread's scratch for `Rows.tally`."""
+
+    cdef Tally tally
+
+    def __dealloc__(self):
+        free_counters(&self.tally.counters)
+
+
 @cython.no_gc_clear
 cdef class Rows:
     """The rows of up to `room` documents: first as terms and counts, then weighed in place."""
@@ -211,6 +287,18 @@ cdef class Rows:
                     add_row(self.analysis, batch, row, &self.work)
                 else:
                     count_terms(self.analysis, batch, row, &self.work)
+                self.close_row()
+
+    def tally(self, Staged staged not None, Counters counters not None):
+        """Add documents whose n-grams have been found, as terms and counts."""
+        cdef Py_ssize_t i
+        self.check_room(staged.staged)
+        with nogil:
+            for i in range(staged.staged):
+                tally_terms(
+                    &counters.tally, term_items(&staged.terms) + staged.term_ends[i],
+                    staged.term_ends[i + 1] - staged.term_ends[i], staged.sizes, self.entries,
+                )
                 self.close_row()
 
     def drain(self, Rows other not None):
@@ -272,79 +360,6 @@ cdef class Rows:
         """Hand over the first entries' (values, columns), after which there are no rows."""
         self.counted = self.entries.count = 0
         return take_array(&self.entries.values, size, "f"), take_array(&self.entries.indices, size, "i")
-
-
-@cython.no_gc_clear
-cdef class StagedRows(Rows):
-    """`count` in four steps, so that threads can share one growing vocabulary.
-
-    Only the two middle steps use tables, and not the same ones: each must have one thread at a time.
-    """
-
-    cdef TokenList plain, marked
-    cdef TermList words, terms
-    cdef Py_ssize_t[::1] token_ends, term_ends
-    cdef Py_ssize_t staged
-    cdef Py_ssize_t sizes[KINDS]  # noted in this slice's turn, since later the tables may be growing
-
-    def __cinit__(self, Analyzer analyzer, Py_ssize_t room):
-        self.token_ends, self.term_ends = np.zeros((2, room + 1), np.intp)
-
-    def __dealloc__(self):
-        release_tokens(&self.plain)
-        release_tokens(&self.marked)
-        release(&self.words.items)
-        release(&self.terms.items)
-
-    def scan(self, documents, Py_ssize_t start, Py_ssize_t stop):
-        cdef const DocumentList* batch = documents_of(documents, start, stop)
-        cdef Py_ssize_t i
-        self.check_room(stop - start)
-        self.staged = stop - start
-        with nogil:
-            clear_tokens(&self.plain)
-            clear_tokens(&self.marked)
-            for i in range(self.staged):
-                find_tokens(self.analysis, batch, start + i, &self.work.scanner)
-                append_tokens(&self.plain, &self.work.scanner.tokens)
-                if marks_tokens(&self.analysis.marks):
-                    append_tokens(&self.marked, &self.work.scanner.spare)
-                self.token_ends[i + 1] = self.plain.count
-
-    def find_words(self):
-        cdef const TokenList* tokens = &self.marked if self.marked.count else &self.plain
-        with nogil:
-            self.words.count = 0
-            look_up_words(&self.analysis.grammar, tokens, extend_terms(&self.words, tokens.count))
-            self.sizes[0] = self.analysis.grammar.words.size
-
-    def find_ngrams(self):
-        cdef TermScratch* found = &self.work.found
-        cdef TokenList plain, marked
-        cdef Py_ssize_t i, first, size
-        with nogil:
-            self.terms.count = 0
-            for i in range(self.staged):
-                first = self.token_ends[i]
-                marked = plain = some_tokens(&self.plain, first, self.token_ends[i + 1])
-                if self.marked.count:
-                    marked = some_tokens(&self.marked, first, self.token_ends[i + 1])
-                add_terms(self.analysis, &plain, &marked, term_items(&self.words) + first, found)
-                size = found.terms.count - found.first
-                memcpy(extend_terms(&self.terms, size), term_items(&found.terms) + found.first, 4 * size)
-                self.term_ends[i + 1] = self.terms.count
-            self.sizes[1], self.sizes[2] = self.analysis.grammar.pairs.size, self.analysis.grammar.grams.size
-
-    def tally(self):
-        cdef Py_ssize_t i
-        with nogil:
-            for i in range(self.staged):
-                tally_terms(
-                    &self.work.tally, term_items(&self.terms) + self.term_ends[i],
-                    self.term_ends[i + 1] - self.term_ends[i], self.sizes, self.entries,
-                )
-                self.close_row()
-            self.staged = 0
 
 
 def rescale_rows(

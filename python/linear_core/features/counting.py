@@ -1,7 +1,7 @@
 """Count the n-grams of a batch of documents, on threads that give the same result as one."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -12,9 +12,10 @@ from linear_core.arrays import Floats, Ids, Offsets
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
+from linear_core.pipeline import Pipeline, Stage
 from linear_core.progress import progress_bar
 from linear_core.records import record
-from linear_core.threads import Abandoned, cut, even_parts, side_by_side, thread_count
+from linear_core.threads import cut, even_parts, side_by_side, thread_count
 
 Arrays = tuple[Floats, Ids, Offsets]
 
@@ -93,10 +94,7 @@ class Counted:
 
 
 class _Count:
-    """Fills `rows`. Threads take slices in turn, and pass the steps that share anything in order.
-
-    So they number the `growing` terms as one thread would, and there is nothing to merge afterwards.
-    """
+    """Fills `rows`. Threads number the `growing` terms as one would, so nothing is merged afterwards."""
 
     def __init__(
         self, job: Job, analyzer: ngrams.Analyzer, weigh: bool, growing: Terms | None = None
@@ -114,8 +112,8 @@ class _Count:
         self._estimate_at = 0  # work
         tasks = [self._alone()]
         if self.threads > 1:
-            waiting, turns = enumerate(self.slices), _Turns(len(self.slices))
-            tasks = [self._shared(waiting, turns) for _ in range(self.threads)]
+            pipeline = self._fixed_pipeline() if growing is None else self._growing_pipeline()
+            tasks = [map(self._size_of, pipeline.work(thread)) for thread in range(self.threads)]
         with progress_bar(job.progress, "features", len(job.batch), "texts") as advance:
             side_by_side(tasks, advance)
 
@@ -126,24 +124,38 @@ class _Count:
             self._expect_rows(start, stop)
             yield stop - start
 
-    def _shared(self, waiting: Iterator[tuple[int, tuple[int, int]]], turns: "_Turns") -> Iterator[int]:
-        try:
-            own = ngrams.StagedRows(self._analyzer, max(stop - start for start, stop in self.slices))
-            for number, (start, stop) in waiting:
-                if self._growing is None:
-                    own.count(self._batch, start, stop, self._weigh)
-                else:
-                    own.scan(self._batch, start, stop)
-                    turns.take("words", number, own.find_words)
-                    turns.take("n-grams", number, own.find_ngrams, partial(self._expect_terms, stop))
-                    own.tally()
-                turns.take(
-                    "rows", number, partial(self.rows.drain, own), partial(self._expect_rows, start, stop)
-                )
-                yield stop - start
-        except BaseException:
-            turns.abandon()
-            raise
+    def _fixed_pipeline(self) -> Pipeline:
+        def count(own: ngrams.Rows, number: int, _: int) -> None:
+            own.count(self._batch, *self.slices[number], self._weigh)
+
+        def drain(own: ngrams.Rows, number: int, _: int) -> None:
+            self.rows.drain(own)
+            self._expect_rows(*self.slices[number])
+
+        return Pipeline(len(self.slices), partial(ngrams.Rows, self._analyzer, self._room()), [count, drain])
+
+    def _growing_pipeline(self) -> Pipeline:
+        counters = [ngrams.Counters() for _ in range(self.threads)]
+
+        def scan(staged: ngrams.Staged, number: int, _: int) -> None:
+            staged.scan(self._batch, *self.slices[number])
+
+        def find_ngrams(staged: ngrams.Staged, number: int, _: int) -> None:
+            staged.find_ngrams()
+            self._expect_terms(self.slices[number][1])
+
+        def tally(staged: ngrams.Staged, number: int, thread: int) -> None:
+            self.rows.tally(staged, counters[thread])
+            self._expect_rows(*self.slices[number])
+
+        stages: list[Stage] = [scan, lambda staged, *_: staged.find_words(), find_ngrams, tally]
+        return Pipeline(len(self.slices), partial(ngrams.Staged, self._analyzer, self._room()), stages, 2)
+
+    def _room(self) -> int:
+        return max(stop - start for start, stop in self.slices)
+
+    def _size_of(self, number: int | None) -> int:
+        return 0 if number is None else self.slices[number][1] - self.slices[number][0]
 
     def _expect_terms(self, stop: int) -> None:
         """Heaps' law, with a low exponent, saves most of the table's doublings."""
@@ -156,34 +168,6 @@ class _Count:
     def _expect_rows(self, start: int, stop: int) -> None:
         if start == 0 and stop < len(self._batch):
             self.rows.expect(1.5 * self._batch.work[-1] / self._batch.work[stop])
-
-
-class _Turns:
-    """Lets slices 0, 1, 2, ... through each step in that order: each opens the gate of the next."""
-
-    def __init__(self, count: int) -> None:
-        from queue import SimpleQueue
-
-        self._failed = False
-        self._gates: dict[str, list[SimpleQueue[None]]] = {
-            step: [SimpleQueue() for _ in range(count + 1)] for step in ("words", "n-grams", "rows")
-        }
-        for gates in self._gates.values():
-            gates[0].put(None)
-
-    def take(self, step: str, number: int, *calls: Callable[[], None]) -> None:
-        self._gates[step][number].get()
-        if self._failed:
-            raise Abandoned
-        for call in calls:
-            call()
-        self._gates[step][number + 1].put(None)
-
-    def abandon(self) -> None:
-        """So that no thread waits for one that has failed."""
-        self._failed = True
-        for gate in itertools.chain(*self._gates.values()):
-            gate.put(None)
 
 
 def _require_memory(settings: TextSettings, batch: documents.Documents, for_columns: int) -> None:
