@@ -200,6 +200,8 @@ def _from_sets(items: list[Any]) -> Labels:
 
 
 def _kind(cls: type) -> type | None:
+    if cls is str:
+        return str
     kinds = {str: str, bool: bool | np.bool_, numbers.Real: numbers.Real}
     return next((kind for kind, members in kinds.items() if issubclass(cls, members)), None)
 
@@ -215,7 +217,7 @@ def number_items(items: list[Any], place: Callable[[int], str]) -> tuple[Classes
         raise _first_bad_label(items, place)
     order = sorted(range(len(arrived)), key=arrived.__getitem__)
     distinct = [arrived[number] for number in order]
-    ids = np.argsort(order).astype(np.int32).take(ids)
+    ids = np.array(order, np.intp).argsort().astype(np.int32).take(ids)
     plain = [item.item() if isinstance(item, np.generic) else item for item in distinct]
     # NumPy's own strings drop trailing NULs, and its integers stop at 64 bits.
     exact = str in kinds or any(abs(item) >= 2**63 for item in plain)

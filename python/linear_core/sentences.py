@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from linear_core._core import given
 from linear_core.arrays import Offsets
 
 _READY = {list, tuple}
@@ -35,8 +36,9 @@ def as_sentences(value: Any, name: str = "sentences", items: str = "tokens") -> 
 
 
 def offsets_of(sentences: list[Any]) -> Offsets:
-    offsets = np.zeros(len(sentences) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, sentences), np.int64, len(sentences)), out=offsets[1:])
+    """For a result of `as_sentences`."""
+    offsets = given.plain_offsets(sentences)
+    assert offsets is not None
     return offsets
 
 

@@ -5,13 +5,22 @@ from libc.stdint cimport int32_t, int64_t
 
 from linear_core.borrowed cimport data_of
 from linear_core.interrupts cimport allow_interrupt
-from linear_core.weights cimport add_scores, prefetch_row
+from linear_core.vector cimport LANES
+from linear_core.weights cimport Wanted, add_block_scores, add_scores, prefetch_row
+
+
+cdef enum:
+    AHEAD = 32  # features
 
 
 ctypedef struct Rows:
     const int64_t* starts
     const int32_t* features
     const float* values  # NULL if all are 1
+
+# The capsule of a reader holds one. It gives the number of tokens, or -1 to decline the sentence.
+# The rows are the reader's own, and last until its next call.
+ctypedef Py_ssize_t (*ReadSentence)(object reader, object tokens, Rows* rows) except -2
 
 
 cdef inline Rows rows_of(object rows) except *:
@@ -39,6 +48,16 @@ cdef inline int add_run_scores(
 ) except -1 nogil:
     """`add_row_scores` for rows `first` to `stop`, while the weights of later rows are fetched."""
     cdef Py_ssize_t row, j
+    if width == LANES and rows.values == NULL:  # a separate loop of prefetches would double the work
+        for row in range(first, stop):
+            allow_interrupt(row - first)
+            j = rows.starts[row]
+            add_block_scores(
+                weights, LANES, rows.features + j, NULL, rows.starts[row + 1] - j,
+                Wanted(rows.features + j + AHEAD, rows.starts[n_rows] - j - AHEAD), scores, 1,
+            )
+            scores += LANES
+        return 0
     for row in range(first, stop):
         allow_interrupt((row - first) * 8)
         for j in range(rows.starts[min(row + 2, n_rows)], rows.starts[min(row + 3, n_rows)]):

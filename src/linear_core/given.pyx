@@ -16,17 +16,10 @@ from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.lookups cimport close_token, look_up_all
 from linear_core.sentence_list cimport plain_length
 from linear_core.string_table cimport StringTable, string_table_of
-from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
+from linear_core.text_view cimport (
+    TextView, append_utf8, ascii_data, ascii_size, decode_utf8, is_ascii_string, view_text,
+)
 from linear_core.token_list cimport TokenList, clear_tokens, release_tokens
-
-
-cdef extern from "Python.h":
-    """
-    #define is_ascii_string(value) (PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value))
-    """
-    bint is_ascii_string(PyObject* value)
-    void* PyUnicode_DATA(PyObject* text)
-    Py_ssize_t PyUnicode_GET_LENGTH(PyObject* text)
 
 
 cdef enum:
@@ -103,12 +96,12 @@ cdef class Collector:
         """The usual item, two ASCII strings. False for any other."""
         if not (is_ascii_string(key) and is_ascii_string(value)):
             return False
-        cdef Py_ssize_t first = PyUnicode_GET_LENGTH(key), second = PyUnicode_GET_LENGTH(value)
+        cdef Py_ssize_t first = ascii_size(key), second = ascii_size(value)
         cdef Py_ssize_t end = self.size + first + 1 + second
         cdef char* name = <char*>reserve(&self.names.text, end) + self.size
-        memcpy(name, PyUnicode_DATA(key), first)
+        memcpy(name, ascii_data(key), first)
         name[first] = self.separator
-        memcpy(name + first + 1, PyUnicode_DATA(value), second)
+        memcpy(name + first + 1, ascii_data(value), second)
         self.keep_name(end, 1)
         return True
 

@@ -7,6 +7,7 @@ import numpy as np
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.list cimport PyList_GET_ITEM, PyList_New, PyList_SET_ITEM
+from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport Py_INCREF
 from libc.math cimport INFINITY, exp
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -15,7 +16,7 @@ from libc.string cimport memset
 
 from linear_core.borrowed cimport Reals, data_of, is_plain, view_reals
 from linear_core.buffers cimport Buffer, advise_huge_pages, out_of_memory, release, reserve
-from linear_core.feature_rows cimport Rows, add_run_scores, rows_of
+from linear_core.feature_rows cimport ReadSentence, Rows, add_run_scores, rows_of
 from linear_core.lattice_input cimport Chain, narrow_row, pad_emissions, set_up_chain, unpad_rows
 from linear_core.paths cimport Detour, given_score, next_detour, span_probability
 from linear_core.scaled cimport scaled_marginals
@@ -25,6 +26,11 @@ from linear_core.trellis cimport (
 )
 from linear_core.vector cimport LANES
 
+
+cdef enum:
+    # Handing the GIL over would take longer than tagging so many tokens, and so many cells.
+    SHORT_SENTENCE = 128
+    SHORT_WORK = 1 << 20
 
 cdef object empty = np.empty
 cdef object INT32 = np.dtype(np.int32), FLOAT32 = np.dtype(np.float32)
@@ -365,3 +371,40 @@ cdef class Sequences:
                         )
                     start = end
         return result
+
+
+@cython.final
+cdef class Decoder:
+    """Tags one short sentence at a time under the GIL, in scratch that lasts from call to call."""
+
+    cdef Sequences lattices
+    cdef object reader
+    cdef ReadSentence read
+    cdef list tags
+    cdef Py_ssize_t longest
+    cdef bint busy  # a token's own code, or the collector, may let another call in
+    cdef int32_t path[SHORT_SENTENCE]
+
+    def __init__(self, Transitions transitions not None, weights, list tags not None, reader):
+        self.lattices = Sequences(transitions, weights, np.zeros(2, np.int64))
+        self.lattices.offsets = self.lattices.whole
+        self.reader, self.tags = reader, tags
+        self.read = <ReadSentence>PyCapsule_GetPointer(reader.capsule, "ReadSentence")
+        self.longest = min(SHORT_SENTENCE, SHORT_WORK // len(tags) ** 2)
+
+    def best_tags(self, tokens):
+        """None for anything but a short list or tuple that has a path."""
+        cdef Sequences lattices = self.lattices
+        if self.busy or not (type(tokens) is list or type(tokens) is tuple) or len(tokens) > self.longest:
+            return None
+        self.busy = True
+        try:
+            lattices.whole[1] = self.read(self.reader, tokens, &lattices.features)
+            if not 0 <= lattices.whole[1] <= self.longest:
+                return None
+            lattices.decode(self.path, NULL)
+            return lattices.named(self.tags, self.path, lattices.whole[1])
+        except LatticeError:
+            return None
+        finally:
+            self.busy = False

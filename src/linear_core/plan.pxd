@@ -24,3 +24,11 @@ ctypedef struct Template:
     int32_t first_atom
     int32_t n_values
     int32_t n_numbers  # the atoms after the values, whose product is the feature's value
+
+
+cdef inline bint is_real_valued(const Template* templates, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t k
+    for k in range(count):
+        if templates[k].n_numbers:
+            return True
+    return False

@@ -28,11 +28,12 @@ cdef inline int add_bytes(TokenList* out, const char* word, Py_ssize_t size) exc
 cdef inline int add_normal_form(
     TokenList* out, const char* word, Py_ssize_t size, bint lowercase, Buffer* scratch
 ) except -1 nogil:
-    """The word as the tokenizer would write it."""
+    """The word as the tokenizer would write it. False if that is sure to be the word as it is."""
     cdef Py_ssize_t position = 0, end = token_edges(out)[out.count]
     cdef char* text = <char*>reserve(&out.text, end + 2 * size)
     cdef const Character* properties
     cdef uint32_t code
+    cdef bint changed = lowercase
     while position < size:
         code = next_utf8(word, &position, size)
         if code < 0x80:
@@ -41,11 +42,13 @@ cdef inline int add_normal_form(
             continue
         properties = character(code)
         if properties.flags & (IS_UNSTABLE | IS_SLOW_TO_FOLD) or properties.combining_class:
-            return append_normalized(out, word, size, Folding(lowercase, False), scratch)
+            append_normalized(out, word, size, Folding(lowercase, False), scratch)
+            return True
         if properties.role == ROLE_APOSTROPHE:
-            code = c"'"
+            code, changed = c"'", True
         end += put_utf8(text + end, code + (properties.to_folded if lowercase else 0))
-    return close_token(out, end)
+    close_token(out, end)
+    return changed
 
 
 cdef inline bint starts_character(char byte) noexcept nogil:

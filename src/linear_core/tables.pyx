@@ -237,6 +237,12 @@ cdef class Pairs:
                 first += BATCH
         return result
 
+    def pair(self, Py_ssize_t id):
+        if not 0 <= id < self.table.size:
+            raise IndexError(f"no pair {id}")
+        cdef const int32_t* pair = <int32_t*>self.table.listed.data + 2 * id
+        return pair[0], pair[1]
+
     def to_array(self):
         """The pairs in order of id, as int32 [n, 2]."""
         result = np.empty((self.table.size, 2), np.int32)

@@ -5,29 +5,28 @@ out once a type and kept in that type's slots: the ids of its suffix or shape am
 of features that read nothing else.
 """
 
-import numbers
-
 import numpy as np
 
 cimport cython
+from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from linear_core.borrowed cimport data_of
 from linear_core.buffers cimport Buffer, release, reserve
-from linear_core.feature_keys cimport (
-    FAMILY_BYTES, VALUE_BYTES, blank_keys, key_name, longest_phrase, put_value,
-)
+from linear_core.feature_keys cimport FAMILY_BYTES, VALUE_BYTES, blank_keys, longest_phrase, put_value
+from linear_core.feature_rows cimport Rows
 from linear_core.interrupts cimport allow_interrupt
 from linear_core.lookups cimport add_token, close_token, look_up_all
-from linear_core.plan cimport Atom, Slot, Source, Template
+from linear_core.plan cimport Atom, Slot, Source, Template, is_real_valued
 from linear_core.sentence_list cimport prefetch_sentences
 from linear_core.spelling cimport add_normal_form, add_prefix, add_shape, add_suffix, character_count
 from linear_core.string_table cimport (
     StringTable, close_strings, open_strings, string_at, string_size, string_table_of,
 )
-from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
-from linear_core.token_list cimport TokenList, clear_tokens, release_tokens, token_at, token_edges, token_size
+from linear_core.text_view cimport decode_utf8
+from linear_core.token_columns cimport add_sentence
+from linear_core.token_list cimport TokenList, clear_tokens, release_tokens, token_at, token_size
 from linear_core.vector cimport prefetch
 
 
@@ -51,7 +50,6 @@ cdef object INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64), FLOAT32 = np
 ctypedef struct Column:
     const int32_t** rows  # of slots, for each place: the tokens, with `reach` more around each sentence
     Buffer slots  # int32[types, n_slots]; the first 2 * reach types are the places outside a sentence
-    TokenList words
 
 
 @cython.final
@@ -69,6 +67,7 @@ cdef class Program:
     cdef StringTable* phrases
     cdef StringTable memo  # frequent words, whose slots are kept between calls
     cdef Buffer memo_slots
+    cdef public bint settled  # it has all the memo that it will get
 
     def __init__(self, plan, Py_ssize_t n_columns, values, states, edges, outside, phrases, whole_phrases):
         self.owners = values, states, edges, phrases
@@ -86,7 +85,8 @@ cdef class Program:
     def remember(self, list words not None):
         """Work out these words' slots for later calls. The tables must have stopped growing."""
         cdef Run run = Run(self, False)
-        run.read([[(word,) * self.n_columns for word in words]], 0)
+        run.begin(run.whole, 0)
+        run.add([(word,) * self.n_columns for word in words])
         with nogil:
             run.place_tokens()
             run.find_types(0)
@@ -105,26 +105,6 @@ cdef class Program:
         return offsets, states, edges
 
 
-def feature_name(list families not None, values, table, Py_ssize_t feature):
-    cdef const StringTable* keys = string_table_of(table)
-    if not 0 <= feature < keys.size:
-        raise IndexError(f"no feature {feature}")
-    return key_name(string_at(keys, feature), families, string_table_of(values))
-
-
-def lower_case(list words not None):
-    """What `lower` gives for each of these strings."""
-    cdef Run run = Run.__new__(Run)
-    cdef TextView view
-    cdef Py_ssize_t i, size
-    clear_tokens(&run.lowers)
-    for word in words:
-        view_text(<str?>word, &view)
-        size = append_utf8(&run.ids, 0, &view)
-        add_normal_form(&run.lowers, run.ids.data, size, True, &run.scratch)
-    return [decode_utf8(token_at(&run.lowers, i), token_size(&run.lowers, i)) for i in range(len(words))]
-
-
 @cython.final
 cdef class Run:
     """The scratch of one call."""
@@ -133,27 +113,36 @@ cdef class Run:
     cdef bint grow, has_memo
     cdef const Source* sources
     cdef Column* columns
-    cdef Py_ssize_t n_sources, n_sentences, n_tokens, n_places, first_number
-    cdef object offset_array
+    cdef TokenList* words  # of each source
+    cdef int* origins  # each source's column; the first `n_read` are the tokens' own
+    cdef Py_ssize_t n_sources, n_read, n_sentences, n_tokens, n_places, first_number
     cdef int64_t* offsets
+    cdef int64_t whole[2]  # the offsets of a single sentence
     cdef Py_ssize_t* places  # of each token
     cdef StringTable types
     cdef TokenList forms, lowers, keys
     cdef Buffer column_storage, place_storage, row_storage, ids, known, numbers, scratch
+    cdef Buffer starts, features, amounts  # of a single sentence
+    cdef readonly object capsule
 
     def __init__(self, Program program, bint grow):
-        cdef Py_ssize_t size = len(program.sources) * sizeof(Column)
+        cdef Py_ssize_t source, count = len(program.sources)
+        cdef size_t size = count * (sizeof(Column) + sizeof(TokenList) + sizeof(int))
         self.program, self.grow, self.sources = program, grow, <const Source*>&program.sources[0, 0]
         self.columns = <Column*>memset(reserve(&self.column_storage, size), 0, size)
-        self.n_sources = len(program.sources)
-        self.has_memo = program.memo.size > 0 and not grow  # read now, under the GIL
+        self.words = <TokenList*>(self.columns + count)
+        self.origins, self.n_sources = <int*>(self.words + count), count
+        for source in range(count):
+            self.origins[source] = self.sources[source].column
+            self.n_read += self.origins[source] >= 0
+        self.capsule = PyCapsule_New(<void*>read_sentence, "ReadSentence", NULL)
         clear_tokens(&self.keys)
 
     def __dealloc__(self):
         cdef Py_ssize_t source
         for source in range(self.n_sources):
             release(&self.columns[source].slots)
-            release_tokens(&self.columns[source].words)
+            release_tokens(self.words + source)
         close_strings(&self.types)
         release_tokens(&self.forms)
         release_tokens(&self.lowers)
@@ -165,59 +154,37 @@ cdef class Run:
         release(&self.numbers)
         release(&self.ids)
         release(&self.scratch)
+        release(&self.starts)
+        release(&self.features)
+        release(&self.amounts)
+
+    cdef int begin(self, int64_t* offsets, Py_ssize_t first_number) except -1:
+        cdef Py_ssize_t source
+        self.offsets, self.first_number, self.places = offsets, first_number, NULL
+        self.n_sentences = self.n_tokens = offsets[0] = 0
+        self.has_memo = self.program.memo.size > 0 and not self.grow  # read now, under the GIL
+        for source in range(self.n_sources):
+            clear_tokens(self.words + source)
+        return 0
+
+    cdef int add(self, tokens) except -1:
+        self.n_tokens += add_sentence(
+            self.words, self.origins, self.n_read, self.program.n_columns, tokens,
+            self.first_number + self.n_sentences,
+        )
+        self.n_sentences += 1
+        self.offsets[self.n_sentences] = self.n_tokens
+        return 0
 
     cdef read(self, list sentences, Py_ssize_t first_number):
-        """Copy the words, so that the rest needs no GIL."""
-        cdef Py_ssize_t number, position, source
-        self.n_sentences, self.first_number = len(sentences), first_number
-        self.offset_array = empty(self.n_sentences + 1, INT64)
-        self.offsets = <int64_t*>data_of(self.offset_array, 8)
-        self.offsets[0] = 0
-        for source in range(self.n_sources):
-            clear_tokens(&self.columns[source].words)
-        for number in range(self.n_sentences):
+        """Return the offsets, which must be kept while the run lasts."""
+        cdef Py_ssize_t number, count = len(sentences)
+        offsets = empty(count + 1, INT64)
+        self.begin(<int64_t*>data_of(offsets, 8), first_number)
+        for number in range(count):
             prefetch_sentences(sentences, number)
-            tokens, position = sentences[number], 0
-            try:
-                for token in tokens:
-                    allow_interrupt(position)
-                    self.read_token(token)
-                    position += 1
-            except (TypeError, ValueError) as error:
-                raise type(error)(f"sentence {first_number + number}, token {position}: {error}") from None
-            self.offsets[number + 1] = self.n_tokens = self.n_tokens + position
-        return self.offset_array
-
-    cdef int read_token(self, object token) except -1:
-        cdef Py_ssize_t source, width = 1
-        cdef bint has_columns = not isinstance(token, str)
-        cdef TokenList* words
-        cdef TextView view
-        if has_columns:
-            if not isinstance(token, (tuple, list)):
-                raise TypeError(
-                    f"a token is a string or a tuple of columns, not {token!r:.60}; "
-                    "for features of your own, pass features=GivenFeatures()"
-                )
-            token = tuple(token)
-            width = len(token)
-        if width != self.program.n_columns:
-            raise ValueError(
-                f"{token!r:.60} has {width} column(s), and the other tokens have {self.program.n_columns}: "
-                "give all the same columns, or pass features=GivenFeatures() for lists of features"
-            )
-        for source in range(self.n_sources):
-            if self.sources[source].column < 0:
-                break
-            word = (<tuple>token)[self.sources[source].column] if has_columns else token
-            if not isinstance(word, str):
-                if source == 0 or not isinstance(word, numbers.Real) or not abs(word) <= 3.4e38:
-                    raise TypeError(f"column {self.sources[source].column} is {word!r:.60}: give a string")
-                word = str(word)
-            view_text(word, &view)
-            words = &self.columns[source].words
-            close_token(words, append_utf8(&words.text, token_edges(words)[words.count], &view))
-        return 0
+            self.add(sentences[number])
+        return offsets
 
     cdef int place_tokens(self) except -1 nogil:
         cdef Py_ssize_t number, t, reach = self.program.reach, count = self.n_sentences
@@ -240,13 +207,13 @@ cdef class Run:
         memset(&self.types, 0, sizeof(StringTable))
         open_strings(&self.types, self.program.values.seed)
         if self.sources[source].column < 0:
-            self.mark_phrases(-1 - self.sources[source].column, &column.words)
+            self.mark_phrases(-1 - self.sources[source].column, self.words + source)
         if remembers:
-            look_up_all(&column.words, &self.program.memo, False, known)
+            look_up_all(self.words + source, &self.program.memo, False, known)
             for t in range(self.n_tokens):
-                types[t] = -1 if known[t] >= 0 else add_token(&self.types, &column.words, t)
+                types[t] = -1 if known[t] >= 0 else add_token(&self.types, self.words + source, t)
         else:
-            look_up_all(&column.words, &self.types, True, types)
+            look_up_all(self.words + source, &self.types, True, types)
         if self.types.size or not remembers:
             self.fill_slots(source, 0 if remembers else 2 * reach)
 
@@ -347,7 +314,7 @@ cdef class Run:
         return 0
 
     cdef float parsed(self, Py_ssize_t source, Py_ssize_t i) except? -1:
-        cdef Py_ssize_t number, t = 0
+        cdef Py_ssize_t number = 0, t = 0
         word = decode_utf8(token_at(&self.forms, i), token_size(&self.forms, i))
         try:
             if abs(float(word)) <= 3.4e38:
@@ -356,7 +323,8 @@ cdef class Run:
             pass
         while (<int32_t*>self.numbers.data)[t] != i:
             t += 1
-        number = np.searchsorted(self.offset_array, t, "right") - 1
+        while self.offsets[number + 1] <= t:
+            number += 1
         raise ValueError(
             f"sentence {self.first_number + number}, token {t - self.offsets[number]}: column "
             f"{self.sources[source].column} is {word!r:.60}, and a template reads it: give a finite number"
@@ -397,35 +365,57 @@ cdef class Run:
         return product
 
     cdef tuple rows(self, const int32_t[:, ::1] plan, StringTable* table):
-        cdef Py_ssize_t first, count, t, k, width = len(plan), kept = 0
+        cdef Py_ssize_t width = len(plan), size = self.n_tokens * width
         cdef const Template* templates = <const Template*>&plan[0, 0] if width else NULL
-        cdef bint real_valued = False
-        for k in range(width):
-            real_valued |= templates[k].n_numbers > 0
-        row_starts, row_ids = empty(self.n_tokens + 1, INT64), empty(self.n_tokens * width, INT32)
-        amounts = empty(self.n_tokens * width, FLOAT32) if real_valued else None
+        row_starts, row_ids = empty(self.n_tokens + 1, INT64), empty(size, INT32)
+        amounts = empty(size, FLOAT32) if is_real_valued(templates, width) else None
         cdef int64_t* starts = <int64_t*>data_of(row_starts, 8)
         cdef int32_t* features = <int32_t*>data_of(row_ids, 4)
         cdef float* values = <float*>data_of(amounts, 4)
-        cdef int32_t* ids
-        cdef int32_t feature
-        starts[0] = 0
         with nogil:
-            if self.places == NULL:  # here, since taking the GIL back in between can mean a wait
-                self.place_tokens()
-                for k in range(self.n_sources):
-                    self.find_types(k)
-            ids = <int32_t*>reserve(&self.ids, width * BLOCK * sizeof(int32_t))
-            for first from 0 <= first < self.n_tokens by BLOCK:
-                allow_interrupt(first * 8)
-                count = min(self.n_tokens - first, <Py_ssize_t>BLOCK)
+            size = self.fill(templates, width, table, starts, features, values)
+        return row_starts, row_ids[:size], None if amounts is None else amounts[:size]
+
+    cdef Py_ssize_t fill(
+        self, const Template* templates, Py_ssize_t width, StringTable* table, int64_t* starts,
+        int32_t* features, float* values,
+    ) except -1 nogil:
+        cdef Py_ssize_t first, count, t, k, kept = 0
+        cdef int32_t feature
+        if self.places == NULL:
+            self.place_tokens()
+            for k in range(self.n_sources):
+                self.find_types(k)
+        cdef int32_t* ids = <int32_t*>reserve(&self.ids, width * BLOCK * sizeof(int32_t))
+        starts[0] = 0
+        for first from 0 <= first < self.n_tokens by BLOCK:
+            allow_interrupt(first * 8)
+            count = min(self.n_tokens - first, <Py_ssize_t>BLOCK)
+            for k in range(width):
+                self.apply(templates + k, table, first, count, ids + k * BLOCK)
+            for t in range(count):
                 for k in range(width):
-                    self.apply(templates + k, table, first, count, ids + k * BLOCK)
-                for t in range(count):
-                    for k in range(width):
-                        features[kept] = feature = ids[k * BLOCK + t]
-                        if real_valued:
-                            values[kept] = self.amount(templates + k, first + t)
-                        kept += feature >= 0
-                    starts[first + t + 1] = kept
-        return row_starts, row_ids[:kept], amounts[:kept] if real_valued else None
+                    features[kept] = feature = ids[k * BLOCK + t]
+                    if values != NULL:
+                        values[kept] = self.amount(templates + k, first + t)
+                    kept += feature >= 0
+                starts[first + t + 1] = kept
+        return kept
+
+
+cdef Py_ssize_t read_sentence(object reader, object tokens, Rows* rows) except -2:
+    cdef Run run = <Run>reader
+    cdef Py_ssize_t width = run.program.state_templates.shape[0]
+    if not run.program.settled or width == 0:
+        return -1
+    cdef const Template* templates = <const Template*>&run.program.state_templates[0, 0]
+    run.begin(run.whole, 0)
+    run.add(tokens)
+    cdef int64_t* starts = <int64_t*>reserve(&run.starts, 8 * (run.n_tokens + 1))
+    cdef int32_t* features = <int32_t*>reserve(&run.features, 4 * run.n_tokens * width)
+    cdef float* values = NULL
+    if is_real_valued(templates, width):
+        values = <float*>reserve(&run.amounts, 4 * run.n_tokens * width)
+    run.fill(templates, width, run.program.states, starts, features, values)
+    rows[0] = Rows(starts, features, values)
+    return run.n_tokens

@@ -1,5 +1,6 @@
 """The characters of a Python string, readable without the GIL for as long as the string lives."""
 
+from cpython.object cimport PyObject
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
@@ -7,6 +8,12 @@ from linear_core.buffers cimport Buffer, reserve
 
 
 cdef extern from "Python.h":
+    """
+    #define is_ascii_string(value) (PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value))
+    """
+    bint is_ascii_string(PyObject* value)
+    void* ascii_data "PyUnicode_DATA"(PyObject* text)
+    Py_ssize_t ascii_size "PyUnicode_GET_LENGTH"(PyObject* text)
     int PyUnicode_READY(object text) except -1
     int PyUnicode_KIND(object text)
     bint PyUnicode_IS_ASCII(object text)

@@ -2,10 +2,12 @@
 
 from libc.string cimport memset
 
+from linear_core.buffers cimport Buffer, release
 from linear_core.interrupts cimport allow_interrupt
 from linear_core.scanner cimport Rules, Scanner, release_scanner, scan, set_rules
-from linear_core.text_view cimport TextView, decode_utf8, view_text
-from linear_core.token_list cimport token_at, token_size
+from linear_core.spelling cimport add_normal_form
+from linear_core.text_view cimport TextView, append_utf8, decode_utf8, view_text
+from linear_core.token_list cimport TokenList, clear_tokens, release_tokens, token_at, token_size
 
 
 cdef Rules RULES[2][2]
@@ -38,3 +40,20 @@ def split(text, bint lowercase, bint strip_accents, bint spans):
         return result
     finally:
         release_scanner(&scanner)
+
+
+def lower_case(str word not None):
+    """What the template `lower` gives for a ready token."""
+    cdef TokenList lower = TokenList(Buffer(NULL, 0), Buffer(NULL, 0), 0)
+    cdef Buffer utf8 = Buffer(NULL, 0), scratch = Buffer(NULL, 0)
+    cdef TextView view
+    view_text(word, &view)
+    try:
+        clear_tokens(&lower)
+        size = append_utf8(&utf8, 0, &view)
+        add_normal_form(&lower, utf8.data, size, True, &scratch)
+        return decode_utf8(token_at(&lower, 0), token_size(&lower, 0))
+    finally:
+        release_tokens(&lower)
+        release(&utf8)
+        release(&scratch)

@@ -76,7 +76,9 @@ def too_large():
         **{cls.__name__: lambda cls=cls: cls().fit(wide, labels) for cls in models},
         "ids as labels": lambda: lc.TextClassifier().fit(words, range(len(words))),
         "hashing": lambda: lc.TextClassifier(lc.TextVectorizer(hash_bits=28)).fit(words[:100], labels),
-        "HMMTagger": lambda: lc.HMMTagger().fit([words], tags),
+        "HMMTagger": lambda: lc.HMMTagger().fit(
+            [[end + word for word in words] for end in "abcdefghij"], tags * 10
+        ),
         "CRFTagger": lambda: lc.CRFTagger(edges).fit([words], tags),
         "n-best": lambda: tagger_with().predict_nbest([words * 10], limits.MAX_NBEST),
     }

@@ -182,3 +182,31 @@ def test_any_number_of_tags(kind, n_tags):
     sentences = [[f"w{tag}" for tag in row] for row in rows]
     options = {} if kind is lc.HMMTagger else {"max_epochs": 4}
     assert kind(**options).fit(sentences, rows).score(sentences, rows) > 0.95
+
+
+@pytest.mark.parametrize("columns", [False, True])
+def test_one_sentence_at_a_time_equals_a_batch(kind, entities, columns):
+    sentences, tags = entities
+    questions = [[], ["Ünseen", "x" * 40, ""], *sentences, [word for row in sentences for word in row]] * 4
+    if columns:
+        sentences, questions = (
+            [[(word, len(word)) for word in row] for row in rows] for rows in (sentences, questions)
+        )
+    tagger = kind().fit(sentences, tags)
+    assert list(map(tagger.predict_one, questions)) == tagger.predict(questions)
+    with pytest.raises(TypeError, match="sentence 0, token 1"):
+        tagger.predict_one([questions[2][0], None])
+    assert tagger.predict_one(tuple(questions[2])) == tagger.predict(questions[2:3])[0]
+
+
+def test_a_token_whose_own_code_tags_does_not_disturb_its_sentence(entities):
+    sentences = [[(word, 1.0) for word in row] for row in entities[0]]
+    tagger = lc.CRFTagger().fit(sentences, entities[1])
+    expected = tagger.predict(sentences * 10)[0]
+
+    class Meddling(float):
+        def __str__(self):
+            tagger.predict_one(sentences[1])
+            return "1.0"
+
+    assert tagger.predict_one([(word, Meddling(1)) for word, _ in sentences[0]]) == expected

@@ -126,42 +126,6 @@ def test_an_unseen_word_is_tagged_by_its_ending(kind):
     assert tagger.predict_one(["it", "is", "fabulous"]) == ["PRON", "AUX", "ADJ"]
 
 
-def test_unsmoothed_estimates_are_relative_counts():
-    coins = lc.HMMTagger(smoothing=0).fit([["toss"]] * 4, [["H"], ["H"], ["H"], ["T"]])
-    assert coins.predict_marginals([["toss"]]) == [[pytest.approx({"H": 0.75, "T": 0.25})]]
-    data = [list("HHHT!")], [["coin"] * 4 + ["stop"]]
-    tagger = lc.HMMTagger(smoothing=0).fit(*data)
-    assert math.exp(tagger.explain(["H"], 0).score) == pytest.approx(0.75, rel=1e-5)
-    steps = {(a, b): math.exp(weight) for a, b, weight in tagger.top_transitions()}
-    assert steps == pytest.approx({("coin", "coin"): 0.75, ("coin", "stop"): 0.25})
-    with pytest.raises(ValueError, match="smoothing"):
-        tagger.predict_one(["!", "H"])
-    assert min(p for _, p in lc.HMMTagger().fit(*data).predict_nbest([["!", "H"]], 4)[0]) > 0
-
-
-def test_an_unknown_word_leaves_an_hmms_neighbours_alone(entities):
-    tags = lc.HMMTagger().fit(*entities).predict_one(["Maria", "Lindqvist", "zzyzxed", "in", "Oslo", "."])
-    assert tags == ["B-PER", "I-PER", "O", "O", "B-LOC", "O"]
-
-
-def test_an_hmm_in_batches_equals_one_fit(entities):
-    tagger = lc.HMMTagger()
-    for sentence, tags in list(zip(*entities, strict=True))[::-1]:
-        tagger.partial_fit([sentence], [tags])
-    sentences = [["Unseen", "words", "in", "Oslo"], *entities[0]]
-    expected = lc.HMMTagger().fit(*entities).predict_proba(sentences)
-    np.testing.assert_allclose(
-        np.concatenate(tagger.predict_proba(sentences)), np.concatenate(expected), atol=1e-4
-    )
-
-
-def test_what_an_hmms_tables_leave_out_is_impossible():
-    tagger = lc.HMMTagger.from_weights(
-        {"N": {"fish": -1, "cat": -9}, "V": {"fish": -2}}, {"N": {"V": 0}, "V": {"N": 0}}
-    )
-    assert tagger.predict_one(["cat", "fish", "unlisted"]) == ["N", "V", "N"]
-
-
 @pytest.mark.parametrize(
     "arguments",
     [

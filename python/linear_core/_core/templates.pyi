@@ -21,6 +21,7 @@ class Kind(IntEnum):
     FEATURE = 7
 
 class Program:
+    settled: bool
     def __init__(
         self,
         plan: Plan,
@@ -37,5 +38,6 @@ class Program:
         self, sentences: list[Any], first_number: int, grow: bool
     ) -> tuple[Offsets, _Rows, _Rows | None]: ...
 
-def feature_name(families: list[tuple[str, ...]], values: Strings, table: Strings, feature: int) -> str: ...
-def lower_case(words: list[str]) -> list[str]: ...
+class Run:
+    capsule: object
+    def __init__(self, program: Program, grow: bool) -> None: ...

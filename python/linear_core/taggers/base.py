@@ -75,7 +75,9 @@ class Tagger(Estimator):
 
     def predict_one(self, tokens: Iterable[Any], *, allowed: Any = None) -> list[Any]:
         """`predict` for one sentence."""
-        form = self._form
+        form = self._fitted or self._form
+        if allowed is None and (tags := form.quick_tags(tokens)) is not None:
+            return tags
         encoded = form.index.encode([as_list(tokens, "the sentence", "tokens")])
         return _solve(form, encoded, None if allowed is None else [allowed], 0, _best_tags)[0]
 

@@ -10,7 +10,7 @@ from linear_core._core import chain_weights
 from linear_core.arrays import Ids, Offsets
 from linear_core.errors import warn
 from linear_core.sentences import as_sentences, matching_offsets
-from linear_core.taggers.rows import Encoded, FeatureIndex, FeatureRows, GrowingRows
+from linear_core.taggers.rows import Encoded, FeatureRows, GrowingRows, TrainableIndex
 from linear_core.taggers.tag_set import TagSet, number_tags
 from linear_core.threads import cut, run_all
 
@@ -57,7 +57,7 @@ def checked_examples(sentences: Any, tags: Any, scheme: Any, earlier: TagSet | N
     return examples
 
 
-def encode_examples(examples: Examples, index: FeatureIndex) -> Encoded:
+def _encoded(examples: Examples, index: TrainableIndex) -> Encoded:
     """Grows `index`."""
     states, edges, has_edges = GrowingRows(len(examples.gold)), GrowingRows(len(examples.gold)), False
     for start, stop in cut(examples.offsets, _TOKENS_IN_A_SLICE):
@@ -72,11 +72,11 @@ def encode_examples(examples: Examples, index: FeatureIndex) -> Encoded:
 
 
 def build_corpus(
-    examples: Examples, index: FeatureIndex, max_features: int | None, max_rows: int, threads: int
-) -> tuple[Corpus, FeatureIndex]:
+    examples: Examples, index: TrainableIndex, max_features: int | None, max_rows: int, threads: int
+) -> tuple[Corpus, TrainableIndex]:
     """Grows `index`. The new index has its old features, in place, and then the most frequent new ones."""
     old = len(index.states), len(index.edges)
-    _, states, edges = encode_examples(examples, index)
+    _, states, edges = _encoded(examples, index)
     counts = np.zeros(len(index.states) + len(index.edges), np.int64)
     is_edge = np.arange(len(counts)) >= len(index.states)
     is_old = np.concatenate([np.arange(len(index.states)) < old[0], np.arange(len(index.edges)) < old[1]])

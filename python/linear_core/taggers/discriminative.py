@@ -18,8 +18,9 @@ from linear_core.taggers.corpus import Examples, build_corpus, checked_examples
 from linear_core.taggers.form import ChainForm, zero_weights
 from linear_core.taggers.given_features import GivenFeatures, GivenIndex
 from linear_core.taggers.known_weights import TagWeights, Weights, known_form
-from linear_core.taggers.rows import FeatureIndex, copied
+from linear_core.taggers.rows import TrainableIndex, copied
 from linear_core.taggers.token_features import TokenFeatures, new_token_index
+from linear_core.taggers.token_index import TokenIndex
 from linear_core.taggers.training import Recipe, Run, Trace, train
 from linear_core.threads import thread_count
 
@@ -136,7 +137,7 @@ class DiscriminativeTagger(Tagger):
     def _adopt(self, form: ChainForm) -> None:
         self._fitted, self._trace, self.n_iter_ = form, Trace(), 0
 
-    def _new_index(self, n_columns: int | None) -> FeatureIndex:
+    def _new_index(self, n_columns: int | None) -> TrainableIndex:
         if isinstance(self.features, GivenFeatures):
             return GivenIndex()
         if self.features is not None and not isinstance(self.features, TokenFeatures):
@@ -171,7 +172,7 @@ class DiscriminativeTagger(Tagger):
         most = None if self.max_features is None else whole_number("max_features", self.max_features, 1)
         corpus, index = build_corpus(
             examples,
-            self._new_index(examples.n_columns) if earlier is None else copied(earlier.index),
+            self._new_index(examples.n_columns) if earlier is None else copied(earlier.trainable),
             most,
             _WEIGHT_BUDGET // (4 * examples.tag_set.stride),
             run.threads,
@@ -187,7 +188,7 @@ class DiscriminativeTagger(Tagger):
         return {"form": self._form.state(), "n_iter": self.n_iter_, **self._trace._asdict()}
 
     def _restore(self, state: State) -> None:
-        form = ChainForm.restored(state["form"])
+        form = ChainForm.restored(state["form"], {"given": GivenIndex, "templates": TokenIndex})
         curvature, latest = state["curvature"], state["latest"]
         if curvature is not None:
             curvature = stored_array("curvature", curvature, np.float32, form.weights.shape[:1], (0, 1e38))

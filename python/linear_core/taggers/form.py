@@ -1,6 +1,8 @@
 """The fitted form of every tagger: an index of features, a set of tags, and one array of weights."""
 
 import functools
+from collections.abc import Callable, Mapping
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,10 +12,8 @@ from linear_core.arrays import Floats, Ids, aligned_zeros, stored_array
 from linear_core.estimator import State
 from linear_core.options import flag
 from linear_core.records import record
-from linear_core.taggers.given_features import GivenIndex
-from linear_core.taggers.rows import Encoded, FeatureIndex
+from linear_core.taggers.rows import Encoded, FeatureIndex, TrainableIndex
 from linear_core.taggers.tag_set import TagSet
-from linear_core.taggers.token_index import TokenIndex
 
 LARGEST_WEIGHT = 1e20
 
@@ -46,6 +46,11 @@ class ChainForm:
     def __post_init__(self) -> None:
         self.index.freeze()
 
+    @property
+    def trainable(self) -> TrainableIndex:
+        """The index, of any tagger but an HMM."""
+        return cast("TrainableIndex", self.index)
+
     @functools.cached_property
     def states(self) -> Floats:
         return self.weights[: len(self.index.states)]
@@ -65,6 +70,14 @@ class ChainForm:
     def _shared(self) -> "lattice.Transitions":
         table = (self.transitions + self.tag_set.mask())[:, : len(self.tag_set)].copy()
         return lattice.Transitions(table[:-2], table[-2], table[-1], self.local)
+
+    @functools.cached_property
+    def quick_tags(self) -> Callable[[Any], list[Any] | None]:
+        """Gives the best tags of one short sentence, or None where `lattices` must be used."""
+        reader = None if len(self.index.edges) else self.index.reader()
+        if reader is None:
+            return lambda _: None
+        return lattice.Decoder(self._shared, self.states, self.tag_set.tags, reader).best_tags
 
     def lattices(
         self, encoded: Encoded, penalties: Floats | None = None, first_number: int = 0
@@ -99,8 +112,8 @@ class ChainForm:
         }
 
     @classmethod
-    def restored(cls, state: State) -> "ChainForm":
-        kinds: dict[str, type[GivenIndex | TokenIndex]] = {"given": GivenIndex, "templates": TokenIndex}
+    def restored(cls, state: State, kinds: Mapping[str, type[FeatureIndex]]) -> "ChainForm":
+        """`kinds` has the indexes that the tagger can use."""
         index = kinds[state["index"]["kind"]].restored(state["index"])
         tag_set = TagSet.restored(state["tag_set"])
         shape = row_count(index, len(tag_set)), tag_set.stride

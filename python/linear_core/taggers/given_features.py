@@ -23,7 +23,7 @@ class GivenFeatures(Estimator):
 
 
 class GivenIndex:
-    """A `FeatureIndex` of names. With `bare_words`, a token may also be a string: its one feature."""
+    """A `TrainableIndex` of names. With `bare_words`, a token may also be a string: its one feature."""
 
     n_columns: int | None = None
     has_transitions = True
@@ -36,6 +36,9 @@ class GivenIndex:
     def encode(self, sentences: list[Any], first_number: int = 0, grow: bool = False) -> Encoded:
         offsets, rows = given.encode(self.states, sentences, first_number, grow, self._bare_words)
         return Encoded(offsets, FeatureRows(*rows))
+
+    def reader(self) -> None:
+        """Reading the features is most of a call, so there is no quicker way."""
 
     def name(self, feature: int, edge: bool = False) -> str:
         return self.states.name(feature)

@@ -1,22 +1,28 @@
 """The hidden Markov model tagger."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from linear_core._core import tables
+from linear_core._core import hmm, tables
 from linear_core.arrays import stored_array
 from linear_core.estimator import State
 from linear_core.options import real_number
 from linear_core.taggers.base import Sentences, Tagger
-from linear_core.taggers.corpus import Examples, checked_examples, encode_examples
-from linear_core.taggers.form import ChainForm
+from linear_core.taggers.corpus import Examples, checked_examples
+from linear_core.taggers.form import ChainForm, zero_weights
 from linear_core.taggers.given_features import GivenIndex
-from linear_core.taggers.hmm_estimates import Counts, estimate
 from linear_core.taggers.known_weights import TagWeights, Weights, known_form
-from linear_core.taggers.token_index import TokenIndex
+from linear_core.taggers.tag_set import TagSet
+from linear_core.taggers.word_index import WordIndex
 
-_WORD = "form[0]"
+
+class Counts(NamedTuple):
+    """`emissions` has rows (word, tag, count). `transitions` is [previous tag or start, tag]."""
+
+    emissions: NDArray[np.int64]
+    transitions: NDArray[np.int64]
 
 
 class HMMTagger(Tagger):
@@ -57,7 +63,7 @@ class HMMTagger(Tagger):
     def fit(self, sentences: Sentences, tags: Sentences) -> Self:
         """Count words and pairs of tags."""
         examples = checked_examples(sentences, tags, self.scheme, None, whole=True)
-        return self._count(examples, examples.n_columns, None)
+        return self._count(examples, None)
 
     def partial_fit(self, sentences: Sentences, tags: Sentences) -> Self:
         """Add to the counts: the result is that of one `fit` on all batches."""
@@ -67,48 +73,58 @@ class HMMTagger(Tagger):
         examples = checked_examples(
             sentences, tags, self.scheme, earlier.tag_set if earlier else None, whole=False
         )
-        return self._count(examples, (earlier and earlier.index.n_columns) or examples.n_columns, earlier)
+        return self._count(examples, earlier)
 
-    def _count(self, examples: Examples, n_columns: int, earlier: ChainForm | None) -> Self:
+    def _count(self, examples: Examples, earlier: ChainForm | None) -> Self:
         smoothing = real_number("smoothing", self.smoothing, 0, 1e9)
-        index, gold, n_tags = TokenIndex([_WORD], {}, n_columns), examples.gold, len(examples.tag_set)
-        features = encode_examples(examples, index).states.features
-        words = tables.Strings()
-        transitions = np.zeros((n_tags + 1, n_tags), np.int64)
-        cells, amounts = np.empty(0, np.int64), np.empty(0, np.int64)
-        if earlier is not None and self._counts is not None:
-            words.add(self._counts.words)
-            tags = np.array([examples.tag_set.numbers[tag] for tag in earlier.tag_set.tags])
+        tag_set, n_tags = examples.tag_set, len(examples.tag_set)
+        emissions, transitions = np.empty((0, 3), np.int64), np.zeros((n_tags + 1, n_tags), np.int64)
+        if earlier is None or self._counts is None:
+            index = WordIndex(examples.n_columns, tables.Strings())
+        else:
+            assert isinstance(earlier.index, WordIndex)
+            index = WordIndex(earlier.index.n_columns or 1, earlier.index.words.copy())
+            tags = np.array([tag_set.numbers[tag] for tag in earlier.tag_set.tags])
             transitions[np.append(tags, [n_tags])[:, None], tags] = self._counts.transitions
-            word, tag, amounts = self._counts.emissions.T
-            cells = word * n_tags + tags[tag]
-
-        previous = np.append([n_tags], gold)
-        previous[examples.offsets] = n_tags
-        transitions += np.bincount(previous[:-1] * n_tags + gold, None, transitions.size).reshape(-1, n_tags)
-        numbers = words.add(index.values_of_states()).astype(np.int64)
-        new_cells, new_amounts = np.unique(numbers[features] * n_tags + gold, return_counts=True)
-        cells, which = np.unique(np.append(cells, new_cells), return_inverse=True)
-        totals = np.bincount(which, np.append(amounts, new_amounts)).astype(np.int64)
-        counts = Counts(words.names(), np.column_stack([*np.divmod(cells, n_tags), totals]), transitions)
-        self._fitted, self._counts = estimate(counts, examples.tag_set, n_columns, smoothing), counts
+            emissions = self._counts.emissions.copy()
+            emissions[:, 1] = tags[emissions[:, 1]]
+        words = index.reader().add_words(examples.sentences, len(examples.gold))
+        emissions = hmm.count(
+            words, examples.gold, examples.offsets, emissions, len(index.words), transitions
+        )
+        counts = Counts(emissions, transitions)
+        self._fitted, self._counts = _estimate(index, counts, tag_set, smoothing), counts
         return self
 
     def _state(self) -> State:
         return {"form": self._form.state(), "counts": self._counts and self._counts._asdict()}
 
     def _restore(self, state: State) -> None:
-        form, counts = ChainForm.restored(state["form"]), None
-        if (saved := state["counts"]) is not None:
-            n_tags, words = len(form.tag_set), saved["words"]
+        saved, counts = state["counts"], None
+        form = ChainForm.restored(state["form"], {"words": WordIndex} if saved else {"given": GivenIndex})
+        if isinstance(form.index, WordIndex):
+            n_tags = len(form.tag_set)
             emissions = stored_array("emissions", saved["emissions"], np.int64, (None, 3), (0, 2**53))
             transitions = stored_array(
                 "transitions", saved["transitions"], np.int64, (n_tags + 1, n_tags), (0, 2**53)
             )
-            distinct = tables.Strings()
-            distinct.add(words)
-            for column, size in zip(emissions.T, (len(distinct), n_tags), strict=False):
-                if not np.array_equal(np.unique(column), np.arange(size)) or not emissions[:, 2].all():
+            for column, size in zip(emissions.T, (len(form.index.words), n_tags), strict=False):
+                if column.max(initial=0) != size - 1 or not np.bincount(column).all():
                     raise ValueError("the counts do not fit the words and tags")
-            counts = Counts(distinct.names(), emissions, transitions)
+            if not len(emissions) or not emissions[:, 2].all():
+                raise ValueError("a word has no count")
+            counts = Counts(emissions, transitions)
         self._fitted, self._counts = form, counts
+
+
+def _estimate(index: WordIndex, counts: Counts, tag_set: TagSet, smoothing: float) -> ChainForm:
+    """Adds the clues to `index`."""
+    deepest = index.reader().add_clues()
+    form = ChainForm(index, tag_set, zero_weights(index, tag_set))
+    tag_counts = np.bincount(counts.emissions[:, 1], counts.emissions[:, 2], len(tag_set)).astype(np.float64)
+    hmm.estimate_emissions(
+        counts.emissions, index.clues.to_array(), deepest, tag_counts, smoothing, form.states
+    )
+    imagined = tag_counts * (smoothing * len(tag_set) / tag_counts.sum())
+    hmm.estimate_steps(counts.transitions, tag_set.mask(), imagined.astype(np.float32), form.transitions)
+    return form

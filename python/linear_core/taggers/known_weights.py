@@ -7,7 +7,7 @@ import numpy as np
 
 from linear_core.options import real_number
 from linear_core.taggers.form import LARGEST_WEIGHT, ChainForm, zero_weights
-from linear_core.taggers.rows import FeatureIndex
+from linear_core.taggers.rows import TrainableIndex
 from linear_core.taggers.tag_set import tag_set_without_data
 
 Weights = Mapping[Any, Mapping[str, float]]
@@ -15,7 +15,7 @@ TagWeights = Mapping[Any, float] | None
 
 
 def known_form(
-    index: FeatureIndex,
+    index: TrainableIndex,
     weights: Weights,
     transitions: Any,
     start: TagWeights,

@@ -72,6 +72,6 @@ def _with_features(form: ChainForm, features: NDArray[np.integer[Any]]) -> tuple
         features[is_state].astype(np.int32),
         (features[~is_state] - len(form.states)).astype(np.int32),
     )
-    rows, index = form.rows_of(states, edges), form.index.selected(states, edges, forget=True)
+    rows, index = form.rows_of(states, edges), form.trainable.selected(states, edges, forget=True)
     weights = np.take(form.weights, rows, 0, zero_weights(index, form.tag_set), "clip")
     return replace(form, index=index, weights=weights), rows

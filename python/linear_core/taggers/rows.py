@@ -1,5 +1,6 @@
 """Sentences as rows of feature ids, and the interface of the indexes that make them."""
 
+from collections.abc import Sized
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -46,14 +47,36 @@ class Encoded(NamedTuple):
 class FeatureIndex(Protocol):
     """The features that a tagger knows, numbered. An index grows only before a tagger adopts it."""
 
-    states: "tables.Strings"
-    edges: "tables.Strings"
     n_columns: int | None
+
+    @property
+    def states(self) -> Sized: ...
+
+    @property
+    def edges(self) -> Sized: ...
+
+    def encode(self, sentences: list[Any], first_number: int = 0) -> Encoded: ...
+
+    def reader(self) -> object | None:
+        """New scratch from which a `lattice.Decoder` gets one sentence's rows, if there is such a thing."""
+
+    def name(self, feature: int, edge: bool = False) -> str: ...
+
+    def freeze(self) -> None:
+        """Prepare for prediction. The index must not grow after this."""
+
+    def state(self) -> State: ...
+
+    @classmethod
+    def restored(cls, state: State) -> Self: ...
+
+
+class TrainableIndex(FeatureIndex, Protocol):
+    """One whose features are found in training sentences, or given by name, and can be dropped again."""
+
     has_transitions: bool
 
     def encode(self, sentences: list[Any], first_number: int = 0, grow: bool = False) -> Encoded: ...
-
-    def name(self, feature: int, edge: bool = False) -> str: ...
 
     def combined_states(self) -> Ids:
         """The state features that join several values, such as a pair of words."""
@@ -63,11 +86,6 @@ class FeatureIndex(Protocol):
 
     def selected(self, states: Ids, edges: Ids, forget: bool = False) -> Self:
         """A new index of just these features, in this order. With `forget`, the others leave no trace."""
-
-    def freeze(self) -> None:
-        """Prepare for prediction. The index must not grow after this."""
-
-    def state(self) -> State: ...
 
 
 class GrowingRows:
@@ -110,7 +128,7 @@ def chosen_strings(strings: "tables.Strings", ids: Ids) -> "tables.Strings":
     return chosen
 
 
-def copied(index: FeatureIndex) -> FeatureIndex:
+def copied(index: TrainableIndex) -> TrainableIndex:
     return index.selected(
         np.arange(len(index.states), dtype=np.int32), np.arange(len(index.edges), dtype=np.int32)
     )

@@ -155,9 +155,11 @@ def _numbered(
     flat: list[Any], offsets: Offsets, scheme: str | None, earlier: TagSet | None
 ) -> tuple[TagSet, Ids]:
     seen, gold = labels.number_items(flat, token_place(offsets))
-    tags = sorted_tags(seen, [] if earlier is None else earlier.tags)
-    numbers = {tag: number for number, tag in enumerate(tags)}
-    gold = np.array([numbers[tag] for tag in seen.tolist()], np.int32)[gold]
+    tags = seen.tolist()
+    if earlier is not None:
+        tags = sorted_tags(seen, earlier.tags)
+        numbers = {tag: number for number, tag in enumerate(tags)}
+        gold = np.array([numbers[tag] for tag in seen.tolist()], np.int32)[gold]
     if scheme == "auto":
         scheme = _recognised(tags, gold, offsets, earlier)
     return TagSet(tags, scheme, earlier is None or earlier.enforced), gold

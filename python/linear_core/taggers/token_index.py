@@ -10,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import tables
+from linear_core._core import keys, tables
 from linear_core._core import templates as compiled
+from linear_core._core import words as normal_forms
 from linear_core.arrays import Ids
 from linear_core.estimator import State
 from linear_core.limits import MAX_PHRASE_WORDS, MAX_TEMPLATES, MAX_TOKEN_COLUMNS
@@ -20,7 +21,6 @@ from linear_core.taggers.plan import Plan
 from linear_core.taggers.rows import Encoded, FeatureRows, chosen_strings
 from linear_core.taggers.template_syntax import parse_templates
 
-_SHIFTS = np.array([0, 7, 14, 21], np.int32)
 _MOST_VALUES = 2**28 - 1  # the id after the last stands for an unknown value
 _MEMO_FEATURES = 100_000
 _MEMO_WORDS = 12_000
@@ -29,7 +29,7 @@ _Tables = tuple["tables.Strings", "tables.Strings", "tables.Strings"]
 
 
 class TokenIndex:
-    """A `FeatureIndex` over templates. `known` holds the tables of values, state keys and edge keys."""
+    """A `TrainableIndex` over templates. `known` holds the tables of values, state keys and edge keys."""
 
     def __init__(
         self,
@@ -72,16 +72,14 @@ class TokenIndex:
             self._tokens_to_memo = waiting if waiting > 0 else None
             if waiting <= 0:
                 self._remember_words()
+                self._program.settled = True
         return Encoded(offsets, FeatureRows(*states), edges and FeatureRows(*edges))
 
-    def name(self, feature: int, edge: bool = False) -> str:
-        return compiled.feature_name(
-            self._families, self._values, self.edges if edge else self.states, feature
-        )
+    def reader(self) -> "compiled.Run":
+        return compiled.Run(self._program, False)
 
-    def values_of_states(self) -> list[str]:
-        """The values in the keys of all state features, in order."""
-        return list(map(self._values.names().__getitem__, _Keys(self.states).values.tolist()))
+    def name(self, feature: int, edge: bool = False) -> str:
+        return keys.feature_name(self._families, self._values, self.edges if edge else self.states, feature)
 
     def combined_states(self) -> Ids:
         return np.flatnonzero(self.states.to_arrays()[1] > len(_key(0, [0]))).astype(np.int32)
@@ -90,14 +88,15 @@ class TokenIndex:
         return self.states.add([self._key_of(name) for name in names])
 
     def selected(self, states: Ids, edges: Ids, forget: bool = False) -> Self:
-        keys = [chosen_strings(self.states, states), chosen_strings(self.edges, edges)]
+        kept = [chosen_strings(self.states, states), chosen_strings(self.edges, edges)]
         used = np.full(len(self._values), not forget)
         if forget:
-            parts = list(map(_Keys, keys))
-            used[parts[0].values] = used[parts[1].values] = True
-            keys = [part.renumbered(np.cumsum(used, dtype=np.int32) - 1) for part in parts]
+            for table in kept:
+                used[self._parts(table, len(table))[0]] = True
+            numbers = np.cumsum(used, dtype=np.int32) - 1
+            kept = [tables.Strings.from_arrays(*keys.renumbered(table, numbers)) for table in kept]
         values = chosen_strings(self._values, np.flatnonzero(used).astype(np.int32))
-        return type(self)(self._lines, self._word_lists, self.n_columns, (values, keys[0], keys[1]))
+        return type(self)(self._lines, self._word_lists, self.n_columns, (values, kept[0], kept[1]))
 
     def freeze(self) -> None:
         self._tokens_to_memo = _TOKENS_BEFORE_MEMO
@@ -119,20 +118,22 @@ class TokenIndex:
         index = cls(
             list(state["templates"]), dict(state["word_lists"]), state["n_columns"], (values, states, edges)
         )
-        sizes = np.array([4 * len(pieces) - 2 for pieces in index._families])
         for table in (states, edges):
-            keys = _Keys(table)
-            if (keys.sizes != sizes[keys.families]).any() or keys.values.max(initial=-1) >= len(values):
-                raise ValueError("a feature's key does not fit its template")
+            index._parts(table, len(table))
         return index
 
     def _remember_words(self) -> None:
         """Remember the slots of the words whose features come first, which are the most frequent."""
         families, self._word_families = self._word_families, []
         if families:
-            keys = _Keys(self.states, np.arange(min(len(self.states), _MEMO_FEATURES), dtype=np.int32))
-            words = keys.values[np.repeat(np.isin(keys.families, families), keys.sizes // 4)]
+            values, owners = self._parts(self.states, _MEMO_FEATURES)
+            words = values[np.isin(owners, families)]
             self._program.remember(list(map(self._values.name, words[:_MEMO_WORDS].tolist())))
+
+    def _parts(self, table: "tables.Strings", most: int) -> tuple[Ids, Ids]:
+        """Checks the first keys, and gives all their values and the family of each."""
+        widths = np.array([len(pieces) - 1 for pieces in self._families], np.int32)
+        return keys.parts(table, widths, len(self._values), most)
 
     def _tables(self) -> dict[str, "tables.Strings"]:
         return {"values": self._values, "states": self.states, "edges": self.edges}
@@ -141,7 +142,7 @@ class TokenIndex:
         """The keys of all beginnings of listed phrases, and which of them are whole phrases."""
         whole: dict[str, bool] = {}
         for number, (name, entries) in enumerate(self._word_lists.items()):
-            for entry in compiled.lower_case(entries):
+            for entry in map(normal_forms.lower_case, entries):
                 words = entry.split()
                 if len(words) > MAX_PHRASE_WORDS:
                     raise ValueError(f"word list {name!r} has an entry of more than {MAX_PHRASE_WORDS} words")
@@ -174,27 +175,3 @@ def _key(family: int, values: Iterable[int]) -> str:
         *(value >> shift & 127 for value in values for shift in (0, 7, 14, 21)),
     ]
     return bytes(digits).decode()
-
-
-def _value_id(code: Any) -> Any:
-    """From four bytes of a key read as one number, for an array of such."""
-    return code & 0x7F | code >> 1 & 0x3F80 | code >> 2 & 0x1FC000 | code >> 3 & 0xFE00000
-
-
-class _Keys:
-    """Keys of a table, taken apart."""
-
-    def __init__(self, table: "tables.Strings", ids: Ids | None = None) -> None:
-        self._text, self.sizes = (table if ids is None else chosen_strings(table, ids)).to_arrays()
-        if (self.sizes % 4 != 2).any() or self._text.max(initial=0) > 127:
-            raise ValueError("a feature's key is malformed")
-        starts = np.cumsum(self.sizes, dtype=np.int64) - self.sizes
-        self.families = self._text[starts] | self._text[starts + 1].astype(np.int32) << 7
-        self._is_value = np.ones(len(self._text), bool)
-        self._is_value[starts] = self._is_value[starts + 1] = False
-        self.values: Ids = _value_id(self._text[self._is_value].view("<i4"))
-
-    def renumbered(self, numbers: Ids) -> "tables.Strings":
-        text = self._text.copy()
-        text[self._is_value] = (numbers[self.values][:, None] >> _SHIFTS & 127).ravel()
-        return tables.Strings.from_arrays(text, self.sizes)

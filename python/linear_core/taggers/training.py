@@ -166,7 +166,7 @@ class _State:
             lag,
             form.tag_set.mask(),
             len(form.states),
-            form.index.has_transitions,
+            form.trainable.has_transitions,
             _costs(form.tag_set, recipe),
             _dropout(self.corpus.counts, self.run.epochs),
         )

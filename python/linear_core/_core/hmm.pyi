@@ -1,0 +1,19 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.arrays import Floats, Ids, Offsets
+
+_Counts = NDArray[np.int64]
+
+def count(
+    words: Ids, tags: Ids, offsets: Offsets, earlier: _Counts, n_words: int, transitions: _Counts
+) -> _Counts: ...
+def estimate_steps(counts: _Counts, mask: Floats, imagined: Floats, weights: Floats) -> None: ...
+def estimate_emissions(
+    cells: _Counts,
+    tree: Ids,
+    deepest: Ids,
+    tag_counts: NDArray[np.float64],
+    smoothing: float,
+    weights: Floats,
+) -> None: ...

@@ -1,0 +1,78 @@
+"""The features of an HMM: its words, and for all others the clues in their spelling. See clues.pyx."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from linear_core._core import clues, tables
+from linear_core.arrays import stored_array
+from linear_core.estimator import State
+from linear_core.limits import MAX_TOKEN_COLUMNS
+from linear_core.options import whole_number
+from linear_core.taggers.rows import Encoded, FeatureRows
+
+
+class WordIndex:
+    """A `FeatureIndex`. Of a token with columns, it reads only the word."""
+
+    edges = ()
+
+    def __init__(self, n_columns: int, words: "tables.Strings") -> None:
+        self.n_columns: int | None = whole_number(
+            "the number of columns of a token", n_columns, 1, MAX_TOKEN_COLUMNS
+        )
+        self.words, self.spellings, self.clues = words, tables.Strings(), tables.Pairs()
+
+    @property
+    def states(self) -> range:
+        return range(1 + len(self.clues) + len(self.words))
+
+    def encode(self, sentences: list[Any], first_number: int = 0) -> Encoded:
+        offsets, starts, features = self.reader().encode(sentences, first_number)
+        return Encoded(offsets, FeatureRows(starts, features, None))
+
+    def reader(self) -> "clues.Reader":
+        return clues.Reader(self)
+
+    def name(self, feature: int, edge: bool = False) -> str:
+        """As the template that gives the same feature would write it."""
+        if feature > len(self.clues):
+            return f"form[0]={self.words.name(feature - len(self.clues) - 1)}"
+        steps: list[int] = []  # from the clue up to the root
+        while feature:
+            feature, step = self.clues.pair(feature - 1)
+            steps.append(step)
+        if not steps:
+            return "bias"
+        letters = "".join(chr(step) for step in steps if 0 <= step < clues.LAST_STEP)
+        if steps[-1] < 0:
+            shape = self.spellings.name(-1 - steps[-1])
+            return (
+                f"shape[0]|suffix{len(steps) - 1}[0]={shape}|{letters}" if steps[1:] else f"shape[0]={shape}"
+            )
+        if steps[0] < 0:
+            return f"lower[0]={self.spellings.name(-1 - steps[0])}"
+        return f"prefix{len(steps)}[0]={letters[::-1]}"
+
+    def freeze(self) -> None:
+        """Words need no preparing."""
+
+    def state(self) -> State:
+        return {
+            "kind": "words",
+            "n_columns": self.n_columns,
+            "words": self.words.to_arrays(),
+            "spellings": self.spellings.to_arrays(),
+            "clues": self.clues.to_array(),
+        }
+
+    @classmethod
+    def restored(cls, state: State) -> Self:
+        index = cls(state["n_columns"], tables.Strings.from_arrays(*state["words"]))
+        index.spellings = tables.Strings.from_arrays(*state["spellings"])
+        pairs = stored_array("clues", state["clues"], np.int32, (None, 2))
+        stored_array("clues", pairs[:, 1], np.int32, (None,), (-len(index.spellings), clues.LAST_STEP))
+        if ((pairs[:, 0] < 0) | (pairs[:, 0] > np.arange(len(pairs)))).any():
+            raise ValueError("a clue comes before its parent")
+        index.clues = tables.Pairs.from_array(pairs)
+        return index
