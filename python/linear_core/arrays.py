@@ -33,6 +33,8 @@ def plain(array: NDArray[Any], dtype: type[_Scalar]) -> NDArray[_Scalar]:
         and flags.aligned
     ):
         return array
+    if array.dtype.kind in "iu":  # a cast of integers never warns, and saying so is slow
+        return np.array(array, dtype, order="C")
     with np.errstate(over="ignore"):
         return np.array(array, dtype, order="C")
 

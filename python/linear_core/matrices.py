@@ -100,17 +100,16 @@ def as_rows(X: Any) -> Rows:
     if X.format != "csr":
         X = _to_csr(X)
     n_rows, n_columns = shape
-    starts, features = plain(X.indptr, np.int64), X.indices
-    if starts.shape != (n_rows + 1,) or features.ndim != 1 or features.shape != X.data.shape:
+    starts, features, values = plain(X.indptr, np.int64), X.indices, X.data
+    if starts.shape != (n_rows + 1,) or features.ndim != 1 or features.shape != values.shape:
         raise ValueError("X's data, indices and indptr do not have the lengths of its shape: rebuild it")
-    if starts[0] != 0 or starts[-1] > len(features) or np.count_nonzero(starts[1:] < starts[:-1]):
-        wrong = np.append(starts[0] != 0, (starts[1:] < starts[:-1]) | (starts[1:] > len(features)))
-        raise ValueError(f"X has a row pointer out of range at indptr[{wrong.argmax()}]: rebuild the matrix")
-    features = features[: starts[-1]]
+    if (wrong := loops.first_bad_pointer(starts, len(features))) >= 0:
+        raise ValueError(f"X has a row pointer out of range at indptr[{wrong}]: rebuild the matrix")
+    if (size := starts.item(-1)) < len(features):
+        features, values = features[:size], values[:size]
     if features.dtype != np.int32:
         features = features.clip(-1, n_columns)  # so that no bad index wraps round to a good one
-    values = as_float32(X.data[: starts[-1]], "X")
-    return Rows(values, plain(features, np.int32), starts, n_rows, n_columns)
+    return Rows(as_float32(values, "X"), plain(features, np.int32), starts, n_rows, n_columns)
 
 
 def checked_rows(X: Any, n_jobs: int | None = 1) -> CheckedRows:
@@ -130,12 +129,13 @@ def checked_rows(X: Any, n_jobs: int | None = 1) -> CheckedRows:
 
 def as_float32(values: NDArray[Any], name: str) -> Floats:
     """A C-ordered float32 array, in which values beyond float32 have become infinite."""
+    if values.dtype == np.float32:
+        return plain(values, np.float32)
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers")
     if values.dtype.kind not in "fiubO" or (values.dtype.kind == "O" and str in set(map(type, values.flat))):
         raise ValueError(f"{name} must hold numbers: for strings use TextClassifier or a featurizer")
-    if values.dtype != np.float32:
-        memory.require(4 * values.size, f"{name} as float32", "give float32, or fewer rows at a time")
+    memory.require(4 * values.size, f"{name} as float32", "give float32, or fewer rows at a time")
     return plain(values, np.float32)
 
 

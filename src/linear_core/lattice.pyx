@@ -30,7 +30,7 @@ from linear_core.vector cimport LANES
 cdef enum:
     # Handing the GIL over would take longer than tagging so many tokens, and so many cells.
     SHORT_SENTENCE = 128
-    SHORT_WORK = 1 << 20
+    FEW_CELLS = 1 << 14
 
 cdef object empty = np.empty
 cdef object INT32 = np.dtype(np.int32), FLOAT32 = np.dtype(np.float32)
@@ -38,6 +38,9 @@ cdef object INT32 = np.dtype(np.int32), FLOAT32 = np.dtype(np.float32)
 
 class LatticeError(ValueError):
     """A sequence cannot be decoded. The arguments are its number and the reason."""
+
+    def __str__(self):
+        return f"{self.args[1]}: check emissions and transitions"
 
 
 @cython.final
@@ -68,14 +71,15 @@ cdef class Transitions:
         return True
 
 
-def one_sequence(emissions, table, start, end, Py_ssize_t most_states):
-    """The `Sequences` of arrays that need no conversion and whose shapes agree, or else None."""
+def one_sequence(emissions, table, start, end, Py_ssize_t most_states, convert):
+    """The `Sequences` of arrays that need no conversion and whose shapes agree, or else that of `convert`."""
     cdef Reals given = Reals(NULL, False, -1, 0)
-    if not is_plain(emissions, &given) or given.rows < 0 or given.columns > most_states:
-        return None
     cdef Transitions transitions = Transitions.__new__(Transitions)
-    if not transitions.read(table, start, end, given.columns):
-        return None
+    if not (
+        is_plain(emissions, &given) and given.rows >= 0 and given.columns <= most_states
+        and transitions.read(table, start, end, given.columns)
+    ):
+        return convert(emissions, table, start, end)
     cdef Sequences self = Sequences.__new__(Sequences)
     self.transitions, self.lattice, self.owners = transitions, transitions.chain.lattice, emissions
     self.given, self.count, self.whole[1], self.offsets = given, 1, given.rows, self.whole
@@ -246,6 +250,9 @@ cdef class Sequences:
     cdef paths_and_scores(self, double* scores):
         result = empty(self.offsets[self.count], INT32)
         cdef int32_t* paths = <int32_t*>data_of(result, 4)
+        if self.offsets[self.count] * self.lattice.n_tags * self.lattice.stride < FEW_CELLS:
+            self.decode(paths, scores)
+            return result
         with nogil:
             self.decode(paths, scores)
         return result
@@ -390,7 +397,7 @@ cdef class Decoder:
         self.lattices.offsets = self.lattices.whole
         self.reader, self.tags = reader, tags
         self.read = <ReadSentence>PyCapsule_GetPointer(reader.capsule, "ReadSentence")
-        self.longest = min(SHORT_SENTENCE, SHORT_WORK // len(tags) ** 2)
+        self.longest = min(SHORT_SENTENCE, 64 * FEW_CELLS // len(tags) ** 2)
 
     def best_tags(self, tokens):
         """None for anything but a short list or tuple that has a path."""

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
+from linear_core.borrowed cimport data_of
 from linear_core.rows cimport (
     Matrix, Row, add_to_total, all_finite, dense_dot, matrix_of, next_row, prefetch_entries,
     row_after, row_at, row_in_bounds, score_row,
@@ -39,6 +40,18 @@ cdef inline bint has_negative(Row row) noexcept nogil:
     for j in range(row.count):
         largest = max(largest, bits[j])
     return largest > 0x80000000U
+
+
+def first_bad_pointer(starts, int64_t size):
+    """Where row pointers do not start at 0, fall, or pass `size`; or -1."""
+    cdef const int64_t* pointers = <int64_t*>data_of(starts, 8)
+    cdef Py_ssize_t i
+    if pointers[0] != 0:
+        return 0
+    for i in range(1, len(starts)):
+        if not pointers[i - 1] <= pointers[i] <= size:
+            return i
+    return -1
 
 
 def inspect(rows, Py_ssize_t start, Py_ssize_t stop, float[::1] squared_norms, bint distinct):

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
+from linear_core.borrowed cimport data_of
 from linear_core.vector cimport LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_sum
 from linear_core.weights cimport (
     BLOCK, CACHE_LINE_FLOATS, ROWS_AHEAD, Wanted, add_scores, add_to_rows, add_wide_scores, prefetch_row,
@@ -32,20 +33,10 @@ ctypedef struct Row:
 
 cdef inline Matrix matrix_of(rows) except *:
     """Borrow the arrays of a `matrices.Rows`, which must outlive the result."""
-    cdef const float[::1] values = rows.values
-    cdef const int32_t[::1] features = rows.features
-    cdef const int64_t[::1] starts
-    cdef Matrix matrix
-    matrix.values, matrix.features, matrix.starts = NULL, NULL, NULL
-    if values.shape[0]:
-        matrix.values, matrix.features = &values[0], &features[0]
-    if rows.starts is not None:
-        starts = rows.starts
-        matrix.starts = &starts[0]
-    matrix.n_rows = rows.n_rows
-    matrix.n_columns = rows.n_columns
-    matrix.size = values.shape[0]
-    return matrix
+    return Matrix(
+        <float*>data_of(rows.values, 4), <int32_t*>data_of(rows.features, 4),
+        <int64_t*>data_of(rows.starts, 8), rows.n_rows, rows.n_columns, len(rows.values),
+    )
 
 
 cdef inline Row row_at(const Matrix* matrix, Py_ssize_t i) noexcept nogil:

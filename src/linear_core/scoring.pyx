@@ -11,6 +11,7 @@ from linear_core.analysis cimport Analysis, Workspace, add_row, analysis_of, rel
 from linear_core.borrowed cimport data_of
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList, documents_of
+from linear_core.link cimport Link, link_of, write_probabilities
 from linear_core.tally cimport SpareCounters, borrow_counters, release_spare, return_counters
 from linear_core.text_view cimport TextView, view_text
 from linear_core.weights cimport add_scores
@@ -31,6 +32,8 @@ cdef class Scorer:
     cdef const float[:, ::1] weights
     cdef const float[::1] bias
     cdef Py_ssize_t outputs
+    cdef object calibration, shape
+    cdef Link link
     # Used only while the GIL is held.
     cdef Workspace work
     cdef Buffer sums
@@ -122,6 +125,23 @@ cdef class Scorer:
         if self.score_short(text) == NULL:
             return None
         memcpy(target, self.sums.data, self.outputs * sizeof(float))
+        return result
+
+    def set_calibration(self, calibration, bint multilabel):
+        cdef Link link = link_of(calibration, multilabel)
+        if link.n_outputs != self.outputs:
+            raise ValueError("the calibration does not fit the outputs")
+        self.calibration, self.link, self.shape = calibration, link, (1, link.width)
+
+    def probabilities_of_one(self, texts):
+        """[1, classes] for a list of one short string, once there is a calibration; or None."""
+        if self.calibration is None or type(texts) is not list or len(<list>texts) != 1:
+            return None
+        text, result = (<list>texts)[0], empty(self.shape)
+        cdef double* target = <double*>data_of(result, 8)
+        if self.score_short(text) == NULL:
+            return None
+        write_probabilities(&self.link, <float*>self.sums.data, target)
         return result
 
     def best(self, text):

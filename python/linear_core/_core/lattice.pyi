@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,5 +43,10 @@ class Decoder:
     def best_tags(self, tokens: object) -> list[Any] | None: ...
 
 def one_sequence(
-    emissions: object, table: object, start: object, end: object, most_states: int
-) -> Sequences | None: ...
+    emissions: object,
+    table: object,
+    start: object,
+    end: object,
+    most_states: int,
+    convert: Callable[..., Sequences],
+) -> Sequences: ...

@@ -2,6 +2,7 @@ from linear_core.arrays import Floats, Ids, Offsets
 from linear_core.labels import Doubles, Targets
 from linear_core.matrices import CheckedRows, Rows
 
+def first_bad_pointer(starts: Offsets, size: int) -> int: ...
 def inspect(
     rows: Rows, start: int, stop: int, squared_norms: Floats, distinct: bool
 ) -> tuple[int, bool, bool]: ...

@@ -146,14 +146,15 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
-    parser, commands = _parsers()
+    parser, commands = _parsers(argv[0] if argv else "")
     if not argv or argv[0] not in commands:
         return parser.parse_args(argv)
     # Only this method lets an option stand between MODEL and FILE, and it takes no subcommands.
     return commands[argv[0]].parse_intermixed_args(argv[1:], argparse.Namespace(command=argv[0]))
 
 
-def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
+def _parsers(wanted: str) -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
+    """Options that commands share are slow to add, so only the `wanted` command gets them."""
     common: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter}
     parser = _Parser(
         prog="linear-core",
@@ -188,8 +189,6 @@ def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentP
     sub.add_argument("--no-score", action="store_true", help="skip the held-out score and its extra fit")
     sub.add_argument("--stream", action="store_true", help="for texts that do not fit in memory")
     sub.add_argument("--passes", type=_positive, metavar="N", help="over the data, with --stream")
-    _add_reading(sub)
-    _add_training(sub)
 
     sub = command("predict", "add the model's answer to each row", "MODEL [FILE]")
     add = sub.add_argument
@@ -200,17 +199,13 @@ def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentP
     add("--threshold", type=_probability, metavar="P", help="least probability to keep a row, or to answer")
     add("--rows-only", action="store_true", help="with --keep, add nothing to the rows")
     add("--no-escape", action="store_true", help="leave cells that a spreadsheet would run as formulas")
-    _add_reading(sub, labelled=False)
 
     sub = command("eval", "measure a model on labelled data", "MODEL DATA")
     sub.add_argument("--report", metavar="FILE", help="also write a self-contained HTML page")
-    _add_reading(sub)
 
     sub = command("cv", "cross-validate, and list rows that may be mislabelled", "DATA")
     sub.add_argument("--folds", type=_folds, default=5, metavar="N", help="(default: 5)")
     sub.add_argument("--suspects", type=_count, metavar="N", help="how many (default: 20, in JSON 100)")
-    _add_reading(sub)
-    _add_training(sub)
 
     sub = command("explain", "show why a text gets its answer", "MODEL [TEXT ...]", jobs=False)
     add = sub.add_argument
@@ -220,7 +215,6 @@ def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentP
     add("--token", type=_positive, metavar="N", help="of a tagger, explain only the Nth token")
     add("--top", type=_count, default=10, metavar="N", help="features to list (default: 10)")
     add("--color", choices=["auto", "always", "never"], default="auto")
-    _add_reading(sub, labelled=False)
 
     sub = command("info", "describe a model and its strongest features", "MODEL", jobs=False)
     sub.add_argument("--top", type=_count, default=10, metavar="N", help="features a class (default: 10)")
@@ -229,5 +223,8 @@ def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentP
     sub.add_argument("-o", "--output", required=True, metavar="SMALL", help="replaced if it exists")
     sub.add_argument("--size", type=_size, help="the most that the file may take, such as 500KB or 2MB")
     sub.add_argument("--test", metavar="FILE", help="labelled data on which to compare the two")
-    _add_reading(sub)
+    if wanted in commands.choices and wanted != "info":
+        _add_reading(commands.choices[wanted], labelled=wanted not in ("predict", "explain"))
+    if wanted in ("train", "cv"):
+        _add_training(commands.choices[wanted])
     return parser, commands.choices

@@ -1,5 +1,6 @@
 """A classifier's answers as the fields that `predict` adds to each row."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,11 @@ from linear_core.escaping import printable
 _STEPS = 10_000
 
 
+@functools.cache
+def _probability(step: int) -> str:
+    return f"{step / _STEPS:.4f}"
+
+
 class FieldSpeller:
     """Spells labels and probabilities by look-up, which is several times faster than formatting each."""
 
@@ -21,7 +27,6 @@ class FieldSpeller:
         spell = to_json if as_json else lambda label: printable(str(label))
         self._names = np.array([*map(spell, classes), "null" if as_json else ""], object)
         self._columns = {label: column for column, label in enumerate([*classes, None])}
-        self._probabilities = np.array([f"{step / _STEPS:.4f}" for step in range(_STEPS + 1)], object)
 
     def fields(self, answers: Answers) -> Fields:
         name = "probability" if answers.are_probabilities else "score"
@@ -58,8 +63,7 @@ class FieldSpeller:
     def _numbers(self, answers: Answers, values: NDArray[Any]) -> list[str]:
         if not answers.are_probabilities:
             return [f"{value:.4f}" for value in values.tolist()]
-        spelled: list[str] = self._probabilities[np.rint(values * _STEPS).astype(np.intp)].tolist()
-        return spelled
+        return list(map(_probability, np.rint(values * _STEPS).astype(np.intp).tolist()))
 
     def _listed(self, items: Sequence[str]) -> str:
         return f"[{', '.join(items)}]" if self._as_json else self._separator.join(items)

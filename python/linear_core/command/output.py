@@ -7,7 +7,6 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 from typing import IO
 
 from linear_core.atomic import replacing
@@ -27,11 +26,14 @@ def _identity(path: str, stream: IO[str]) -> tuple[int, int] | None:
 def check_output(path: str, *inputs: str | None) -> None:
     """Refuse, before any work is done, an output that is an input or has nowhere to go."""
     target = _identity(path, sys.stdout)
+    folder = os.path.dirname(os.path.realpath(path))
     for given in filter(None, inputs):
-        is_inside = path != "-" and Path(given).resolve() in Path(path).resolve().parents
+        is_inside = path != "-" and os.path.join(folder, "").startswith(
+            os.path.join(os.path.realpath(given), "")
+        )
         if is_inside or (target and target == _identity(given, sys.stdin)):
             raise ValueError(f"the output would change the input {given}; write it somewhere else")
-    if path != "-" and (os.path.isdir(path) or not Path(path).resolve().parent.is_dir()):
+    if path != "-" and (os.path.isdir(path) or not os.path.isdir(folder)):
         raise OSError(errno.EINVAL, "give the name of a file in a folder that exists", path)
 
 

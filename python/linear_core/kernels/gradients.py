@@ -145,7 +145,7 @@ def _numbers(name: str, values: Any, limit: int) -> Ids:
     array: NDArray[Any] = np.asarray(values)
     if array.ndim != 1 or array.dtype.kind not in "fiub":
         raise ValueError(f"{name} must be a list of whole numbers from 0 to {limit - 1}")
-    if array.dtype.kind in "iu" and array.size and array.min() >= 0 and array.max() < limit:
+    if array.dtype.kind in "iu" and not np.count_nonzero(array.astype(np.uint64) >= limit):
         return plain(array, np.int32)
     sound = (array >= 0) & (array < limit)
     if array.dtype.kind == "f":

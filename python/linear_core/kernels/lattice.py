@@ -28,20 +28,14 @@ def viterbi(
     `emissions` is [steps, states]. `transitions` is [previous, next], or [steps - 1, previous, next] for a
     table a step. `-inf` forbids. Of equal paths, the one with the lowest states from the end back wins.
     """
-    try:
-        return _one_sequence(emissions, transitions, start, end).best_path()
-    except lattice.LatticeError as error:
-        raise _unsolved(error) from None
+    return lattice.one_sequence(emissions, transitions, start, end, MAX_TAGS, _converted).best_path()
 
 
 def forward_backward(
     emissions: ArrayLike, transitions: ArrayLike, start: ArrayLike | None = None, end: ArrayLike | None = None
 ) -> tuple[Floats, float]:
     """P(state at t) as [steps, states], and the log of the sum of exp(score) over all paths."""
-    try:
-        return _one_sequence(emissions, transitions, start, end).marginals()
-    except lattice.LatticeError as error:
-        raise _unsolved(error) from None
+    return lattice.one_sequence(emissions, transitions, start, end, MAX_TAGS, _converted).marginals()
 
 
 def viterbi_nbest(
@@ -53,12 +47,9 @@ def viterbi_nbest(
 ) -> tuple[Ids, NDArray[np.float64]]:
     """The `n` best paths as [paths, steps], best first, and their scores. Fewer if fewer are allowed."""
     emissions = _numbers("emissions", emissions)
-    sequence = _one_sequence(emissions, transitions, start, end)
+    sequence = lattice.one_sequence(emissions, transitions, start, end, MAX_TAGS, _converted)
     n = checked_n_best(n, len(emissions))
-    try:
-        paths, scores = zip(*sequence.n_best(0, n), strict=True)
-    except lattice.LatticeError as error:
-        raise _unsolved(error) from None
+    paths, scores = zip(*sequence.n_best(0, n), strict=True)
     return np.array(paths), np.array(scores)
 
 
@@ -95,17 +86,12 @@ def viterbi_batch(
         try:
             paths, scores = sequences.best_paths()
         except lattice.LatticeError as error:
-            raise _unsolved(error, "sequence {}: ") from None
+            raise ValueError(f"sequence {error.args[0]}: {error}") from None
         return [paths[a:b] for a, b in itertools.pairwise(own.tolist())], scores
 
     parts = list(map_in_order(decode, cut(offsets, steps_in_a_slice(len(table))), n_jobs))
     totals = np.concatenate([np.empty(0), *(scores for _, scores in parts)])
     return list(itertools.chain.from_iterable(paths for paths, _ in parts)), totals
-
-
-def _unsolved(error: ValueError, place: str = "") -> ValueError:
-    number, reason = error.args
-    return ValueError(f"{place.format(number)}{reason}: check emissions and transitions")
 
 
 def _numbers(name: str, value: object) -> NDArray[Any]:
@@ -159,9 +145,7 @@ def _joined(sequences: Any, n_states: int) -> tuple[NDArray[Any], list[int]]:
     return np.concatenate([np.empty((0, n_states), np.float32), *parts]), list(map(len, parts))
 
 
-def _one_sequence(emissions: object, transitions: object, start: object, end: object) -> "lattice.Sequences":
-    if ready := lattice.one_sequence(emissions, transitions, start, end, MAX_TAGS):
-        return ready
+def _converted(emissions: object, transitions: object, start: object, end: object) -> "lattice.Sequences":
     tables = _numbers("transitions", transitions)
     stepwise = tables.ndim == 3
     shared = _transitions(np.zeros(tables.shape[1:], np.float32) if stepwise else tables, start, end)

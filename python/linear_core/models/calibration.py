@@ -63,12 +63,10 @@ class Calibration:
         )
 
     def probabilities(self, scores: Floats, multilabel: bool) -> Doubles:
-        n_outputs = len(self.offsets)
-        width = 2 if n_outputs == 1 and not multilabel else n_outputs
-        found = probability.of_scores(scores, self.scale, self.shift, n_outputs, width)
+        found = probability.of_scores(scores, self, multilabel)
         if found is not None:
             return found
-        scores = np.array(scores, np.float32, order="C")
+        scores, n_outputs = np.array(scores, np.float32, order="C"), len(self.offsets)
         if scores.ndim != 2 or scores.shape[1] != n_outputs:
             raise ValueError(f"scores has shape {scores.shape}: give (rows, {n_outputs})")
         return self.probabilities(scores, multilabel)

@@ -162,9 +162,8 @@ class LinearClassifier(Estimator):
         self._require_probabilities()
         if len(self.classes_) == 1 and not self.multilabel_:
             return np.ones((len(scores), 1))
-        if self.calibration_ is None and not self.probabilistic:
+        if (calibration := self._link()) is None:
             raise ValueError(f"this {type(self).__name__} was fitted without calibrate=True: fit it again")
-        calibration = self.calibration_ or _uncalibrated(self.form_.n_outputs, self.multilabel_)
         return calibration.probabilities(scores, self.multilabel_)
 
     def accuracy_from_scores(self, scores: Floats, y: Any, sample_weight: Any = None) -> float:
@@ -194,6 +193,12 @@ class LinearClassifier(Estimator):
             ),
             input_tags=InputTags(sparse=True, positive_only=self.nonnegative_input),
         )
+
+    def _link(self) -> Calibration | None:
+        """What turns this model's scores into probabilities, if anything does."""
+        if self.calibration_ is None and self.probabilistic:
+            return _uncalibrated(self.form_.n_outputs, self.multilabel_)
+        return self.calibration_
 
     def _predict_proba(self, X: Any) -> Doubles:
         return self.probabilities_from_scores(self._scores(X))

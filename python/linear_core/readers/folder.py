@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from linear_core.readers.batch import Batch, Reader
 from linear_core.readers.options import ReadOptions
 from linear_core.readers.source import Source
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
 _FILES_AT_ONCE = 256
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
-def _entries(folder: Path) -> list[Path]:
+def _entries(folder: "Path") -> list["Path"]:
     """What a file manager would show, in a fixed order."""
     return sorted(
         path
@@ -21,7 +24,7 @@ def _entries(folder: Path) -> list[Path]:
     )
 
 
-def _files(path: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def _files(path: "Path", above: frozenset["Path"] = frozenset()) -> Iterator["Path"]:
     if not path.is_dir():
         yield path
     elif path.resolve() not in above:  # a link may lead back up
@@ -39,6 +42,8 @@ class FolderReader(Reader):
         self.columns = ["file"]
 
     def batches(self) -> Iterator[Batch]:
+        from pathlib import Path  # slow to import, and no other format needs it
+
         root = Path(self.source.path)
         entries = _entries(root)
         if self.options.labelled:

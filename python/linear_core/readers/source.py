@@ -128,7 +128,7 @@ class Source:
                 if block := "".join([*unfinished, text[:end]]):
                     yield block
                 unfinished, length = [], 0
-            unfinished.append(text[end:])
+            unfinished += [text[end:]] * (end < len(text))  # a list of one is joined without a copy
             length += len(text) - end
             if length > MAX_LINE_CHARACTERS:
                 raise self.error(None, f"a line is over {MAX_LINE_CHARACTERS:,} characters long; split it up")

@@ -192,6 +192,8 @@ class TextClassifier(Estimator):
         return Plan(**{field.name: options[field.name] for field in dataclasses.fields(Plan)})
 
     def _predict_proba(self, X: Any) -> Doubles:
+        if hasattr(self, "_scorer") and (found := self._scorer.probabilities_of_one(X)) is not None:
+            return found
         scores = self._scores(X)
         return self.model_.probabilities_from_scores(scores)
 

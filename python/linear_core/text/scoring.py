@@ -33,7 +33,10 @@ def leaves(features: Featurizer) -> list[tuple[Featurizer, Ids]]:
 
 
 class TextScorer:
-    """`best(text)` is the number of one short string's best class, or -1 where `scores` must be used."""
+    """`best(text)` is the number of one short string's best class, or -1 where `scores` must be used.
+
+    `probabilities_of_one([text])` gives None in such cases.
+    """
 
     def __init__(self, features: Featurizer, model: LinearClassifier) -> None:
         features._require_fitted()
@@ -64,6 +67,9 @@ class TextScorer:
         self._read = fused[0].settings.read if fused else None
         self._scorer = scoring.Scorer([v.analyzer for v in fused], starts, weights, form.bias, form.n_outputs)
         self.best = self._scorer.best if not self._others else lambda _: -1
+        self.probabilities_of_one = self._scorer.probabilities_of_one
+        if not self._others and len(model.classes_) > 1 and (link := model._link()):
+            self._scorer.set_calibration(link, model.multilabel_)
 
     def scores(self, items: Sequence[Any], n_jobs: int | None, progress: bool = False) -> Floats:
         """float32 [items, outputs]"""
