@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.contenders cimport row_bounds
-from linear_core.expected cimport FEW_TAGS, MOST_FOLLOWED, subtract_expected, thin
+from linear_core.expected cimport FEW_TAGS, MOST_FOLLOWED, add_flows, subtract_expected, thin
 from linear_core.feature_rows cimport Rows, add_row_scores, row_rate, rows_of
 from linear_core.lanes cimport first_lanes, keep_lanes, lanes_above
 from linear_core.shuffle cimport mix
@@ -16,9 +16,7 @@ from linear_core.tag_rows cimport (
     add_rows, dot_rows, entries_from, exp_row, largest, multiply_rows, scale_row, softmax_of_sum,
 )
 from linear_core.trellis cimport Lattice, Table, transpose, viterbi
-from linear_core.vector cimport (
-    LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
-)
+from linear_core.vector cimport LANES, prefetch
 from linear_core.weights cimport add_scores, add_to_rows, prefetch_row, value_at
 
 
@@ -350,10 +348,8 @@ cdef class Learner:
         # Row t lists the tags followed into token t, after their number.
         cdef int32_t* followed = <int32_t*>reserve(&self.path, (length + 1) * (stride + 1) * sizeof(int32_t))
         cdef int32_t* tags = followed + 1
-        cdef const float* table
-        cdef float* edge
+        cdef const int32_t* later
         cdef float total
-        cdef vec flow, sums, mass
         followed[0], tags[0], masses[0] = 1, self.entry, 1
         memset(alpha, 0, length * stride * sizeof(float))
         for t in range(length):
@@ -380,16 +376,15 @@ cdef class Learner:
             multiply_rows(alpha, beta, stride, factors)
             scale_row(factors, -1, stride, factors)
             memset(beta, 0, stride * sizeof(float))
+            # Only the tags followed out of this token have anything ahead of them.
+            later = tags + stride if t + 1 < length else <int32_t*>NULL
             for i in range(followed[t * (stride + 1)]):
-                table, edge = self.derived_at(t) + tags[i] * stride, self.gradient_at(t) + tags[i] * stride
-                mass = vec_splat(-alpha[tags[i] - stride] if t > 0 else -1)
-                sums = vec_splat(0)
-                for k from 0 <= k < stride by LANES:
-                    flow = vec_mul(vec_load(table + k), vec_load(ahead + k))
-                    sums = vec_add(sums, flow)
-                    vec_store(edge + k, vec_fma(flow, mass, vec_load(edge + k)))
+                total = add_flows(
+                    self.derived_at(t) + tags[i] * stride, ahead, stride, later,
+                    -alpha[tags[i] - stride] if t > 0 else -1, self.gradient_at(t) + tags[i] * stride,
+                )
                 if t > 0:
-                    beta[tags[i]] = vec_sum(sums)
+                    beta[tags[i]] = total
         return True
 
     cdef inline int update(

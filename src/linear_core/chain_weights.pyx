@@ -11,6 +11,9 @@ from linear_core.vector cimport (
 )
 
 
+cdef enum:
+    RUN = 256  # rows
+
 cpdef enum Limit:
     MOST_REPLICAS = 4
 
@@ -70,6 +73,29 @@ def largest_magnitudes(const float[:, ::1] weights not None):
     return result
 
 
+cdef inline vec shrunk(vec w, vec threshold, vec decay) noexcept nogil:
+    return vec_mul(vec_sub(w, vec_max(vec_min(w, threshold), vec_sub(vec_splat(0), threshold))), decay)
+
+
+cdef void shrink_rows(
+    float* weights, const float* curvature, float* before, Py_ssize_t n_rows, Py_ssize_t stride, float l2,
+    float l1,
+) noexcept nogil:
+    """`settle` for a single replica, whose rates can be found many at a time."""
+    cdef float[RUN] thresholds, decays
+    cdef Py_ssize_t first, i, k, count
+    cdef float rate
+    for first from 0 <= first < n_rows by RUN:
+        count = min(n_rows - first, <Py_ssize_t>RUN)
+        for i in range(count):
+            rate = row_rate(curvature[first + i]) * (curvature[first + i] != 0)
+            thresholds[i], decays[i], before[first + i] = rate * l1, 1 / (1 + rate * l2), curvature[first + i]
+        for i in range(count):
+            for k from 0 <= k < stride by LANES:
+                vec_store(weights + k, shrunk(vec_load(weights + k), vec_splat(thresholds[i]), vec_splat(decays[i])))
+            weights += stride
+
+
 def settle(list replicas not None, list curvatures not None, float[::1] before not None, float l2, float l1):
     """End an epoch: make the replicas' rows equal, and take one proximal step on ½·l2·w² + l1·|w|.
 
@@ -89,7 +115,9 @@ def settle(list replicas not None, list curvatures not None, float[::1] before n
         table, column = replicas[i], curvatures[i]
         weights[i], curvature[i] = &table[0, 0], &column[0]
     with nogil:
-        for row in range(before.shape[0]):
+        if count == 1:
+            shrink_rows(weights[0], curvature[0], &before[0], before.shape[0], stride, l2, l1)
+        for row in range(before.shape[0] if count > 1 else 0):
             seen = 0
             for i in range(count):
                 shares[i] = curvature[i][row] - before[row]
@@ -106,6 +134,6 @@ def settle(list replicas not None, list curvatures not None, float[::1] before n
                 w = zero
                 for i in range(count):
                     w = vec_fma(vec_load(weights[i] + k), vec_splat(shares[i]), w)
-                w = vec_mul(vec_sub(w, vec_max(vec_min(w, threshold), vec_sub(zero, threshold))), decay)
+                w = shrunk(w, threshold, decay)
                 for i in range(count):
                     vec_store(weights[i] + k, w)

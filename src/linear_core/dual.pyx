@@ -37,7 +37,7 @@ cdef enum:
 
 cdef enum:
     LONGEST_STREAK = 5  # a row that k visits in a row left alone is skipped for 2^k - 1 passes
-    POLISH_WORK = 300000  # until a group has done this much work, it aims for POLISH_GAP
+    POLISH_WORK = 200000  # until a group has done this much work, it aims for POLISH_GAP
     FIRST_REVIEW = 8  # passes before the rate of convergence is first judged
 
 cdef double POLISH_GAP = 1e-9

@@ -1,15 +1,18 @@
 """The CRF's expected counts: over all tags where they are few, and over a sample where they are many."""
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from linear_core.tag_rows cimport multiply_rows, scale_row, sum_row
 from linear_core.trellis cimport REGISTERS, Lattice, product
-from linear_core.vector cimport LANES, vec, vec_fma, vec_if_less, vec_load, vec_splat, vec_store, vec_sum
+from linear_core.vector cimport (
+    LANES, vec, vec_add, vec_fma, vec_if_less, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
+)
 
 
 cdef enum:
     FEW_TAGS = 3 * LANES
     MOST_FOLLOWED = 64
+    SCALAR_COST = 11  # tags that vectors cover in the time of one picked out alone
 
 
 cdef inline bint subtract_expected(
@@ -62,6 +65,30 @@ cdef inline bint subtract_expected(
                     vec_fma(mass, vec_load(ahead + k), vec_load(flows + i * stride + k)),
                 )
     return True
+
+
+cdef inline float add_flows(
+    const float* outgoing, const float* ahead, Py_ssize_t stride, const int32_t* listed, float mass,
+    float* flows,
+) noexcept nogil:
+    """flows += mass · outgoing ∘ ahead, and return outgoing · ahead.
+
+    Unless NULL, `listed` has the number of places where `ahead` is not 0, and then those places.
+    """
+    cdef Py_ssize_t k
+    cdef float one, total = 0
+    cdef vec flow, sums = vec_splat(0)
+    if listed != NULL and listed[0] * SCALAR_COST < stride:
+        for k in listed[1:listed[0] + 1]:
+            one = outgoing[k] * ahead[k]
+            total += one
+            flows[k] += mass * one
+        return total
+    for k from 0 <= k < stride by LANES:
+        flow = vec_mul(vec_load(outgoing + k), vec_load(ahead + k))
+        sums = vec_add(sums, flow)
+        vec_store(flows + k, vec_fma(flow, vec_splat(mass), vec_load(flows + k)))
+    return vec_sum(sums)
 
 
 cdef inline void thin(
