@@ -85,6 +85,7 @@ cdef void shrink_rows(
     cdef float[RUN] thresholds, decays
     cdef Py_ssize_t first, i, k, count
     cdef float rate
+    cdef vec w
     for first from 0 <= first < n_rows by RUN:
         count = min(n_rows - first, <Py_ssize_t>RUN)
         for i in range(count):
@@ -92,7 +93,8 @@ cdef void shrink_rows(
             thresholds[i], decays[i], before[first + i] = rate * l1, 1 / (1 + rate * l2), curvature[first + i]
         for i in range(count):
             for k from 0 <= k < stride by LANES:
-                vec_store(weights + k, shrunk(vec_load(weights + k), vec_splat(thresholds[i]), vec_splat(decays[i])))
+                w = shrunk(vec_load(weights + k), vec_splat(thresholds[i]), vec_splat(decays[i]))
+                vec_store(weights + k, w)
             weights += stride
 
 

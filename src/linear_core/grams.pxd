@@ -11,13 +11,13 @@ from linear_core.lookups cimport BATCH, look_up_strings
 from linear_core.marking cimport first_character
 from linear_core.terms cimport GRAM_TERM, Grammar, TermScratch, extend_terms, hashed_term, term_items
 from linear_core.token_list cimport TokenList, token_at, token_size
-from linear_core.vector cimport prefetch, unlikely
+from linear_core.vector cimport prefetch
 
 
 cdef enum:
     CACHED_WORDS = 1 << 16
     LONGEST_CACHED = 48  # bytes
-    COPIED = 24  # terms of a word that are copied however few it has
+    COPIED = 16  # terms of a word that are copied at a time, however few it has
     TOKENS = 256  # at a time
 
 
@@ -179,8 +179,8 @@ cdef inline int add_character_terms(
         terms = extend_terms(&work.terms, total + COPIED) - end
         for i in range(size):
             memcpy(terms + end, sources[i], COPIED * sizeof(int32_t))
-            if unlikely(counts[i] > COPIED):
-                memcpy(terms + end, sources[i], counts[i] * sizeof(int32_t))
+            for j from COPIED <= j < counts[i] by COPIED:
+                memcpy(terms + end + j, sources[i] + j, COPIED * sizeof(int32_t))
             end += counts[i]
             ends[first + i] = end
         work.terms.count = end

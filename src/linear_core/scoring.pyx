@@ -4,16 +4,17 @@ import numpy as np
 
 from libc.float cimport FLT_MAX
 from libc.math cimport fabsf
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from linear_core.analysis cimport Analysis, Workspace, add_row, analysis_of, release_workspace
+from linear_core.analysis cimport Analysis, Workspace, add_row, analysis_of, count_terms, release_workspace
 from linear_core.borrowed cimport data_of
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList, documents_of
 from linear_core.link cimport Link, link_of, write_probabilities
-from linear_core.tally cimport SpareCounters, borrow_counters, release_spare, return_counters
+from linear_core.tally cimport Entries, SpareCounters, borrow_counters, release_spare, return_counters
 from linear_core.text_view cimport TextView, view_text
+from linear_core.weighting cimport is_plain_tfidf, weighed_dot
 from linear_core.weights cimport add_scores
 
 
@@ -66,15 +67,31 @@ cdef class Scorer:
         self, const DocumentList* documents, Py_ssize_t row, Workspace* work, float* sums
     ) except -1 nogil:
         cdef Py_ssize_t i, stride = self.weights.shape[1]
+        cdef Entries* entries = &work.entries
+        cdef Analysis* analysis
+        cdef const float* weights
+        cdef float dot
         memcpy(sums, &self.bias[0], stride * sizeof(float))
         for i in range(len(self.starts)):
-            work.entries.count = 0
-            add_row((<Analysis**>self.parts.data)[i], documents, row, work)
-            if work.entries.count > 0:
-                add_scores(
-                    &self.weights[self.starts[i], 0], stride, <int32_t*>work.entries.indices.data,
-                    <float*>work.entries.values.data, work.entries.count, sums,
+            analysis, entries.count = (<Analysis**>self.parts.data)[i], 0
+            if analysis.width == 0:
+                continue
+            weights = &self.weights[0, 0] + self.starts[i] * stride
+            if stride == 1 and is_plain_tfidf(&analysis.weighting):
+                count_terms(analysis, documents, row, work)
+                dot = weighed_dot(
+                    &analysis.weighting, <int32_t*>entries.indices.data, <uint32_t*>entries.values.data,
+                    entries.count, weights,
                 )
+                if fabsf(dot) <= FLT_MAX:
+                    sums[0] += dot
+                    continue
+                entries.count = 0
+            add_row(analysis, documents, row, work)
+            add_scores(
+                weights, stride, <int32_t*>entries.indices.data, <float*>entries.values.data, entries.count,
+                sums,
+            )
         return 0
 
     def add_scores(self, documents, Py_ssize_t start, Py_ssize_t stop, float[:, ::1] scores not None):

@@ -1,13 +1,13 @@
 """From a document's term counts to its row: value = f(count) · scale[column] / norm."""
 
-from libc.math cimport fabs, log, sqrt
+from libc.math cimport NAN, fabs, log, sqrt
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from linear_core.lanes cimport first_lanes, keep_lanes, lanes_above
 from linear_core.table_limits cimport ID_BITS
 from linear_core.terms cimport GRAM_TERM, NUMBER_MASK, PAIR_TERM
-from linear_core.vector cimport LANES, unlikely, vec_load, vec_mul, vec_store
+from linear_core.vector cimport LANES, unlikely, vec, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum
 from linear_core.weights cimport vec_gather
 
 
@@ -136,3 +136,36 @@ cdef inline Py_ssize_t weigh_terms(
         kept += gained
     scale_row(columns, values, kept, weighting.scales, weighting.norm)
     return kept
+
+
+cdef inline bint is_plain_tfidf(const Weighting* weighting) noexcept nogil:
+    return weighting.columns == NULL and weighting.scales != NULL and weighting.norm == L2_NORM
+
+
+cdef inline float weighed_dot(
+    const Weighting* weighting, const int32_t* terms, const uint32_t* counts, Py_ssize_t count,
+    const float* weights,
+) noexcept nogil:
+    """w · the row that `weigh_terms` would write, where `is_plain_tfidf`. Both tables are read in one walk.
+
+    Not finite where float32 would not do for the sums, or the row is empty.
+    """
+    cdef int32_t found[RUN + LANES]
+    cdef float amounts[RUN + LANES]
+    cdef Py_ssize_t j, size, first
+    cdef double dot = 0, norm = 0
+    cdef vec values, dots, squares
+    for first from 0 <= first < count by RUN:
+        size = min(count - first, <Py_ssize_t>RUN)
+        find_columns(weighting, terms + first, size, found)
+        find_frequencies(weighting, counts + first, size, amounts)
+        for j in range(size, size + LANES):
+            found[j], amounts[j] = 0, 0
+        dots = squares = vec_splat(0)
+        for j from 0 <= j < size by LANES:
+            values = vec_mul(vec_load(amounts + j), vec_gather(weighting.scales, found + j))
+            dots = vec_fma(values, vec_gather(weights, found + j), dots)
+            squares = vec_fma(values, values, squares)
+        dot += vec_sum(dots)
+        norm += vec_sum(squares)
+    return <float>(dot / sqrt(norm)) if norm > 1e-20 else NAN
