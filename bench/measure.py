@@ -87,8 +87,9 @@ def isolated(job, *arguments):
 
 def _run(call, loops):
     start = now()
-    for _ in range(loops):
-        result = call()  # noqa: F841 - kept so that freeing it is not timed
+    for _ in range(loops - 1):
+        call()
+    result = call()  # noqa: F841 - kept so that freeing a long call's result is not timed
     return (now() - start) / loops
 
 
