@@ -16,6 +16,7 @@ from linear_core.analysis cimport (
 from linear_core.buffers cimport Buffer, release, reserve
 from linear_core.document_list cimport DocumentList, documents_of
 from linear_core.grams cimport fill_cache
+from linear_core.interrupts cimport allow_interrupt
 from linear_core.marking cimport marks_tokens
 from linear_core.pair_table cimport pair_table_of
 from linear_core.scanner cimport set_rules
@@ -144,6 +145,7 @@ cdef class Analyzer:
             spans = 2 * tokens if work.scanner.with_spans else 0
             places = np.empty(work.found.terms.count - work.found.first, np.intp)
             for i in range(len(places)):
+                allow_interrupt(i)
                 places[i] = term_index(bases, term_items(&work.found.terms)[work.found.first + i])
             return (
                 np.asarray(places), copied(&work.found.gram_ends, ends) - work.found.first,

@@ -80,7 +80,10 @@ class _Trace:
         self._vocabulary, self._settings = vocabulary, vocabulary.settings
         self._batch = vocabulary.settings.read([item])
         found, self._gram_ends, self._edges = vocabulary.analyzer.trace(self._batch)
-        self._columns = found - 1 if vocabulary.columns is None else vocabulary.columns[found]
+        self._columns = found
+        for at in range(0, len(found), _RUN):
+            run = found[at : at + _RUN]
+            run[:] = run - 1 if vocabulary.columns is None else vocabulary.columns[run]
 
     def row(self) -> tuple[Floats, Ids]:
         """As `transform` gives it, but without importing SciPy."""
@@ -90,12 +93,16 @@ class _Trace:
         """Each column's share, divided among its occurrences and then among their tokens."""
         if not len(self._edges) or not len(columns):
             return []
-        order, known = columns.argsort(), self._columns >= 0
-        ordered, wanted = columns[order], self._columns[known]
-        runs = range(0, len(wanted), _RUN)
-        entries = np.concatenate([order[ordered.searchsorted(wanted[at : at + _RUN])] for at in runs])
-        each = np.zeros(len(known))
-        each[known] = (shares / np.bincount(entries)).take(entries)
+        order, each = columns.argsort(), np.zeros(len(self._columns))
+        ordered, occurrences = columns[order], np.zeros(len(columns))
+        runs = []
+        for at in range(0, len(each), _RUN):
+            (known,) = np.nonzero(self._columns[at : at + _RUN] >= 0)
+            entries = order[ordered.searchsorted(self._columns[at + known])]
+            np.add.at(occurrences, entries, 1.0)
+            runs.append((at + known, entries))
+        for places, entries in runs:
+            each[places] = shares[entries] / occurrences[entries]
         count, start = len(self._edges) // 2, 0
         totals = np.zeros(count)
         least, most = self._settings.words or (1, 0)
