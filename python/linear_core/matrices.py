@@ -80,7 +80,7 @@ class CheckedRows(Rows):
         return squares
 
     def with_values(self, values: Floats) -> "CheckedRows":
-        return _inspect(dataclasses.replace(self, values=values), distinct=True)[0]
+        return own_rows(dataclasses.replace(self, values=values))
 
 
 def is_sparse(value: object) -> bool:
@@ -124,7 +124,12 @@ def checked_rows(X: Any, n_jobs: int | None = 1) -> CheckedRows:
         return checked
     summed = rows.to_scipy(0, rows.n_rows).copy()
     summed.sum_duplicates()
-    return _inspect(as_rows(summed), distinct=True)[0]
+    return own_rows(as_rows(summed))
+
+
+def own_rows(rows: Rows, n_jobs: int | None = 1) -> CheckedRows:
+    """`checked_rows` for rows that this library made, none of which names a column twice."""
+    return _inspect(rows, distinct=True, n_jobs=n_jobs)[0]
 
 
 def as_float32(values: NDArray[Any], name: str) -> Floats:

@@ -4,12 +4,31 @@ from libc.math cimport exp, log
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from linear_core.rows cimport Matrix, add_to_total, matrix_of, row_at, row_work
+from linear_core.rows cimport Matrix, Row, matrix_of, row_at, row_work
+from linear_core.vector cimport LANES, prefetch
 
 import numpy as np
 
 
+cdef enum:
+    RUN = 16  # features
+
 cdef double LEAST_RATIO = 1e-30
+
+
+cdef inline void add_to_total(double* total, Row row, Row upcoming, double cost) noexcept nogil:
+    # Reading a batch before writing it lets the cache misses overlap. No column comes twice in a row.
+    cdef double sums[LANES]
+    cdef Py_ssize_t j, k
+    for j from 0 <= j <= row.count - LANES by LANES:
+        prefetch(upcoming.values + j)
+        prefetch(upcoming.features + j)
+        for k in range(LANES):
+            sums[k] = total[row.features[j + k]] + cost * row.values[j + k]
+        for k in range(LANES):
+            total[row.features[j + k]] = sums[k]
+    for j in range(row.count - row.count % LANES, row.count):
+        total[row.features[j]] += cost * row.values[j]
 
 
 cdef class Counter:
@@ -67,7 +86,8 @@ cdef class Counter:
         if self.position == self.bounds[self.k]:
             for entry in range(self.earlier_starts[self.k], self.earlier_starts[self.k + 1]):
                 sums[self.earlier_features[entry]] = self.earlier_values[entry]
-        add_to_total(sums, row_at(&self.matrix, i), row_at(&self.matrix, upcoming), self.costs[i])
+        if self.costs[i] != 0:
+            add_to_total(sums, row_at(&self.matrix, i), row_at(&self.matrix, upcoming), self.costs[i])
         self.position += 1
         return row_work(row_at(&self.matrix, i), 1)
 
@@ -75,10 +95,15 @@ cdef class Counter:
         cdef int64_t* bits = <int64_t*>&self.sums[0]
         cdef int32_t* features = &self.features[self.starts[self.k]]
         cdef double* values = &self.values[self.starts[self.k]]
-        cdef Py_ssize_t j, count = 0, n_features = self.matrix.n_columns
-        for j in range(n_features):
-            features[count] = <int32_t>j
-            count += bits[j] != 0
+        cdef Py_ssize_t first, stop, j, count = 0, n_features = self.matrix.n_columns
+        cdef int64_t found
+        for first from 0 <= first < n_features by RUN:
+            stop, found = min(first + RUN, n_features), 0
+            for j in range(first, stop):
+                found |= bits[j]
+            for j in range(first, stop if found else first):  # with many classes, most runs are empty
+                features[count] = <int32_t>j
+                count += bits[j] != 0
         for j in range(count):
             values[j] = self.sums[features[j]]
             self.sums[features[j]] = 0

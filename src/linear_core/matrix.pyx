@@ -1,13 +1,12 @@
-"""Whole-matrix loops: inspection, scoring and class totals. Each takes a range of rows."""
+"""Whole-matrix loops: inspection, scoring and the columns' squares. Each takes a range of rows."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from linear_core.borrowed cimport data_of
 from linear_core.rows cimport (
-    Matrix, Row, add_to_total, all_finite, dense_dot, matrix_of, next_row, prefetch_entries,
+    Matrix, Row, all_finite, dense_dot, matrix_of, next_row, prefetch_entries,
     row_after, row_at, row_in_bounds, score_row,
 )
-from linear_core.targets cimport Targets, targets_of
 
 import numpy as np
 
@@ -120,23 +119,6 @@ def score(
                 scores[i, k] = sums[k]
             sound &= all_finite(&sums[0], stride)
     return sound
-
-
-def add_class_totals(rows, targets, Py_ssize_t start, Py_ssize_t stop, double[:, ::1] totals):
-    """totals[k] += Σ costᵢ · xᵢ over the rows where output k is positive."""
-    cdef Matrix matrix = matrix_of(rows)
-    cdef Targets known = targets_of(targets)
-    cdef Py_ssize_t i
-    cdef int64_t entry
-    cdef double* total
-    cdef double cost
-    cdef Row row
-    with nogil:
-        for i in range(start, stop):
-            row, cost = row_at(&matrix, i), known.costs[i]
-            for entry in range(known.starts[i], known.starts[i + 1]):
-                total = &totals[known.positives[entry], 0]
-                add_to_total(total, row, row_after(&matrix, row), cost)
 
 
 def add_column_squares(

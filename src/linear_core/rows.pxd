@@ -173,21 +173,6 @@ cdef inline void update_row(float* weights, Py_ssize_t stride, Row row, const fl
         add_to_rows(weights, stride, row.features, row.values, row.count, steps)
 
 
-cdef inline void add_to_total(double* total, Row row, Row upcoming, double cost) noexcept nogil:
-    # Reading a batch before writing it lets the cache misses overlap. No column comes twice in a row.
-    cdef double sums[LANES]
-    cdef Py_ssize_t j, k
-    for j from 0 <= j <= row.count - LANES by LANES:
-        prefetch(upcoming.values + j)
-        prefetch(upcoming.features + j)
-        for k in range(LANES):
-            sums[k] = total[row.features[j + k]] + cost * row.values[j + k]
-        for k in range(LANES):
-            total[row.features[j + k]] = sums[k]
-    for j in range(row.count - row.count % LANES, row.count):
-        total[row.features[j]] += cost * row.values[j]
-
-
 cdef inline Py_ssize_t row_work(Row row, Py_ssize_t stride) noexcept nogil:
     """The cost of a visit, in the unit that slices are sized by: one non-zero times one vector."""
     return (row.count + ROW_OVERHEAD) * (1 + stride // LANES)

@@ -7,7 +7,9 @@ from libc.string cimport memcpy, memset
 from linear_core.lanes cimport first_lanes, keep_lanes, lanes_above
 from linear_core.table_limits cimport ID_BITS
 from linear_core.terms cimport GRAM_TERM, NUMBER_MASK, PAIR_TERM
-from linear_core.vector cimport LANES, unlikely, vec, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum
+from linear_core.vector cimport (
+    LANES, unlikely, vec, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
+)
 from linear_core.weights cimport vec_gather
 
 

@@ -179,7 +179,8 @@ def test_held_out_rows_and_warm_starts(loss):
         assert solve_dual(fold, Stopping(), duals)[0].objective == pytest.approx(expected, rel=2e-3)
     quick = solve_dual(fold, Stopping(max_passes=2, certify=False), n_jobs=2)[0]
     assert quick.passes == 2
-    np.testing.assert_allclose(quick.held_out_scores[held], quick.form.scores(rows, chosen=held), atol=1e-5)
+    form = solve_dual(fold, Stopping(max_passes=2, certify=False))[0].form
+    np.testing.assert_allclose(quick.held_out_scores[held], form.scores(rows, chosen=held), atol=1e-5)
 
 
 @pytest.mark.parametrize("n_classes", [2, 10])

@@ -1,5 +1,5 @@
 from linear_core.arrays import Floats, Ids, Offsets
-from linear_core.labels import Doubles, Targets
+from linear_core.labels import Doubles
 from linear_core.matrices import CheckedRows, Rows
 
 def first_bad_pointer(starts: Offsets, size: int) -> int: ...
@@ -12,7 +12,6 @@ def compress(
 def score(
     rows: Rows, chosen: Ids | None, start: int, stop: int, weights: Floats, bias: Floats, scores: Floats
 ) -> bool: ...
-def add_class_totals(rows: CheckedRows, targets: Targets, start: int, stop: int, totals: Doubles) -> None: ...
 def add_column_squares(
     rows: CheckedRows, weights: Doubles, start: int, stop: int, squares: Doubles
 ) -> None: ...

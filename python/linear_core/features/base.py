@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from linear_core.arrays import Floats, Ids
 from linear_core.estimator import Estimator
+from linear_core.matrices import CheckedRows, checked_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -43,6 +44,10 @@ class Featurizer(Estimator):
 
     def _names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
         return list(self.get_feature_names_out()[columns])
+
+    def _fit_rows(self, X: Any, n_jobs: int | None) -> CheckedRows:
+        """`fit_transform` for our own models."""
+        return checked_rows(self.fit_transform(X), n_jobs)
 
     def _grown(self, X: Any, y: Any) -> Self:
         """A copy after `partial_fit`, which only ever replaces attributes and so leaves this one as it is."""

@@ -12,6 +12,7 @@ from linear_core.features import counting, learning
 from linear_core.features.base import Featurizer, as_matrix
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
+from linear_core.matrices import CheckedRows, Rows, own_rows
 from linear_core.options import flag
 
 if TYPE_CHECKING:
@@ -79,10 +80,7 @@ class TextVectorizer(Featurizer):
 
     def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
         """`fit`, then `transform`, reading the texts once."""
-        vocabulary, rows = learning.learn_with_rows(*self._first_job(X))
-        matrix = as_matrix(*rows, vocabulary.width)
-        self._adopt(learning.useful(vocabulary))
-        return matrix
+        return as_matrix(*self._fit_arrays(X), self.n_features_out_)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Update the document counts, and add the new n-grams that meet `min_df` within this batch."""
@@ -112,6 +110,16 @@ class TextVectorizer(Featurizer):
         """Each column's inverse document frequency, whether or not the weighting uses it."""
         self._require_fitted()
         return self._vocabulary.idf()
+
+    def _fit_arrays(self, X: Any) -> counting.Arrays:
+        vocabulary, rows = learning.learn_with_rows(*self._first_job(X))
+        self._adopt(learning.useful(vocabulary))
+        return rows
+
+    def _fit_rows(self, X: Any, n_jobs: int | None) -> CheckedRows:
+        """Without SciPy, whose import takes longer than most fits."""
+        values, columns, offsets = self._fit_arrays(X)
+        return own_rows(Rows(values, columns, offsets, len(offsets) - 1, self.n_features_out_), n_jobs)
 
     def _names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
         return self._vocabulary.names(columns)

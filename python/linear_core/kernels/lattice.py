@@ -87,7 +87,8 @@ def viterbi_batch(
             paths, scores = sequences.best_paths()
         except lattice.LatticeError as error:
             raise ValueError(f"sequence {error.args[0]}: {error}") from None
-        return [paths[a:b] for a, b in itertools.pairwise(own.tolist())], scores
+        cuts = own.tolist()
+        return list(map(paths.__getitem__, map(slice, cuts, cuts[1:]))), scores
 
     parts = list(map_in_order(decode, cut(offsets, steps_in_a_slice(len(table))), n_jobs))
     totals = np.concatenate([np.empty(0), *(scores for _, scores in parts)])

@@ -130,12 +130,12 @@ class Counts(Aligned):
             return lambda _: self
         total, everything = np.zeros(n_features), np.arange(n_features, dtype=np.int32)
         summed = range(n_classes - 1 if multilabel else 0, n_classes)
-        for features, values in map(self._of_class, summed):
+        for features, values in map(self.of_class, summed):
             total[features] += values
         total_rows = self.rows[summed.start :].sum()
 
         def pair(k: int) -> Counts:
-            features, values = self._of_class(k)
+            features, values = self.of_class(k)
             both = np.concatenate([total, values])
             both[features] = np.maximum(total[features] - values, 0)
             rows = np.array([max(total_rows - self.rows[k], 0), self.rows[k]])
@@ -170,6 +170,6 @@ class Counts(Aligned):
                 folder.write_centred(first, run)
         return blank
 
-    def _of_class(self, k: int) -> tuple[Ids, Doubles]:
+    def of_class(self, k: int) -> tuple[Ids, Doubles]:
         entries = slice(self.starts[k], self.starts[k + 1])
         return self.features[entries], self.values[entries]

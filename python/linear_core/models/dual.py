@@ -44,7 +44,10 @@ def solve_dual(
     n_jobs: int | None = 1,
     advance: Advance = unwatched,
 ) -> tuple[Solution, list[Outcome]]:
-    """Descend from zero, or from the `duals` of a related problem, which are not changed."""
+    """Descend from zero, or from the `duals` of a related problem, which are not changed.
+
+    An uncertified solution is only for its duals and held-out scores: its form may be empty.
+    """
     rows, n_outputs = problem.rows, problem.targets.n_outputs
     stride, threads = stride_for(n_outputs), thread_count(n_jobs)
     panels = _panels(problem, threads)
@@ -52,7 +55,8 @@ def solve_dual(
     spare = sum(widths[-threads:]) if len(panels) > 1 else 0
     what = f"training {rows.n_columns:,} features and {n_outputs:,} outputs on {rows.n_rows:,} rows"
     memory.require(4 * (rows.n_columns + 2 * rows.n_rows) * (stride + spare), what, FEWER_FEATURES)
-    form = LinearForm.zeros(rows.n_columns, n_outputs)
+    joins = spare and stopping.certify
+    form = LinearForm.zeros(rows.n_columns if joins or not spare else 0, n_outputs)
     alphas = np.zeros((rows.n_rows, stride), np.float32) if duals is None else _feasible(problem, duals)
     scores = None if problem.targets.costs.all() else np.zeros((rows.n_rows, n_outputs), np.float32)
 
@@ -62,8 +66,9 @@ def solve_dual(
         descent = loops.Descent(problem, lanes.start, panel.weights, panel.bias, own, scores, stopping)
         while descent.advance(SLICE_WORK):
             advance(1)
-        if spare:
+        if joins:
             form.copy_lanes(lanes, panel, advance)
+        if spare:
             alphas[:, lanes] = own
         return [Outcome(*outcome) for outcome in descent.outcomes()]
 

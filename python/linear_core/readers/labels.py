@@ -36,6 +36,7 @@ class LabelCleaner:
     """Spaces around a label and its Unicode composition never matter. Other near misses get a warning."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
+        self.only_names = True  # each row so far had one plain string
         self._source = source
         self._options = options
         self._cleaned: dict[str, str] = {}
@@ -47,6 +48,7 @@ class LabelCleaner:
         with suppress(KeyError, TypeError):
             batch.labels = list(map(self._plain.__getitem__, batch.labels))
             return batch
+        self.only_names = False
         if set(map(type, batch.labels)) <= {int, bool}:
             return batch
         batch.labels = labels = list(map(self._label, batch.places, batch.labels))

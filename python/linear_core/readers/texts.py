@@ -53,7 +53,9 @@ class TextFile:
 
     def batches(self) -> Iterator[Batch]:
         """One pass, with each row's place in the file. No batch is empty."""
-        cleaner = LabelCleaner(self.source, self.options)
+        return self._cleaned(LabelCleaner(self.source, self.options))
+
+    def _cleaned(self, cleaner: LabelCleaner) -> Iterator[Batch]:
         batches = self.reader.batches()
         if self.options.labelled and self.options.format != "spans":
             batches = map(cleaner.clean, batches)
@@ -65,7 +67,7 @@ class TextFile:
         places: list[Sequence[Place]] = []
         texts: list[str] = []
         labels: list[Any] = []
-        for batch in self.batches():
+        for batch in self._cleaned(cleaner := LabelCleaner(self.source, self.options)):
             places.append(batch.places)
             texts += batch.texts
             labels += batch.labels
@@ -73,4 +75,4 @@ class TextFile:
             raise self.source.error(None, "no rows; check that this is the right file")
         if self.options.labelled and not any(texts):
             raise self.source.error(None, f"every text is empty; choose with {option('text_column')}")
-        return chain.from_iterable(places), texts, as_label_lists(labels)
+        return chain.from_iterable(places), texts, labels if cleaner.only_names else as_label_lists(labels)

@@ -1,31 +1,23 @@
-"""How features spread over the classes. Classes are summed one at a time, so no table of both is held."""
+"""How features spread over the classes."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from linear_core._core import matrix as loops
-from linear_core.arrays import Floats
-from linear_core.labels import Doubles, Labels, Targets
+from linear_core.arrays import Floats, Ids
+from linear_core.labels import Doubles, Labels
 from linear_core.matrices import CheckedRows
+from linear_core.models.base import Batch
+from linear_core.models.counts import Counts
 from linear_core.models.form import LinearForm
 
 _ENTROPY_SMOOTHING = 0.1  # documents, shared among the classes
 _BAYES_SMOOTHING = 0.05  # times the length of a row
 
 
-def class_sums(rows: CheckedRows, labels: Labels, weights: Doubles) -> Iterator[Doubles]:
-    """Each class's weighted sum of rows, in one array that is used again."""
-    sums, slices = np.zeros((1, rows.n_columns)), rows.slices()
-    starts, zeros = np.zeros(rows.n_rows + 1, np.int64), np.zeros(rows.n_rows, np.int32)
-    for k in range(len(labels.classes)):
-        np.cumsum((labels.ids == k) & (weights > 0), out=starts[1:])
-        members = Targets(starts, zeros[: starts[-1]], weights, np.ones(1))
-        sums.fill(0)
-        for start, stop in slices:
-            loops.add_class_totals(rows, members, start, stop, sums)
-        yield sums[0]
+def _class_sums(rows: CheckedRows, labels: Labels, weights: Doubles) -> Iterator[tuple[Ids, Doubles]]:
+    """Each class's weighted sum of rows, as its features and their values."""
+    return map(Counts.of(Batch(rows, labels, weights)).of_class, range(len(labels.classes)))
 
 
 def _levelled(rows: CheckedRows, labels: Labels, weights: Doubles) -> Doubles:
@@ -45,7 +37,9 @@ def relevance(presence: CheckedRows, labels: Labels, weights: Doubles) -> tuple[
     For two classes that is the size of the log-count ratio. For more it is 1 - entropy / ln(classes).
     """
     if len(labels.classes) == 2:
-        q, p = (sums + 1 for sums in class_sums(presence, labels, weights))
+        q, p = (
+            np.bincount(*sums, presence.n_columns) + 1.0 for sums in _class_sums(presence, labels, weights)
+        )
         return np.abs(np.log((p / q * (q.sum() / p.sum())).astype(np.float32))), p + q - 2
     n_classes = len(labels.classes)
     levelled, floor = _levelled(presence, labels, weights), _ENTROPY_SMOOTHING / n_classes
@@ -53,8 +47,7 @@ def relevance(presence: CheckedRows, labels: Labels, weights: Doubles) -> tuple[
         np.bincount(labels.ids, levelled), 1e-300
     )
     frequency, total, spread = (np.zeros(presence.n_columns) for _ in range(3))
-    for k, sums in enumerate(class_sums(presence, labels, levelled)):
-        seen, mass = _nonzero(sums)
+    for k, (seen, mass) in enumerate(_class_sums(presence, labels, levelled)):
         frequency[seen] += mass * level[k]
         total[seen] += mass
         spread[seen] += (mass + floor) * np.log(mass + floor) - floor * np.log(floor)
@@ -67,15 +60,8 @@ def add_naive_bayes(
     form: LinearForm, share: float, rows: CheckedRows, length: float, labels: Labels, weights: Doubles
 ) -> None:
     """Add `share` times the weights of multinomial Naive Bayes, with classes levelled and no prior."""
-    for k, sums in enumerate(class_sums(rows, labels, _levelled(rows, labels, weights))):
-        seen, mass = _nonzero(sums)
+    for k, (seen, mass) in enumerate(_class_sums(rows, labels, _levelled(rows, labels, weights))):
         output, sign = (0, 2 * k - 1) if form.n_outputs == 1 else (k, 1)
         # ln(mass + smoothing), less the ln(smoothing) that all classes share
-        form.weights[seen, output] += (
-            sign * share * np.log1p(mass.astype(np.float32) / (_BAYES_SMOOTHING * length))
-        )
-
-
-def _nonzero(sums: Doubles) -> tuple[NDArray[np.intp], Doubles]:
-    (seen,) = np.nonzero(sums > 0)
-    return seen, sums[seen]
+        gains = np.log(1 + mass / (_BAYES_SMOOTHING * length), dtype=np.float32)
+        np.add.at(form.weights[:, output], seen, gains * np.float32(sign * share))

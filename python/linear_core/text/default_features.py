@@ -33,7 +33,9 @@ class Profile:
     def of(cls, items: Sequence[Any]) -> "Profile":
         texts = [_as_text(items[row]) for row in range(0, len(items), max(len(items) // _SAMPLE, 1))]
         length = sum(map(len, texts)) / max(len(texts), 1)
-        heads = [token[0] for token in tokenize(" ".join(text[:_SAMPLED_CHARACTERS] for text in texts))]
+        sample = " ".join(text[:_SAMPLED_CHARACTERS] for text in texts)
+        nearly_ascii = len(sample) - len(sample.encode("ascii", "ignore")) < len(sample.split()) / 4
+        heads = [] if nearly_ascii else [token[0] for token in tokenize(sample)]
         letters = [head for head in heads if head.isalpha() and not head.isascii()]
         step = len(letters) // 100 + 1
         unspaced = step * sum(len(tokenize(head * 2)) == 2 for head in letters[::step])

@@ -74,16 +74,15 @@ def fit(
         assert isinstance(model, LinearSVM)
         return _fit_defaults(plan, model, items, labels, weights)
     features = plan.new_features(labels.n_outputs)
-    matrix = features.fit_transform(items)
+    rows = features._fit_rows(items, plan.n_jobs)
     if plan.model is None:
         assert isinstance(model, LinearSVM)
-        rows = checked_rows(matrix, plan.n_jobs)
         factors = levelling_factors(features, rows)
         tuned = Recipe(model, rows if factors is None else rows.scaled(factors), labels, weights, None).run()
         if factors is not None:
             tuned.model.form_.weights[:] *= factors[:, None]
         return features, tuned.model, tuned.choices
-    model.fit(matrix, labels, None if sample_weight is None else weights)
+    model.fit(rows, labels, None if sample_weight is None else weights)
     return features, model, plan.chosen_of(features)
 
 
@@ -92,7 +91,7 @@ def _fit_defaults(
 ) -> tuple[TextVectorizer, Classifier, dict[str, Any]]:
     profile = Profile.of(items)
     features = plan.applied(tuned_features(profile, labels))
-    rows = checked_rows(features.fit_transform(items), plan.n_jobs)
+    rows = features._fit_rows(items, plan.n_jobs)
     reweighting = Reweighting(features, profile, labels)
     tuned = Recipe(model, rows, labels, weights, reweighting).run()
     return features, tuned.model, reweighting.install(tuned.factors) | tuned.choices
