@@ -5,7 +5,8 @@ the same weights whichever other groups share its panel. Softmax couples all out
 
 A round is passes over the rows until every group expects to be done, then one pass that changes nothing
 and measures the duality gap exactly. Groups that fall short go on to another round. Without `certify`,
-that pass only scores the rows of cost 0, and the expectation is trusted.
+that pass only scores the rows of cost 0, and the expectation is trusted. The caller makes that pass, in
+runs of rows that threads can share.
 
 The bias is Σᵢ αᵢ at the optimum. But it is in every row, so following that sum step by step would make it
 the largest noise, and double the passes on rows of unit length. It therefore takes only the share `coupling`
@@ -14,7 +15,9 @@ of each step, and is drawn to the sum after each pass: the proximal point method
 
 from libc.math cimport log
 from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memset
 
+from linear_core.borrowed cimport data_of
 from linear_core.dual_steps cimport Shares, hinge_steps, logistic_steps, softmax_step
 from linear_core.losses cimport LOGISTIC, SOFTMAX, log_softmax, nonzero_lanes
 from linear_core.rows cimport Matrix, Row, matrix_of, row_at, row_work, score_row, update_row
@@ -38,6 +41,7 @@ cdef enum:
 cdef enum:
     LONGEST_STREAK = 5  # a row that k visits in a row left alone is skipped for 2^k - 1 passes
     POLISH_WORK = 200000  # until a group has done this much work, it aims for POLISH_GAP
+    SCRATCH_ROWS = 5
     FIRST_REVIEW = 8  # passes before the rate of convergence is first judged
 
 cdef double POLISH_GAP = 1e-9
@@ -66,6 +70,14 @@ ctypedef struct Nap:
     uint8_t remaining
 
 
+# One thread's way through the rows `order[position:stop]`.
+ctypedef struct Walk:
+    Py_ssize_t position
+    Py_ssize_t stop
+    float* scratch  # SCRATCH_ROWS rows of at least LANES
+    Shares* sums  # of each group
+
+
 cdef class Descent:
     """Trains `weights`, `bias` and `duals` in place, for the outputs from `first` on. W = Xᵀ · duals."""
 
@@ -73,15 +85,16 @@ cdef class Descent:
     cdef Matrix matrix
     cdef Targets targets
     cdef const float[::1] norms
-    cdef float[:, ::1] weights, duals, scores, scratch
+    cdef float[:, ::1] weights, duals, scores
     cdef float[::1] bias, entropies
     cdef double[::1] dual_sums
     cdef int32_t[::1] order
     cdef uint8_t[::1] awake
     cdef Group* groups
     cdef Nap* naps
-    cdef Py_ssize_t first, n_outputs, stride, n_groups, group_width
-    cdef Py_ssize_t position, n_visits, max_passes, round, passes_in_round
+    cdef Walk walk
+    cdef Py_ssize_t first, n_outputs, stride, n_groups, group_width, scratch_width
+    cdef Py_ssize_t max_passes, round, passes_in_round
     cdef int loss, phase
     cdef bint certify, intercept
     cdef double tol, patience
@@ -105,8 +118,8 @@ cdef class Descent:
         cdef uint8_t[::1] groups = np.zeros(self.n_groups * sizeof(Group), np.uint8)
         cdef uint8_t[::1] naps = np.zeros(n_rows * self.n_groups * sizeof(Nap), np.uint8)
         self.groups, self.naps = <Group*>&groups[0], <Nap*>&naps[0]
-        self.owners = problem, groups, naps
-        self.scratch = np.zeros((5, max(self.stride, <Py_ssize_t>LANES)), np.float32)
+        self.scratch_width = max(self.stride, <Py_ssize_t>LANES)
+        self.owners = problem, groups, naps, self.open_walk(&self.walk)
         self.dual_sums = np.zeros(self.stride)
         self.entropies = np.zeros(n_rows, np.float32)
         self.order = np.zeros(n_rows, np.int32)
@@ -119,15 +132,40 @@ cdef class Descent:
             self.groups[g].coupling = self.intercept * coupling
         self.begin(REBUILD if duals.any() else DESCEND)
 
+    cdef tuple open_walk(self, Walk* walk):
+        """Return the owners of its sums and its scratch."""
+        arrays = np.zeros((self.n_groups, 2)), np.zeros((SCRATCH_ROWS, self.scratch_width), np.float32)
+        walk[0] = Walk(0, 0, <float*>data_of(arrays[1], 4), <Shares*>data_of(arrays[0], 8))
+        return arrays
+
     def advance(self, Py_ssize_t work):
-        """Do about this much work, and return whether there is more."""
+        """Do about this much work, and return whether the round has more before its check."""
         with nogil:
-            while work > 0 and self.phase != FINISHED:
-                if self.position < self.n_visits:
-                    work -= self.visit()
+            while work > 0 and self.phase < CERTIFY:
+                if self.walk.position < self.walk.stop:
+                    work -= self.visit(&self.walk)
                 else:
                     self.end_pass()
                     work -= self.matrix.n_rows
+        return self.phase < CERTIFY
+
+    def check(self, Py_ssize_t start, Py_ssize_t stop):
+        """These rows' shares of each group's objective and gap. Threads may check other rows meanwhile."""
+        cdef Walk walk
+        arrays = self.open_walk(&walk)
+        listed = np.asarray(self.order[:self.walk.stop])
+        walk.position, walk.stop = listed.searchsorted(np.array([start, stop], np.int32))
+        with nogil:
+            while walk.position < walk.stop:
+                self.visit(&walk)
+        return arrays[0]
+
+    def conclude(self, const double[:, ::1] sums not None):
+        """End a round with the sum of the checks of all rows, and return whether another must follow."""
+        cdef Py_ssize_t g
+        for g in range(self.n_groups):
+            self.walk.sums[g] = Shares(sums[g, 0], sums[g, 1])
+        self.end_pass()
         return self.phase != FINISHED
 
     def outcomes(self):
@@ -144,15 +182,14 @@ cdef class Descent:
         ]
 
     cdef void begin(self, int phase) noexcept nogil:
-        cdef Py_ssize_t i, g, n_rows = self.matrix.n_rows
-        self.phase, self.position, self.n_visits = phase, 0, 0
-        for g in range(self.n_groups):
-            if self.groups[g].phase == phase and (phase == DESCEND or (phase == CERTIFY and self.certify)):
-                self.groups[g].objective = self.groups[g].gap = 0
+        cdef Py_ssize_t i, count = 0, n_rows = self.matrix.n_rows
+        self.phase, self.walk.position = phase, 0
+        memset(self.walk.sums, 0, self.n_groups * sizeof(Shares))
         if phase != DESCEND:
             for i in range(n_rows):
-                self.order[self.n_visits] = <int32_t>i
-                self.n_visits += phase == REBUILD or self.certify or self.targets.costs[i] == 0
+                self.order[count] = <int32_t>i
+                count += phase == REBUILD or self.certify or self.targets.costs[i] == 0
+            self.walk.stop = count
             return
         for i in range(n_rows):
             self.awake[i] = self.targets.costs[i] > 0 and self.count_down(self.naps + i * self.n_groups)
@@ -160,8 +197,9 @@ cdef class Descent:
         fill_permutation(&self.order[0], n_rows, mix(self.seed) ^ moment)
         self.passes_in_round += 1
         for i in range(n_rows):
-            self.order[self.n_visits] = self.order[i]
-            self.n_visits += self.awake[self.order[i]]
+            self.order[count] = self.order[i]
+            count += self.awake[self.order[i]]
+        self.walk.stop = count
 
     cdef inline bint count_down(self, Nap* naps) noexcept nogil:
         """Shorten one row's naps by a pass, and return whether any group now wants the row."""
@@ -181,7 +219,7 @@ cdef class Descent:
             group = self.groups + g
             if group.phase == self.phase == DESCEND:
                 group.passes += 1
-                self.count_bias(g)
+                self.take_sums(g)
                 if self.expects_to_be_done(group) or self.must_give_up(group):
                     group.phase = CERTIFY
                 else:
@@ -189,7 +227,7 @@ cdef class Descent:
             elif group.phase == self.phase == CERTIFY:
                 group.caution *= 0.7
                 if self.certify:
-                    self.count_bias(g)
+                    self.take_sums(g)
                 if not self.certify or group.gap <= self.tol * (group.objective - group.gap):
                     group.phase = FINISHED
                 else:
@@ -200,10 +238,11 @@ cdef class Descent:
             self.passes_in_round = 0
         self.begin(phase)
 
-    cdef void count_bias(self, Py_ssize_t g) noexcept nogil:
+    cdef void take_sums(self, Py_ssize_t g) noexcept nogil:
         """The rows' terms take the bias for the sum of the duals: correct for the difference."""
         cdef double excess
         cdef Py_ssize_t k
+        self.groups[g].objective, self.groups[g].gap = self.walk.sums[g].objective, self.walk.sums[g].gap
         for k in range(g * self.group_width, min((g + 1) * self.group_width, self.n_outputs)):
             excess = self.intercept * (self.bias[k] - self.dual_sums[k])
             self.groups[g].objective += 0.5 * self.bias[k] * excess
@@ -236,16 +275,16 @@ cdef class Descent:
             group.reviewed_passes, group.reviewed_ratio, group.reviewed_work = group.passes, ratio, group.work
         return group.stalled or group.passes >= self.max_passes
 
-    cdef Py_ssize_t visit(self) noexcept nogil:
-        cdef Py_ssize_t k, i = self.order[self.position], last = self.n_visits - 1
+    cdef Py_ssize_t visit(self, Walk* walk) noexcept nogil:
+        cdef Py_ssize_t k, i = self.order[walk.position], last = walk.stop - 1
         cdef Row row = row_at(&self.matrix, i)
-        cdef Row following = row_at(&self.matrix, self.order[min(self.position + 1, last)])
-        cdef Row upcoming = row_at(&self.matrix, self.order[min(self.position + 2, last)])
-        cdef float* scores = &self.scratch[0, 0]
-        cdef float* steps = &self.scratch[1, 0]
+        cdef Row following = row_at(&self.matrix, self.order[min(walk.position + 1, last)])
+        cdef Row upcoming = row_at(&self.matrix, self.order[min(walk.position + 2, last)])
+        cdef float* scores = walk.scratch
+        cdef float* steps = scores + self.scratch_width
         cdef bint changed = False
-        self.prefetch_state(self.order[min(self.position + 4, last)])
-        self.position += 1
+        self.prefetch_state(self.order[min(walk.position + 4, last)])
+        walk.position += 1
         if self.phase == REBUILD:
             for k in range(self.stride):
                 steps[k] = self.duals[i, k]
@@ -259,9 +298,9 @@ cdef class Descent:
                     self.scores[i, self.first + k] = scores[k]
             if self.targets.costs[i] > 0:
                 if self.loss == SOFTMAX:
-                    changed = self.step_together(i, row.count, scores, steps)
+                    changed = self.step_together(i, row.count, scores, steps, walk.sums)
                 else:
-                    changed = self.step_apart(i, row.count, scores, steps)
+                    changed = self.step_apart(i, row.count, scores, steps, walk.sums)
         if changed:
             update_row(&self.weights[0, 0], self.stride, row, steps)
             self.move_bias(steps)
@@ -291,10 +330,12 @@ cdef class Descent:
         prefetch(self.targets.positives + i)  # where it is, or near, if each row has one
         prefetch_row(&self.duals[i, 0], min(self.stride, 128))
 
-    cdef bint step_apart(self, Py_ssize_t i, Py_ssize_t count, float* scores, float* steps) noexcept nogil:
+    cdef bint step_apart(
+        self, Py_ssize_t i, Py_ssize_t count, float* scores, float* steps, Shares* sums
+    ) noexcept nogil:
         """Measure, and when descending improve, row i's dual for each output alone."""
-        cdef float* costs = &self.scratch[2, 0]
-        cdef float* duals = &self.duals[i, 0] if self.stride > 1 else &self.scratch[3, 0]
+        cdef float* costs = steps + self.scratch_width
+        cdef float* duals = &self.duals[i, 0] if self.stride > 1 else costs + self.scratch_width
         cdef float norm
         cdef bint changed = False, moved, descends = self.phase == DESCEND
         cdef Group* group
@@ -317,8 +358,8 @@ cdef class Descent:
                 best = hinge_steps(
                     self.loss, vec_load(costs + k), vec_load(scores + k), vec_load(duals + k), norm, &shares
                 )
-            group.objective += shares.objective
-            group.gap += shares.gap
+            sums[g].objective += shares.objective
+            sums[g].gap += shares.gap
             if descends:
                 change = vec_sub(best, vec_load(duals + k))
                 vec_store(steps + k, change)
@@ -334,10 +375,12 @@ cdef class Descent:
             self.duals[i, 0] = duals[0]
         return changed
 
-    cdef bint step_together(self, Py_ssize_t i, Py_ssize_t count, float* scores, float* steps) noexcept nogil:
+    cdef bint step_together(
+        self, Py_ssize_t i, Py_ssize_t count, float* scores, float* steps, Shares* sums
+    ) noexcept nogil:
         """The same for softmax, whose dual is cost · (one-hot class - p) for a distribution p."""
-        cdef float* before = &self.scratch[2, 0]
-        cdef float* after = &self.scratch[3, 0]
+        cdef float* before = steps + self.scratch_width
+        cdef float* after = before + self.scratch_width
         cdef float* duals = &self.duals[i, 0]
         cdef float cost = <float>self.targets.costs[i], inverse = 1 / cost
         cdef Py_ssize_t k, gold = class_of(&self.targets, i)
@@ -346,15 +389,15 @@ cdef class Descent:
         for k in range(self.n_outputs):
             product += duals[k] * scores[k]
         loss = -cost * scores[gold]
-        self.groups.objective += loss + 0.5 * product
-        self.groups.gap += loss - cost * self.entropies[i] + product
+        sums.objective += loss + 0.5 * product
+        sums.gap += loss - cost * self.entropies[i] + product
         if self.phase != DESCEND:
             return False
         for k in range(self.stride):
             before[k] = -duals[k] * inverse
         before[gold] += 1
         cdef float stiffness = cost * (self.norms[i] + self.groups.coupling)
-        self.entropies[i] = softmax_step(before, scores, after, &self.scratch[4, 0], self.stride, stiffness)
+        self.entropies[i] = softmax_step(before, scores, after, after + self.stride, self.stride, stiffness)
         after[gold] -= 1
         for k in range(self.stride):
             steps[k] = -cost * after[k] - duals[k]

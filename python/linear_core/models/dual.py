@@ -4,6 +4,7 @@ Hsieh et al. 2008; Yu, Huang & Lin 2011. Outputs are trained in panels, which th
 does not depend on how the panels are cut.
 """
 
+import functools
 import itertools
 import math
 
@@ -12,6 +13,7 @@ import numpy as np
 from linear_core import memory
 from linear_core._core import dual as loops
 from linear_core.arrays import LANES, Floats, stride_for
+from linear_core.labels import Doubles
 from linear_core.matrices import SLICE_WORK
 from linear_core.models.form import FEWER_FEATURES, LinearForm
 from linear_core.models.problem import Loss, Problem, Solution, Stopping
@@ -60,16 +62,35 @@ def solve_dual(
     alphas = np.zeros((rows.n_rows, stride), np.float32) if duals is None else _feasible(problem, duals)
     scores = None if problem.targets.costs.all() else np.zeros((rows.n_rows, n_outputs), np.float32)
 
+    # The runs of a check are the same for any number of threads, and so is its sum.
+    runs = rows.slices(stride)
+    ended: list[slice] = []
+
     def train(lanes: slice, advance: Advance) -> list[Outcome]:
         panel = LinearForm.zeros(rows.n_columns, lanes.stop - lanes.start) if spare else form
         own = np.ascontiguousarray(alphas[:, lanes])
         descent = loops.Descent(problem, lanes.start, panel.weights, panel.bias, own, scores, stopping)
-        while descent.advance(SLICE_WORK):
+
+        def check(run: tuple[int, int], advance: Advance) -> Doubles:
             advance(1)
+            return descent.check(*run)
+
+        def usable_threads() -> int:
+            """This one, and those that have no panel left."""
+            return max(threads // (len(panels) - len(ended)), 1)
+
+        unfinished = True
+        while unfinished:
+            while descent.advance(SLICE_WORK):
+                advance(1)
+            parts = run_all(check, runs, usable_threads(), advance)
+            with np.errstate(invalid="ignore"):  # an overflow is the caller's to report
+                unfinished = descent.conclude(functools.reduce(np.add, parts))
         if joins:
-            form.copy_lanes(lanes, panel, advance)
+            form.copy_lanes(lanes, panel, usable_threads(), advance)
         if spare:
             alphas[:, lanes] = own
+        ended.append(lanes)
         return [Outcome(*outcome) for outcome in descent.outcomes()]
 
     outcomes = list(itertools.chain(*run_all(train, panels, threads, advance)))

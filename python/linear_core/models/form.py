@@ -13,7 +13,7 @@ from linear_core.arrays import Aligned, Floats, aligned_zeros, stored_array, str
 from linear_core.labels import Labels
 from linear_core.matrices import Rows, checked_rows
 from linear_core.records import record
-from linear_core.threads import Advance, map_in_order
+from linear_core.threads import Advance, map_in_order, run_all
 
 FEWER_FEATURES = "use fewer features (min_df, max_features or hash_bits) or fewer classes"
 _PART = 1 << 16
@@ -106,13 +106,16 @@ class LinearForm(Aligned):
             return self
         return LinearForm.of(self.weights[:, : self.n_outputs], self.bias[: self.n_outputs])
 
-    def copy_lanes(self, lanes: slice, panel: "LinearForm", advance: Advance) -> None:
+    def copy_lanes(self, lanes: slice, panel: "LinearForm", threads: int, advance: Advance) -> None:
         """Take these outputs from a narrower form."""
         row = np.dtype((np.void, panel.bias.nbytes))  # NumPy is slow to copy many short rows of floats
-        for start in range(0, self.n_features, 4 * _PART):
-            features = slice(start, start + 4 * _PART)
+
+        def copy(start: int, advance: Advance) -> None:
+            features = slice(start, start + _PART)
             self.weights[features, lanes].view(row)[:] = panel.weights[features].view(row)
             advance(0)
+
+        run_all(copy, range(0, self.n_features, _PART), threads, advance)
         self.bias[lanes] = panel.bias
 
     def parts(self) -> Iterator[Floats]:
