@@ -190,3 +190,14 @@ def test_ten_sgd_epochs_do_not_underfit_sparse_rows(n_classes):
     best = objective(lc.LogisticRegression(C=20).fit(X, y), X, y, "log", C=20)
     model = lc.LogisticRegression(C=20, solver="sgd", max_epochs=10, tol=None).fit(X, y)
     assert objective(model, X, y, "log", C=20) < 1.01 * best
+
+
+@pytest.mark.parametrize("n_classes", [2, 20])
+@pytest.mark.parametrize("make", [lc.LinearSVM, lc.LogisticRegression])
+def test_a_certificate_in_many_runs_is_the_same_on_any_threads(make, n_classes, monkeypatch):
+    X, y = topics(n_classes=n_classes)
+    whole = make().fit(X, y)
+    monkeypatch.setattr("linear_core.matrices.SLICE_WORK", 2000)
+    alone, shared = (make(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 5))
+    np.testing.assert_array_equal(shared.coef_, alone.coef_)
+    assert shared.objective_ == alone.objective_ == pytest.approx(whole.objective_, rel=1e-9)

@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -58,6 +60,8 @@ def test_probabilities_agree_with_the_labels(fitted, data):
     probabilities = fitted.predict_proba(texts)
     assert probabilities.shape == (len(texts), len(fitted.classes_))
     assert 0 <= probabilities.min() <= probabilities.max() <= 1
+    singles = np.vstack([fitted.predict_proba([text]) for text in texts])
+    np.testing.assert_allclose(singles, probabilities, atol=1e-6)
     best = fitted.classes_[probabilities.argmax(axis=1)].tolist()
     assert [row[0][0] for row in fitted.predict_top_k(texts, 2)] == best
     if not fitted.model_.multilabel_:
@@ -158,3 +162,20 @@ def test_pickle(messages):
     assert (
         pickle.loads(pickle.dumps(model)).predict(messages[0]).tolist() == model.predict(messages[0]).tolist()
     )
+
+
+@pytest.mark.parametrize("weight", [1.0, 2e38])
+def test_two_classes_are_scored_as_rows_of_length_one(weight):
+    features = lc.TextVectorizer(words=(1, 1)).fit(["a b", "b c"])
+    model = lc.LinearSVM.from_weights([[weight, 0, 0]], [0], [False, True])
+    scores = lc.TextClassifier.from_fitted(features, model).decision_function(["a " * 50, "c", ""])
+    assert scores == pytest.approx([weight, 0, 0], rel=1e-6)
+
+
+def test_fitting_the_default_imports_no_scipy():
+    code = """
+import sys, linear_core as lc
+lc.TextClassifier().fit(["win now", "see you", "pay up"] * 9, [1, 2, 3] * 9)
+print(sorted({"scipy", "sklearn"} & sys.modules.keys()))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
