@@ -4,7 +4,6 @@ Each gives `unknown` + 1 + its id, or `unknown`. The answers must lie in a Buffe
 """
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
-from libc.string cimport memset
 
 from linear_core.buffers cimport reserve
 from linear_core.interrupts cimport allow_interrupt
@@ -84,7 +83,7 @@ cdef inline int look_up_pairs(
     PairTable* table, bint growing, const int32_t* lefts, const int32_t* rights, Py_ssize_t count,
     int32_t unknown, int32_t* terms,
 ) except -1 nogil:
-    cdef uint32_t buckets[BATCH + AHEAD]
+    cdef uint32_t buckets[BATCH]
     cdef int32_t missed[BATCH + LANES]
     cdef Py_ssize_t i, j, size, done = 0
     cdef PairTable local
@@ -96,11 +95,11 @@ cdef inline int look_up_pairs(
         local = table[0]
         for i in range(size):
             buckets[i] = first_bucket(&local, lefts[i], rights[i])
-        memset(buckets + size, 0, AHEAD * sizeof(uint32_t))
         for i in range(min(size, <Py_ssize_t>AHEAD)):
             prefetch_pair(&local, buckets[i])
         for i in range(size):
-            prefetch_pair(&local, buckets[i + AHEAD])
+            if i + AHEAD < size:
+                prefetch_pair(&local, buckets[i + AHEAD])
             terms[i] = unknown + 1 + find_pair(&local, buckets[i], lefts[i], rights[i])
         # Stores at random would hold up the loads above, so new pairs have a pass of their own.
         for j in range(places_of(terms, size, unknown, missed) if growing else 0):

@@ -21,22 +21,20 @@ from linear_core.marking cimport marks_tokens
 from linear_core.pair_table cimport pair_table_of
 from linear_core.scanner cimport set_rules
 from linear_core.string_table cimport string_table_of
+from linear_core.table_limits cimport ID_BITS
 from linear_core.tally cimport (
-    KINDS, Entries, Tally, borrow_counters, free_counters, release_spare, return_counters, tally_terms,
+    KINDS, RUN, Entries, Tally, borrow_counters, find_places, free_counters, release_spare, return_counters,
+    tally_terms,
 )
 from linear_core.terms cimport (
     Grammar, TermList, TermScratch, extend_terms, look_up_words, release_grammar, term_items,
 )
 from linear_core.token_list cimport TokenList, append_tokens, clear_tokens, release_tokens, some_tokens
-from linear_core.vector cimport prefetch
 from linear_core.weighting cimport (
     COUNT, L1_NORM, L2_NORM, LOGARITHM, NO_NORM, PRESENCE, Weighting, scale_row, set_frequency,
     term_index, weigh_terms,
 )
 
-
-cdef enum:
-    AHEAD = 64
 
 cdef dict FREQUENCIES = {"count": COUNT, "presence": PRESENCE, "tfidf": LOGARITHM}
 cdef dict NORMS = {None: NO_NORM, "l1": L1_NORM, "l2": L2_NORM}
@@ -327,13 +325,19 @@ cdef class Rows:
         cdef Py_ssize_t bases[3]
         cdef const int32_t* terms = <int32_t*>self.entries.indices.data
         cdef int32_t* counts = &frequencies[0]
-        cdef int64_t j, last = self.ends[stop]
+        cdef int32_t places[RUN]
+        cdef int32_t shifts[KINDS]
+        cdef int64_t first, j, size, last = self.ends[stop]
         if len(frequencies) != set_bases(bases, &self.analysis.grammar):
             raise ValueError("frequencies must have one place for each term")
+        for j in range(KINDS):
+            shifts[j] = bases[j] - (j << ID_BITS)
         with nogil:
-            for j in range(self.ends[start], last):
-                prefetch(counts + term_index(bases, terms[min(j + AHEAD, last - 1)]))
-                counts[term_index(bases, terms[j])] += 1
+            for first from self.ends[start] <= first < last by RUN:
+                size = min(last - first, <int64_t>RUN)
+                find_places(shifts, terms + first, size, places)
+                for j in range(size):
+                    counts[places[j]] += 1
 
     def weigh(self, Py_ssize_t start, Py_ssize_t stop, int64_t target, int64_t[::1] sizes not None):
         """Finish counted rows, once the analyzer has its columns, and give their `sizes`.
