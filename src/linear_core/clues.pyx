@@ -22,7 +22,7 @@ from linear_core.pair_table cimport pair_table_of, reserve_pairs
 from linear_core.sentence_list cimport prefetch_sentences
 from linear_core.spelling cimport add_normal_form
 from linear_core.string_table cimport StringTable, find_string, reserve_strings, string_key, string_table_of
-from linear_core.token_columns cimport add_sentence
+from linear_core.token_columns cimport add_sentence, drop_if_long
 from linear_core.token_list cimport TokenList, clear_tokens, release_tokens, some_tokens, token_at, token_size
 from linear_core.vector cimport LANES
 
@@ -169,6 +169,8 @@ cdef Py_ssize_t read_sentence(object reader, object tokens, Rows* rows) except -
     cdef Reader self = <Reader>reader
     clear_tokens(&self.tokens)
     cdef Py_ssize_t count = self.read(tokens, 0)
+    if drop_if_long(&self.tokens, 1):
+        return -1
     cdef int64_t* starts = <int64_t*>reserve(&self.starts, (count + 1) * sizeof(int64_t))
     cdef int32_t* features = <int32_t*>reserve(&self.features, 3 * count * sizeof(int32_t))
     self.fill(starts, features)

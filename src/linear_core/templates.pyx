@@ -25,7 +25,7 @@ from linear_core.string_table cimport (
     StringTable, close_strings, open_strings, string_at, string_size, string_table_of,
 )
 from linear_core.text_view cimport decode_utf8
-from linear_core.token_columns cimport add_sentence
+from linear_core.token_columns cimport add_sentence, drop_if_long
 from linear_core.token_list cimport TokenList, clear_tokens, release_tokens, token_at, token_size
 from linear_core.vector cimport prefetch
 
@@ -411,6 +411,8 @@ cdef Py_ssize_t read_sentence(object reader, object tokens, Rows* rows) except -
     cdef const Template* templates = <const Template*>&run.program.state_templates[0, 0]
     run.begin(run.whole, 0)
     run.add(tokens)
+    if drop_if_long(run.words, run.n_read):
+        return -1
     cdef int64_t* starts = <int64_t*>reserve(&run.starts, 8 * (run.n_tokens + 1))
     cdef int32_t* features = <int32_t*>reserve(&run.features, 4 * run.n_tokens * width)
     cdef float* values = NULL

@@ -8,7 +8,7 @@ from linear_core.interrupts cimport allow_interrupt
 from linear_core.lookups cimport close_token
 from linear_core.sentence_list cimport PySequence_Fast_ITEMS
 from linear_core.text_view cimport TextView, append_utf8, ascii_data, ascii_size, is_ascii_string, view_text
-from linear_core.token_list cimport TokenList, token_edges
+from linear_core.token_list cimport TokenList, release_tokens, token_edges
 
 
 cdef enum:
@@ -82,3 +82,13 @@ cdef inline Py_ssize_t add_sentence(
     except (TypeError, ValueError) as error:
         raise type(error)(f"sentence {number}, token {position}: {error}") from None
     return position
+
+
+cdef inline bint drop_if_long(TokenList* lists, Py_ssize_t n_lists) noexcept:
+    """Give up a sentence that would leave large buffers behind in scratch that lasts."""
+    cdef Py_ssize_t i, size = 0
+    for i in range(n_lists):
+        size += token_edges(lists + i)[lists[i].count]
+    for i in range(n_lists if size > USUAL_SENTENCE * USUAL_WORD else 0):
+        release_tokens(lists + i)
+    return size > USUAL_SENTENCE * USUAL_WORD

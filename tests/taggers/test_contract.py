@@ -187,7 +187,13 @@ def test_any_number_of_tags(kind, n_tags):
 @pytest.mark.parametrize("columns", [False, True])
 def test_one_sentence_at_a_time_equals_a_batch(kind, entities, columns):
     sentences, tags = entities
-    questions = [[], ["Ünseen", "x" * 40, ""], *sentences, [word for row in sentences for word in row]] * 4
+    questions = [
+        [],
+        ["Ünseen", "x" * 40, ""],
+        *sentences,
+        ["y" * 9000],
+        [word for row in sentences for word in row],
+    ] * 4
     if columns:
         sentences, questions = (
             [[(word, len(word)) for word in row] for row in rows] for rows in (sentences, questions)
