@@ -67,15 +67,19 @@ class DictVectorizer(Featurizer):
         if self.function is not None and not callable(self.function):
             raise TypeError(f"function must be a function from an item to a dict, not {self.function!r:.60}")
         items = iter(X) if self.function is None else map(self.function, X)
-        values, ids, offsets = [np.empty(0, np.float32)], [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
+        parts: list[tuple[Floats, Ids, Offsets]] = []
         done = 0
-        while batch := list(itertools.islice(items, _SLICE)):
+        while (batch := list(itertools.islice(items, _SLICE))) or not parts:
             starts, features, amounts = given.encode_rows(names, batch, done, grow)
-            values.append(np.ones(len(features), np.float32) if amounts is None else amounts)
-            ids.append(features)
-            offsets.append(starts[1:] + offsets[-1][-1])
+            parts.append(
+                (np.ones(len(features), np.float32) if amounts is None else amounts, features, starts)
+            )
             done += len(batch)
-        return np.concatenate(values), np.concatenate(ids), np.concatenate(offsets)
+        if len(parts) == 1:
+            return parts[0]
+        values, ids, runs = zip(*parts, strict=True)
+        offsets = np.concatenate([[0], *map(np.diff, runs)]).cumsum()
+        return np.concatenate(values), np.concatenate(ids), offsets
 
     def _state(self) -> State:
         return {"names": self._names.to_arrays()}
