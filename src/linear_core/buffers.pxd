@@ -52,7 +52,7 @@ cdef extern from * nogil:
 
 cdef enum:
     PADDING = 32  # every Buffer may be read or written this far past its reserved size
-    LARGE = 4 << 20
+    LARGE = 8 << 20
     OWN_MAPPING = 33 << 20  # from here on glibc maps fresh pages, which can be huge and grow without a copy
 
 

@@ -13,7 +13,7 @@ from linear_core.analysis cimport (
     Analysis, Workspace, add_row, add_terms, count_terms, find_terms, find_tokens, measure_kinds,
     release_workspace,
 )
-from linear_core.buffers cimport Buffer, release, reserve
+from linear_core.buffers cimport LARGE, Buffer, release, reserve
 from linear_core.document_list cimport DocumentList, documents_of
 from linear_core.grams cimport fill_cache
 from linear_core.interrupts cimport allow_interrupt
@@ -156,7 +156,10 @@ cdef class Analyzer:
 cdef object take_array(Buffer* buffer, Py_ssize_t count, str code):
     """A NumPy array of 4-byte items that takes over the buffer's memory."""
     cdef array owner = array((count + 1,), 4, code, allocate_buffer=False)
-    cdef char* shrunk = <char*>realloc(reserve(buffer, 4 * count), 4 * (count + 1))
+    cdef char* shrunk = <char*>reserve(buffer, 4 * count)
+    # glibc reuses only sizes that it has had back, so a trimmed block would cost the next batch fresh pages.
+    if buffer.capacity > min(<size_t>(8 * count), <size_t>LARGE):
+        shrunk = <char*>realloc(shrunk, 4 * (count + 1))
     owner.data = shrunk if shrunk != NULL else buffer.data
     owner.callback_free_data = free
     buffer[0] = Buffer(NULL, 0)
