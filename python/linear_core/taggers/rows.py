@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from linear_core._core import tables
 from linear_core.arrays import Floats, Ids, Offsets
 from linear_core.estimator import State
+from linear_core.limits import MAX_TOKEN_COLUMNS
+from linear_core.options import whole_number
 
 _MOST_GROWTH = 64  # the first rows may be far from typical
 
@@ -120,6 +122,10 @@ def _with_room(array: NDArray[Any], room: int) -> NDArray[Any]:
     larger = np.empty(room, array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def column_count(value: object) -> int:
+    return whole_number("the number of columns of a token", value, 1, MAX_TOKEN_COLUMNS)
 
 
 def chosen_strings(strings: "tables.Strings", ids: Ids) -> "tables.Strings":

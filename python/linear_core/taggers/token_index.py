@@ -15,10 +15,9 @@ from linear_core._core import templates as compiled
 from linear_core._core import words as normal_forms
 from linear_core.arrays import Ids
 from linear_core.estimator import State
-from linear_core.limits import MAX_PHRASE_WORDS, MAX_TEMPLATES, MAX_TOKEN_COLUMNS
-from linear_core.options import whole_number
+from linear_core.limits import MAX_PHRASE_WORDS, MAX_TEMPLATES
 from linear_core.taggers.plan import Plan
-from linear_core.taggers.rows import Encoded, FeatureRows, chosen_strings
+from linear_core.taggers.rows import Encoded, FeatureRows, chosen_strings, column_count
 from linear_core.taggers.template_syntax import parse_templates
 
 _MOST_VALUES = 2**28 - 1  # the id after the last stands for an unknown value
@@ -43,7 +42,7 @@ class TokenIndex:
         templates, self.has_transitions = parse_templates(lines, word_lists)
         plan = Plan(templates, list(word_lists))
         width = plan.least_columns if n_columns is None else n_columns
-        if whole_number("the number of columns of a token", width, 1, MAX_TOKEN_COLUMNS) < plan.least_columns:
+        if column_count(width) < plan.least_columns:
             raise ValueError(
                 f"a template reads column {plan.least_columns - 1}, and the tokens have {width} column(s): "
                 "give each token as a tuple of columns"

@@ -7,9 +7,7 @@ import numpy as np
 from linear_core._core import clues, tables
 from linear_core.arrays import stored_array
 from linear_core.estimator import State
-from linear_core.limits import MAX_TOKEN_COLUMNS
-from linear_core.options import whole_number
-from linear_core.taggers.rows import Encoded, FeatureRows
+from linear_core.taggers.rows import Encoded, FeatureRows, column_count
 
 
 class WordIndex:
@@ -18,9 +16,7 @@ class WordIndex:
     edges = ()
 
     def __init__(self, n_columns: int, words: "tables.Strings") -> None:
-        self.n_columns: int | None = whole_number(
-            "the number of columns of a token", n_columns, 1, MAX_TOKEN_COLUMNS
-        )
+        self.n_columns: int | None = column_count(n_columns)
         self.words, self.spellings, self.clues = words, tables.Strings(), tables.Pairs()
 
     @property

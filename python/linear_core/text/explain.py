@@ -79,10 +79,9 @@ class _Trace:
     def __init__(self, vocabulary: Vocabulary, item: Any) -> None:
         self._vocabulary, self._settings = vocabulary, vocabulary.settings
         self._batch = vocabulary.settings.read([item])
-        found, self._gram_ends, self._edges = vocabulary.analyzer.trace(self._batch)
-        self._columns = found
-        for at in range(0, len(found), _RUN):
-            run = found[at : at + _RUN]
+        self._columns, self._gram_ends, self._edges = vocabulary.analyzer.trace(self._batch)
+        for at in range(0, len(self._columns), _RUN):
+            run = self._columns[at : at + _RUN]
             run[:] = run - 1 if vocabulary.columns is None else vocabulary.columns[run]
 
     def row(self) -> tuple[Floats, Ids]:
