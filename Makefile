@@ -2,7 +2,8 @@
 PYTHON ?= python3
 DATA ?= examples/messages.csv
 BIN = .venv/bin
-CORE = setup.py pyproject.toml $(wildcard src/linear_core/*.pyx src/linear_core/*.pxd src/linear_core/*.h)
+CYTHON = $(wildcard src/linear_core/*/*.pyx src/linear_core/*/*.pxd)
+CORE = setup.py pyproject.toml $(CYTHON) $(wildcard src/linear_core/*/*.h)
 CHECKED = build/checked
 FUZZERS ?= text templates readers model_file crfsuite
 FUZZ_SECONDS ?= 180
@@ -22,7 +23,7 @@ test: .venv/built .venv/test-extra
 lint: .venv/test-extra .venv/lint-extra
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint src/linear_core/*.pyx src/linear_core/*.pxd
+	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
 
 # Without --capture=sys, a sanitizer's report would die with the process.

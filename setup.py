@@ -1,4 +1,4 @@
-"""Compile each src/linear_core/x.pyx once per instruction set, as linear_core._core.<variant>.x."""
+"""Compile each src/linear_core/<folder>/x.pyx once per instruction set, as linear_core._core.<variant>.x."""
 
 import os
 import sysconfig
@@ -50,7 +50,7 @@ def extensions(variant, sources):
             f"linear_core._core.{variant}.{source.stem}",
             [source.as_posix()],
             include_dirs=[SOURCE.as_posix()],
-            depends=[header.as_posix() for header in sorted(SOURCE.glob("*.h"))],
+            depends=[header.as_posix() for header in sorted(SOURCE.rglob("*.h"))],
         )
         for source in sources
     ]
@@ -72,7 +72,7 @@ def extensions(variant, sources):
 
 
 if __name__ == "__main__":
-    everything = sorted(SOURCE.glob("*.pyx"))
+    everything = sorted(SOURCE.rglob("*.pyx"))
     setup(
         ext_modules=[module for variant in VARIANTS for module in extensions(variant, everything)],
         options={"build_ext": {"parallel": os.cpu_count()}},

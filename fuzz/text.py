@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 import linear_core as lc
-from linear_core.tokens import token_spans
+from linear_core.features.tokens import token_spans
 from tests.hardening.kinds import LEXICONS, ODD_TEXTS, sample_texts
 
 OPTIONS = {

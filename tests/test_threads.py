@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from linear_core.pipeline import Pipeline
-from linear_core.threads import even_parts, run_all, side_by_side
+from linear_core.runtime.pipeline import Pipeline
+from linear_core.runtime.threads import even_parts, run_all, side_by_side
 
 
 @pytest.mark.parametrize("count", [0, 1, 3, 10])

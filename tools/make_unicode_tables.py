@@ -1,4 +1,4 @@
-"""Write src/linear_core/unicode_tables.h from Unicode 15.0.
+"""Write src/linear_core/tokenizer/unicode_tables.h from Unicode 15.0.
 
 Usage: python3.12 tools/make_unicode_tables.py UCD_FOLDER
 
@@ -153,5 +153,5 @@ def header(members):
 if __name__ == "__main__":
     if unicodedata.unidata_version != VERSION or len(sys.argv) != 2:
         sys.exit(__doc__)
-    target = Path(__file__).parent.parent / "src" / "linear_core" / "unicode_tables.h"
+    target = Path(__file__).parent.parent / "src" / "linear_core" / "tokenizer" / "unicode_tables.h"
     target.write_text(header(read_properties(Path(sys.argv[1]))), encoding="ascii")

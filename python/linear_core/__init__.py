@@ -9,8 +9,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "ConvergenceWarning": "errors",
     "NotFittedError": "errors",
-    "load": "loading",
-    "tokenize": "tokens",
+    "load": "estimator.loading",
+    "tokenize": "features.tokens",
     "TextVectorizer": "features.text",
     "FeatureUnion": "features.union",
     "LexiconVectorizer": "features.lexicon",
@@ -23,8 +23,8 @@ _HOMES = {
     "NBSVM": "models.nbsvm",
     "Perceptron": "models.perceptron",
     "TextClassifier": "text.classifier",
-    "Explanation": "explanation",
-    "cross_validate": "cross_validation",
+    "Explanation": "estimator.explanation",
+    "cross_validate": "evaluation.cross_validation",
     "DataWarning": "readers",
     "open_texts": "readers",
     "read_conll": "readers",
@@ -48,16 +48,17 @@ if TYPE_CHECKING:
     from linear_core import limits as limits
     from linear_core import metrics as metrics
     from linear_core import reports as reports
-    from linear_core.cross_validation import cross_validate as cross_validate
     from linear_core.errors import ConvergenceWarning as ConvergenceWarning
     from linear_core.errors import NotFittedError as NotFittedError
-    from linear_core.explanation import Explanation as Explanation
+    from linear_core.estimator.explanation import Explanation as Explanation
+    from linear_core.estimator.loading import load as load
+    from linear_core.evaluation.cross_validation import cross_validate as cross_validate
     from linear_core.features.dicts import DictVectorizer as DictVectorizer
     from linear_core.features.encoder import EncoderVectorizer as EncoderVectorizer
     from linear_core.features.lexicon import LexiconVectorizer as LexiconVectorizer
     from linear_core.features.text import TextVectorizer as TextVectorizer
+    from linear_core.features.tokens import tokenize as tokenize
     from linear_core.features.union import FeatureUnion as FeatureUnion
-    from linear_core.loading import load as load
     from linear_core.models.naive_bayes import BernoulliNB as BernoulliNB
     from linear_core.models.naive_bayes import MultinomialNB as MultinomialNB
     from linear_core.models.nbsvm import NBSVM as NBSVM
@@ -78,7 +79,6 @@ if TYPE_CHECKING:
     from linear_core.taggers.hmm import HMMTagger as HMMTagger
     from linear_core.taggers.token_features import TokenFeatures as TokenFeatures
     from linear_core.text.classifier import TextClassifier as TextClassifier
-    from linear_core.tokens import tokenize as tokenize
 else:
     __all__ = sorted(_HOMES)
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from linear_core.options import one_of, whole_number
+from linear_core.base.options import one_of, whole_number
 
 Floats = NDArray[np.float64]
 _COLLECTIONS = (list, set, frozenset, tuple)

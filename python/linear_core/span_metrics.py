@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.arrays import Offsets
-from linear_core.schemes import Roles
-from linear_core.sentences import as_sentences, matching_offsets
+from linear_core.runtime.arrays import Offsets
+from linear_core.validation.schemes import Roles
+from linear_core.validation.sentences import as_sentences, matching_offsets
 
 __all__ = ["SpanScores", "compare_spans", "span_scores", "token_accuracy"]
 

@@ -6,7 +6,7 @@ It adds only what is missing from the present format's folder: a released file i
 import json
 from pathlib import Path
 
-from linear_core.model_file import FORMAT_VERSION
+from linear_core.persistence.model_file import FORMAT_VERSION
 from tests.hardening.kinds import KINDS, answers
 
 

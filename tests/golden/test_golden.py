@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import linear_core as lc
-from linear_core.estimator import Estimator
-from linear_core.model_file import FORMAT_VERSION
+from linear_core.estimator.base import Estimator
+from linear_core.persistence.model_file import FORMAT_VERSION
 from tests.hardening.kinds import KINDS, answers, assert_same
 
 FOLDER = Path(__file__).parent

@@ -7,8 +7,8 @@ import pickle
 
 import numpy as np
 
-from linear_core import model_file
-from linear_core.serialization import Packer
+from linear_core.persistence import model_file
+from linear_core.persistence.serialization import Packer
 from tests.hardening.kinds import KINDS, answers
 
 VALUES = [

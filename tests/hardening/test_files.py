@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from linear_core import model_file
+from linear_core.persistence import model_file
 from tests.hardening.forgery import forge, load_and_use
 from tests.hardening.kinds import answers, assert_same
 from tests.hardening.processes import capped, exit_code_in_fork, linux_only

@@ -12,8 +12,8 @@ from scipy import sparse
 
 import linear_core as lc
 from linear_core import limits
-from linear_core.labels import encode_labels
-from linear_core.models.form import LinearForm
+from linear_core.solvers.weights import LinearForm
+from linear_core.validation.labels import encode_labels
 from tests.hardening.kinds import KINDS
 from tests.hardening.processes import ROOT, capped, in_new_process, measures_memory, room_for
 

@@ -4,9 +4,9 @@ from scipy import special
 from sklearn.metrics import f1_score, log_loss
 
 import linear_core as lc
-from linear_core.folds import stratified_folds
-from linear_core.labels import encode_labels
+from linear_core.datasets.folds import stratified_folds
 from linear_core.models.calibration import fit_calibration
+from linear_core.validation.labels import encode_labels
 from tests.models.samples import topics
 
 

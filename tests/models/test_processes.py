@@ -14,16 +14,17 @@ import pytest
 from scipy import sparse
 
 import linear_core as lc
-from linear_core import matrices, memory
-from linear_core.matrices import checked_rows
-from linear_core.models import dual
+from linear_core.runtime import memory
+from linear_core.solvers import dual_cd
+from linear_core.validation import matrices
+from linear_core.validation.matrices import checked_rows
 from tests.models.samples import topics
 
 
 @pytest.fixture
 def small_slices(monkeypatch):
     monkeypatch.setattr(matrices, "SLICE_WORK", 2000)
-    monkeypatch.setattr(dual, "SLICE_WORK", 2000)
+    monkeypatch.setattr(dual_cd, "SLICE_WORK", 2000)
 
 
 @pytest.mark.parametrize("n_classes", [2, 11])

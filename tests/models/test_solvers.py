@@ -6,10 +6,10 @@ from scipy import optimize, sparse
 from sklearn import datasets, linear_model, svm
 
 import linear_core as lc
-from linear_core.labels import encode_labels
-from linear_core.matrices import checked_rows
-from linear_core.models.dual import solve_dual
-from linear_core.models.problem import Loss, Problem, Stopping
+from linear_core.solvers.dual_cd import solve_dual
+from linear_core.solvers.problem import Loss, Problem, Stopping
+from linear_core.validation.labels import encode_labels
+from linear_core.validation.matrices import checked_rows
 from tests.models.samples import model_for, noisy, objective, topics
 
 pytestmark = pytest.mark.filterwarnings("error::linear_core.errors.ConvergenceWarning")
@@ -197,7 +197,7 @@ def test_ten_sgd_epochs_do_not_underfit_sparse_rows(n_classes):
 def test_a_certificate_in_many_runs_is_the_same_on_any_threads(make, n_classes, monkeypatch):
     X, y = topics(n_classes=n_classes)
     whole = make().fit(X, y)
-    monkeypatch.setattr("linear_core.matrices.SLICE_WORK", 2000)
+    monkeypatch.setattr("linear_core.validation.matrices.SLICE_WORK", 2000)
     alone, shared = (make(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 5))
     np.testing.assert_array_equal(shared.coef_, alone.coef_)
     assert shared.objective_ == alone.objective_ == pytest.approx(whole.objective_, rel=1e-9)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from linear_core.blockwise import fitting
-from linear_core.blockwise.blocks import Block
-from linear_core.labels import encode_labels
-from linear_core.matrices import checked_rows
+from linear_core.datasets import fitting
+from linear_core.datasets.blocks import Block
+from linear_core.validation.labels import encode_labels
+from linear_core.validation.matrices import checked_rows
 
 
 @pytest.mark.parametrize("multilabel", [False, True])

@@ -195,7 +195,7 @@ def test_bad_calls(client, reviews):
 
 
 def test_a_fit_outlives_a_worker(client, reviews, monkeypatch):
-    from linear_core.blockwise.quasi_newton import _Search
+    from linear_core.datasets.quasi_newton import _Search
 
     train, evaluate, killed = reviews(1000), _Search._evaluate, []
     options = {"features": lc.TextVectorizer(), "model": lc.LogisticRegression(C=10, tol=1e-5)}

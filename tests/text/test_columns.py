@@ -45,8 +45,8 @@ def test_a_null_is_an_error_with_its_row(classifier, kind):
 
 
 def test_arrow_text_never_becomes_python_strings(classifier, monkeypatch):
-    monkeypatch.setattr("linear_core.columns.ArrowTexts.__iter__", None)
-    monkeypatch.setattr("linear_core.columns.ArrowTexts.__getitem__", None)
+    monkeypatch.setattr("linear_core.validation.texts.ArrowTexts.__iter__", None)
+    monkeypatch.setattr("linear_core.validation.texts.ArrowTexts.__getitem__", None)
     assert classifier.predict(pa.array(TEXTS)).tolist() == classifier.predict(TEXTS).tolist()
 
 

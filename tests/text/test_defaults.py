@@ -12,9 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import linear_core as lc
-from linear_core.labels import encode_labels
-from linear_core.matrices import checked_rows
 from linear_core.text.class_statistics import relevance
+from linear_core.validation.labels import encode_labels
+from linear_core.validation.matrices import checked_rows
 
 
 def noisy_texts(counts, seed, signal=0.3):

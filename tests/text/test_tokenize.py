@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 import linear_core as lc
-from linear_core.tokens import token_spans
+from linear_core.features.tokens import token_spans
 from tests.text import twins
 
 

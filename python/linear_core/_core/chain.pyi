@@ -3,7 +3,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Floats, Offsets
+from linear_core.runtime.arrays import Floats, Offsets
 from linear_core.taggers.corpus import Corpus
 
 class Method(IntEnum):

@@ -1,6 +1,6 @@
 from enum import IntEnum
 
-from linear_core.arrays import Floats, Ids, Offsets
+from linear_core.runtime.arrays import Floats, Ids, Offsets
 from linear_core.taggers.rows import FeatureRows
 
 class Limit(IntEnum):

@@ -1,5 +1,5 @@
-from linear_core.arrays import Floats, Ids
-from linear_core.matrices import Rows
+from linear_core.runtime.arrays import Floats, Ids
+from linear_core.validation.matrices import Rows
 
 def accumulate_vector(
     rows: Rows, classes: Ids, start: int, stop: int, loss: int, weights: Floats, gradient: Floats

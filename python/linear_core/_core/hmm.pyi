@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Floats, Ids, Offsets
+from linear_core.runtime.arrays import Floats, Ids, Offsets
 
 _Counts = NDArray[np.int64]
 

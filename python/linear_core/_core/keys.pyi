@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core.tables import Strings
-from linear_core.arrays import Ids
+from linear_core.runtime.arrays import Ids
 
 def feature_name(families: list[tuple[str, ...]], values: Strings, table: Strings, feature: int) -> str: ...
 def parts(table: Strings, widths: Ids, n_values: int, most: int) -> tuple[Ids, Ids]: ...

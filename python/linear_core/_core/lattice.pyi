@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Floats, Ids, Offsets
+from linear_core.runtime.arrays import Floats, Ids, Offsets
 from linear_core.taggers.rows import FeatureRows
 
 _Doubles = NDArray[np.float64]

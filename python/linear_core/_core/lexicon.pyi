@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core.tables import Pairs, Strings
-from linear_core.arrays import Ids, Offsets
+from linear_core.runtime.arrays import Ids, Offsets
 
 MAX_PHRASE_TOKENS: int
 

@@ -1,6 +1,6 @@
-from linear_core.arrays import Floats, Ids, Offsets
-from linear_core.labels import Doubles
-from linear_core.matrices import CheckedRows, Rows
+from linear_core.runtime.arrays import Floats, Ids, Offsets
+from linear_core.validation.labels import Doubles
+from linear_core.validation.matrices import CheckedRows, Rows
 
 def first_bad_pointer(starts: Offsets, size: int) -> int: ...
 def inspect(

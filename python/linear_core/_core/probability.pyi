@@ -1,3 +1,3 @@
-from linear_core.labels import Doubles
+from linear_core.validation.labels import Doubles
 
 def of_scores(scores: object, calibration: object, multilabel: bool) -> Doubles | None: ...

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core.tables import Strings
-from linear_core.arrays import Floats, Ids, Offsets
+from linear_core.runtime.arrays import Floats, Ids, Offsets
 from linear_core.taggers.plan import Plan
 
 _Rows = tuple[Offsets, Ids, Floats | None]

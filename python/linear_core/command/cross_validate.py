@@ -9,8 +9,8 @@ from linear_core.command.data import Dataset, read_dataset
 from linear_core.command.figures import details, headline, held_out_figures
 from linear_core.command.recipes import expected_kind, make_model
 from linear_core.command.terminal import shortened, show, show_json, table
-from linear_core.cross_validation import Suspect, cross_validate
-from linear_core.threads import thread_count
+from linear_core.evaluation.cross_validation import Suspect, cross_validate
+from linear_core.runtime.threads import thread_count
 
 _SHOWN_CONFLICTS = 20
 

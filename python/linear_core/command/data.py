@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Literal
 
-from linear_core.answers import is_tagger, matrix_model
 from linear_core.command.memo import recalled
 from linear_core.errors import warn
-from linear_core.loading import load
-from linear_core.places import Namer, with_place_renamed
+from linear_core.estimator.loading import load
+from linear_core.evaluation.answers import is_tagger, matrix_model
 from linear_core.readers.batch import Batch, Reader
 from linear_core.readers.conll import ConllReader, column_names
 from linear_core.readers.formats import with_format
@@ -21,6 +20,7 @@ from linear_core.readers.options import TAGGED_FORMATS, ReadOptions, UsedColumns
 from linear_core.readers.source import Place, Source
 from linear_core.readers.svmlight import matrix_blocks, read_matrix
 from linear_core.readers.texts import TextFile
+from linear_core.validation.places import Namer, with_place_renamed
 
 Kind = Literal["texts", "matrix", "sentences"]
 _WANTED = {"texts": "texts", "matrix": "svmlight rows", "sentences": "CoNLL, CoNLL-U or character spans"}

@@ -16,7 +16,7 @@ from linear_core.command.data import (
 )
 from linear_core.command.terminal import show, show_json, wants_color
 from linear_core.errors import warn
-from linear_core.explanation import Explanation
+from linear_core.estimator.explanation import Explanation
 from linear_core.readers.conll import ConllReader
 from linear_core.reports.weights import explain_row
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.answers import Answers
 from linear_core.command.writers import Fields, to_json
 from linear_core.escaping import printable
+from linear_core.evaluation.answers import Answers
 
 _STEPS = 10_000
 

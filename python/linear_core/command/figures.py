@@ -4,12 +4,12 @@ from dataclasses import asdict
 from itertools import chain, islice
 from typing import Any
 
-from linear_core.answers import Answers, answer, answer_tokens
 from linear_core.command.data import Dataset
 from linear_core.command.terminal import table
-from linear_core.cross_validation import CrossValidation
-from linear_core.schemes import split_tag
+from linear_core.evaluation.answers import Answers, answer, answer_tokens
+from linear_core.evaluation.cross_validation import CrossValidation
 from linear_core.span_metrics import span_scores
+from linear_core.validation.schemes import split_tag
 
 Figures = dict[str, Any]
 

@@ -5,10 +5,10 @@ import os
 from argparse import Namespace
 from typing import Any
 
-from linear_core.answers import is_tagger, matrix_model
 from linear_core.command.data import classes_of, load_model
 from linear_core.command.memo import recalled
 from linear_core.command.terminal import show, table
+from linear_core.evaluation.answers import is_tagger, matrix_model
 from linear_core.readers.conll import column_names
 from linear_core.reports.weights import top_features
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
-from linear_core.atomic import replacing
 from linear_core.escaping import printable_block
+from linear_core.persistence.atomic import replacing
 from linear_core.readers.formats import format_by_name
 
 

@@ -9,19 +9,19 @@ from functools import partial
 from itertools import chain, compress
 from typing import Any, TypeVar
 
-from linear_core.answers import Answers, answer
 from linear_core.command.data import class_named, classes_of, kind_of, load_model, open_data, unlabelled_rows
 from linear_core.command.fields import FieldSpeller
 from linear_core.command.output import check_output, open_output
 from linear_core.command.writers import Fields, JsonWriter, LineWriter, TableWriter, Writer, to_json
 from linear_core.escaping import printable
+from linear_core.evaluation.answers import Answers, answer
 from linear_core.readers.batch import Batch, Reader
 from linear_core.readers.conll import UPOS_TAGS, ConllReader, Sentences
 from linear_core.readers.delimited import DelimitedReader
 from linear_core.readers.formats import format_by_name
 from linear_core.readers.options import ReadOptions
 from linear_core.readers.source import Source
-from linear_core.threads import map_in_order
+from linear_core.runtime.threads import map_in_order
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

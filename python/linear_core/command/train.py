@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from linear_core.answers import is_tagger
 from linear_core.command.data import Dataset, classes_of, open_data, read_dataset
 from linear_core.command.figures import Figures, headline, held_out_figures, measure
 from linear_core.command.memo import remember
 from linear_core.command.output import check_model_output
 from linear_core.command.recipes import expected_kind, make_model
 from linear_core.command.terminal import show, show_json, tell
-from linear_core.cross_validation import cross_validate
 from linear_core.errors import warn
+from linear_core.evaluation.answers import is_tagger
+from linear_core.evaluation.cross_validation import cross_validate
 from linear_core.readers.options import TAGGED_FORMATS
 from linear_core.readers.texts import TextFile
 

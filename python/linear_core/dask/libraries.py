@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from linear_core.extras import import_extra
+from linear_core.base.extras import import_extra
 
 _load = partial(import_extra, extra="dask", purpose="linear_core.dask")
 

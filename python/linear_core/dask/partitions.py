@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from linear_core.blockwise.blocks import Blocks, Item, Result
-from linear_core.blockwise.quasi_newton import solve_quasi_newton
 from linear_core.dask.libraries import cloudpickle, dask, distributed
+from linear_core.datasets.blocks import Blocks, Item, Result
+from linear_core.datasets.quasi_newton import solve_quasi_newton
 from linear_core.models.base import Learned
-from linear_core.models.problem import Problem
 from linear_core.models.regularised import Regularised
+from linear_core.solvers.problem import Problem
 
 _FAN_IN = 8
 

@@ -8,7 +8,7 @@ import numpy as np
 from linear_core.dask.inputs import is_array, is_bag, is_series, whole_rows
 from linear_core.dask.libraries import cloudpickle, dask, distributed
 from linear_core.dask.partitions import shared
-from linear_core.estimator import Estimator
+from linear_core.estimator.base import Estimator
 
 
 def predict(model: Any, X: Any) -> Any:

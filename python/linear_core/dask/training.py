@@ -8,24 +8,24 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from linear_core.blockwise.blocks import Block
-from linear_core.blockwise.census import Census
-from linear_core.blockwise.fitting import Training, block_for, check_classes
-from linear_core.blockwise.term_counts import TermCounts
-from linear_core.columns import as_items
 from linear_core.dask.inputs import in_partition, labelled_partitions
 from linear_core.dask.libraries import dask, distributed
 from linear_core.dask.partitions import Partitions
+from linear_core.datasets.blocks import Block
+from linear_core.datasets.census import Census
+from linear_core.datasets.fitting import Training, block_for, check_classes
+from linear_core.datasets.term_counts import TermCounts
 from linear_core.features.base import Featurizer
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
-from linear_core.labels import Labels, encode_labels
-from linear_core.matrices import as_rows
 from linear_core.models.base import Classifier
 from linear_core.models.perceptron import Perceptron
 from linear_core.text import block_training
 from linear_core.text.classifier import TextClassifier
 from linear_core.text.default_features import Profile
+from linear_core.validation.labels import Labels, encode_labels
+from linear_core.validation.matrices import as_rows
+from linear_core.validation.texts import as_items
 
 _Model = TypeVar("_Model", bound=TextClassifier | Classifier)
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Floats, Ids
-from linear_core.estimator import Estimator
-from linear_core.matrices import CheckedRows, checked_rows
+from linear_core.estimator.base import Estimator
+from linear_core.runtime.arrays import Floats, Ids
+from linear_core.validation.matrices import CheckedRows, checked_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix

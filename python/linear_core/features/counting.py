@@ -6,16 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from linear_core import memory
-from linear_core._core import documents, ngrams
-from linear_core.arrays import Floats, Ids, Offsets
+from linear_core._core import documents, vectorize
+from linear_core.base.records import record
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
-from linear_core.pipeline import Pipeline, Stage
-from linear_core.progress import progress_bar
-from linear_core.records import record
-from linear_core.threads import cut, even_parts, side_by_side, thread_count
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import Floats, Ids, Offsets
+from linear_core.runtime.pipeline import Pipeline, Stage
+from linear_core.runtime.progress import progress_bar
+from linear_core.runtime.threads import cut, even_parts, side_by_side, thread_count
 
 Arrays = tuple[Floats, Ids, Offsets]
 
@@ -39,7 +39,7 @@ class Job:
 
 def transform(vocabulary: Vocabulary, job: Job) -> Arrays:
     if job.batch.work[-1] <= _PROBE and job.n_jobs == 1 and not job.progress:
-        rows = ngrams.Rows(vocabulary.analyzer, len(job.batch))
+        rows = vectorize.Rows(vocabulary.analyzer, len(job.batch))
         rows.count(job.batch, 0, len(job.batch), True)
     else:
         _require_memory(vocabulary.settings, job.batch, 0)
@@ -54,7 +54,7 @@ class Counted:
         hashed = 1 << settings.hash_bits if settings.hash_bits else 0
         _require_memory(settings, job.batch, 32 * hashed)
         self.terms = Terms()
-        self._analyzer = ngrams.Analyzer(settings, self.terms, True)
+        self._analyzer = vectorize.Analyzer(settings, self.terms, True)
         count = _Count(job, self._analyzer, weigh=False, growing=None if hashed else self.terms)
         self._rows, slices = count.rows, count.slices
         # Each share needs counts of its own, which past a few threads costs more than it saves.
@@ -97,7 +97,7 @@ class _Count:
     """Fills `rows`. Threads number the `growing` terms as one would, so nothing is merged afterwards."""
 
     def __init__(
-        self, job: Job, analyzer: ngrams.Analyzer, weigh: bool, growing: Terms | None = None
+        self, job: Job, analyzer: vectorize.Analyzer, weigh: bool, growing: Terms | None = None
     ) -> None:
         self._batch, self._analyzer, self._weigh, self._growing = job.batch, analyzer, weigh, growing
         work = job.batch.work
@@ -108,7 +108,7 @@ class _Count:
             (a + probe, b + probe) for a, b in cut(work[probe:], size)
         ]
         self.threads = max(min(self.threads, len(self.slices) - (probe > 0)), 1)
-        self.rows = ngrams.Rows(analyzer, len(job.batch))
+        self.rows = vectorize.Rows(analyzer, len(job.batch))
         self._estimate_at = 0  # work
         tasks = [self._alone()]
         if self.threads > 1:
@@ -125,31 +125,33 @@ class _Count:
             yield stop - start
 
     def _fixed_pipeline(self) -> Pipeline:
-        def count(own: ngrams.Rows, number: int, _: int) -> None:
+        def count(own: vectorize.Rows, number: int, _: int) -> None:
             own.count(self._batch, *self.slices[number], self._weigh)
 
-        def drain(own: ngrams.Rows, number: int, _: int) -> None:
+        def drain(own: vectorize.Rows, number: int, _: int) -> None:
             self.rows.drain(own)
             self._expect_rows(*self.slices[number])
 
-        return Pipeline(len(self.slices), partial(ngrams.Rows, self._analyzer, self._room()), [count, drain])
+        return Pipeline(
+            len(self.slices), partial(vectorize.Rows, self._analyzer, self._room()), [count, drain]
+        )
 
     def _growing_pipeline(self) -> Pipeline:
-        counters = [ngrams.Counters() for _ in range(self.threads)]
+        counters = [vectorize.Counters() for _ in range(self.threads)]
 
-        def scan(staged: ngrams.Staged, number: int, _: int) -> None:
+        def scan(staged: vectorize.Staged, number: int, _: int) -> None:
             staged.scan(self._batch, *self.slices[number])
 
-        def find_ngrams(staged: ngrams.Staged, number: int, _: int) -> None:
+        def find_ngrams(staged: vectorize.Staged, number: int, _: int) -> None:
             staged.find_ngrams()
             self._expect_terms(self.slices[number][1])
 
-        def tally(staged: ngrams.Staged, number: int, thread: int) -> None:
+        def tally(staged: vectorize.Staged, number: int, thread: int) -> None:
             self.rows.tally(staged, counters[thread])
             self._expect_rows(*self.slices[number])
 
         stages: list[Stage] = [scan, lambda staged, *_: staged.find_words(), find_ngrams, tally]
-        return Pipeline(len(self.slices), partial(ngrams.Staged, self._analyzer, self._room()), stages, 2)
+        return Pipeline(len(self.slices), partial(vectorize.Staged, self._analyzer, self._room()), stages, 2)
 
     def _room(self) -> int:
         return max(stop - start for start, stop in self.slices)

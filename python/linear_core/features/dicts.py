@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import given, tables
-from linear_core.arrays import Floats, Ids, Offsets
-from linear_core.estimator import State
+from linear_core._core import feature_dicts, tables
+from linear_core.estimator.base import State
 from linear_core.features.base import Featurizer, as_matrix
+from linear_core.runtime.arrays import Floats, Ids, Offsets
 
 if TYPE_CHECKING:
     from linear_core.features.base import Matrix
@@ -70,7 +70,7 @@ class DictVectorizer(Featurizer):
         parts: list[tuple[Floats, Ids, Offsets]] = []
         done = 0
         while (batch := list(itertools.islice(items, _SLICE))) or not parts:
-            starts, features, amounts = given.encode_rows(names, batch, done, grow)
+            starts, features, amounts = feature_dicts.encode_rows(names, batch, done, grow)
             parts.append(
                 (np.ones(len(features), np.float32) if amounts is None else amounts, features, starts)
             )

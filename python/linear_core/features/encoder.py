@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from linear_core import memory
-from linear_core.arrays import Floats, stored_array
-from linear_core.columns import as_strings
-from linear_core.estimator import State
+from linear_core.base.options import flag, real_number, whole_number
+from linear_core.estimator.base import State
 from linear_core.features.base import Featurizer, as_matrix
 from linear_core.features.returned import finite_floats
-from linear_core.options import flag, real_number, whole_number
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import Floats, stored_array
+from linear_core.validation.texts import as_strings
 
 if TYPE_CHECKING:
     from linear_core.features.base import Matrix

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import term_tables
-from linear_core.arrays import Ids
 from linear_core.features.counting import Arrays, Counted, Job
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import NO_COLUMN, TOO_COMMON, Counts, Vocabulary
+from linear_core.runtime.arrays import Ids
 
 
 def learn(settings: TextSettings, known: Vocabulary | None, job: Job) -> Vocabulary:

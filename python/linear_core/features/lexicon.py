@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core import threads
-from linear_core.arrays import Floats
-from linear_core.columns import as_strings
-from linear_core.estimator import State
+from linear_core.base.options import one_of
+from linear_core.estimator.base import State
 from linear_core.features.base import Featurizer, as_matrix, side_by_side_matrices
 from linear_core.features.lexicon_counter import PhraseCounter, named, strings
 from linear_core.features.returned import finite_floats
-from linear_core.options import one_of
-from linear_core.tokens import tokenize
+from linear_core.features.tokens import tokenize
+from linear_core.runtime import threads
+from linear_core.runtime.arrays import Floats
+from linear_core.validation.texts import as_strings
 
 if TYPE_CHECKING:
     from linear_core.features.base import Matrix

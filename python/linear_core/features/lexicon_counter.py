@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from linear_core._core import lexicon, tables
+from linear_core.base.options import flag, real_number, whole_number
 from linear_core.features.english import NEGATORS
-from linear_core.options import flag, real_number, whole_number
-from linear_core.tokens import tokenize
+from linear_core.features.tokens import tokenize
 
 _CREDIT = np.dtype([("column", np.int32), ("negated_column", np.int32), ("value", np.float32)])
 _LARGEST_WEIGHT = 1e20  # leaves room in float32 for any number of matches

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linear_core.arrays import Floats
+from linear_core.runtime.arrays import Floats
 
 
 def finite_floats(returned: ArrayLike, source: str, first_row: int = 0) -> Floats:

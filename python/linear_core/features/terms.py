@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from linear_core._core import tables, term_tables
-from linear_core.arrays import Ids, stored_array
+from linear_core.runtime.arrays import Ids, stored_array
 
 Mask = NDArray[np.bool_]
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Floats
-from linear_core.estimator import State
+from linear_core.base.options import flag
+from linear_core.estimator.base import State
 from linear_core.features import counting, learning
 from linear_core.features.base import Featurizer, as_matrix
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
-from linear_core.matrices import CheckedRows, Rows, own_rows
-from linear_core.options import flag
+from linear_core.runtime.arrays import Floats
+from linear_core.validation.matrices import CheckedRows, Rows, own_rows
 
 if TYPE_CHECKING:
     from linear_core.features.base import Matrix

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from linear_core._core import documents, tables
-from linear_core.columns import ArrowTexts, as_items, as_strings
+from linear_core.base.options import flag, one_of, real_number, whole_number
 from linear_core.features import english
+from linear_core.features.tokens import tokenize
 from linear_core.limits import MAX_HASH_BITS, MAX_NGRAM_ORDER
-from linear_core.options import flag, one_of, real_number, whole_number
-from linear_core.tokens import tokenize
+from linear_core.validation.texts import ArrowTexts, as_items, as_strings
 
 
 class TextSettings:

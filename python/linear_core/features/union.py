@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Ids, stored_array
-from linear_core.columns import as_items
-from linear_core.estimator import State, unfitted_copy
+from linear_core.estimator.base import State, unfitted_copy
 from linear_core.features.base import Featurizer, as_matrix, side_by_side_matrices
+from linear_core.runtime.arrays import Ids, stored_array
+from linear_core.validation.texts import as_items
 
 if TYPE_CHECKING:
     from linear_core.features.base import Matrix

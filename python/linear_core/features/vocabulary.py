@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import ngrams, term_tables
-from linear_core.arrays import Floats, Ids, stored_array
+from linear_core._core import term_tables, vectorize
+from linear_core.base.options import whole_number
+from linear_core.base.records import record
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
-from linear_core.options import whole_number
-from linear_core.records import record
+from linear_core.runtime.arrays import Floats, Ids, stored_array
 
 NO_COLUMN = -1
 TOO_COMMON = -2  # remembered, so that a later small batch does not bring the term back
@@ -49,8 +49,8 @@ class Vocabulary:
         return self.idf() if self.factors is None else self.idf() * self.factors
 
     @functools.cached_property
-    def analyzer(self) -> ngrams.Analyzer:
-        analyzer = ngrams.Analyzer(self.settings, self.terms, False)
+    def analyzer(self) -> vectorize.Analyzer:
+        analyzer = vectorize.Analyzer(self.settings, self.terms, False)
         analyzer.set_columns(self.columns, self.scales, self.width)
         return analyzer
 

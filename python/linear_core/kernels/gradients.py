@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core import memory
 from linear_core._core import gradient as loops
-from linear_core._core import stochastic
-from linear_core.arrays import LANES, Floats, Ids, aligned_zeros, plain, stride_for
-from linear_core.labels import Labels
-from linear_core.matrices import Rows, as_float32, as_rows, checked_rows
-from linear_core.models.form import LinearForm
-from linear_core.models.problem import Loss, Problem
-from linear_core.models.sgd import run_rows
-from linear_core.options import one_of, real_number
+from linear_core._core import sgd
+from linear_core.base.options import one_of, real_number
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import LANES, Floats, Ids, aligned_zeros, plain, stride_for
+from linear_core.solvers.problem import Loss, Problem
+from linear_core.solvers.sgd import run_rows
+from linear_core.solvers.weights import LinearForm
+from linear_core.validation.labels import Labels
+from linear_core.validation.matrices import Rows, as_float32, as_rows, checked_rows
 
 _FEW_ENTRIES = 50  # sorting one entry of X costs as much as copying so many weights
 # For a vector of weights, and for a table.
@@ -75,7 +75,7 @@ def sgd_epoch(
         used, features = np.unique(rows.features, return_inverse=True)
         rows = dataclasses.replace(rows, features=features.astype(np.int32), n_columns=len(used))
     form = LinearForm.of(table[used], np.zeros(table.shape[1]))
-    stepper = stochastic.Stepper(Problem(rows, targets, kinds[table.shape[1] > 1], False), form, l2)
+    stepper = sgd.Stepper(Problem(rows, targets, kinds[table.shape[1] > 1], False), form, l2)
     total = run_rows(stepper, order, rate, rate)
     stepper.settle()
     if not (np.isfinite(total) and _is_finite(form.weights)):

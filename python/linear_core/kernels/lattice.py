@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from linear_core._core import lattice
-from linear_core.arrays import LANES, Floats, Ids, plain, stride_for
-from linear_core.lattice_work import checked_n_best, steps_in_a_slice
 from linear_core.limits import MAX_TAGS
-from linear_core.threads import cut, map_in_order
+from linear_core.runtime.arrays import LANES, Floats, Ids, plain, stride_for
+from linear_core.runtime.threads import cut, map_in_order
+from linear_core.validation.lattice_sizes import checked_n_best, steps_in_a_slice
 
 _Reals = NDArray[Any]  # contiguous float32 or float64
 

@@ -8,11 +8,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Floats
+from linear_core.base.options import flag, whole_number
+from linear_core.base.records import record
+from linear_core.datasets.folds import stratified_folds
 from linear_core.errors import ConvergenceWarning, warn
-from linear_core.estimator import State
-from linear_core.folds import stratified_folds
-from linear_core.labels import (
+from linear_core.estimator.base import State
+from linear_core.models.calibration import Calibration, fit_calibration
+from linear_core.models.fitted import LinearClassifier
+from linear_core.runtime.arrays import Floats
+from linear_core.runtime.progress import progress_bar
+from linear_core.runtime.threads import Advance, thread_count, unwatched
+from linear_core.solvers.weights import LinearForm
+from linear_core.validation.labels import (
     ClassWeight,
     Doubles,
     Labels,
@@ -21,14 +28,7 @@ from linear_core.labels import (
     merge_classes,
     row_weights,
 )
-from linear_core.matrices import CheckedRows, checked_rows
-from linear_core.models.calibration import Calibration, fit_calibration
-from linear_core.models.fitted import LinearClassifier
-from linear_core.models.form import LinearForm
-from linear_core.options import flag, whole_number
-from linear_core.progress import progress_bar
-from linear_core.records import record
-from linear_core.threads import Advance, thread_count, unwatched
+from linear_core.validation.matrices import CheckedRows, checked_rows
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 10_000  # rows, after which no more folds are trained

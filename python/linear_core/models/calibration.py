@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import probability
-from linear_core.arrays import Floats, stored_array
-from linear_core.labels import Doubles, Targets
+from linear_core.base.records import record
 from linear_core.models.histograms import Histograms, as_unit
-from linear_core.records import record
+from linear_core.runtime.arrays import Floats, stored_array
+from linear_core.validation.labels import Doubles, Targets
 
 _MOST_CELLS = 2_000_000  # of a table of scores, past which its rows are sampled or sliced
 _HALF_TRUST = 20  # rows of a class at which its offset counts by half

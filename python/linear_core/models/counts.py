@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core import memory
-from linear_core._core import counting as loops
-from linear_core.arrays import Aligned, Floats, Ids, Offsets, stored_array
-from linear_core.estimator import State
-from linear_core.labels import Doubles, Labels
-from linear_core.matrices import SLICE_WORK
+from linear_core._core import naive_bayes as loops
+from linear_core.base.records import record
+from linear_core.estimator.base import State
 from linear_core.models.base import Batch, Learned
-from linear_core.models.form import FEWER_FEATURES
-from linear_core.records import record
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import Aligned, Floats, Ids, Offsets, stored_array
+from linear_core.solvers.weights import FEWER_FEATURES
+from linear_core.validation.labels import Doubles, Labels
+from linear_core.validation.matrices import SLICE_WORK
 
 TRACE = 1e-30  # stands in for a count of 0 under alpha=0, so that every weight is finite
 _BLOCK_CELLS = 1 << 15

@@ -8,9 +8,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Floats
-from linear_core.estimator import Estimator, State
-from linear_core.labels import (
+from linear_core.base.options import flag, real_number, whole_number
+from linear_core.estimator.base import Estimator, State
+from linear_core.models.calibration import Calibration
+from linear_core.runtime.arrays import Floats
+from linear_core.solvers.weights import LinearForm
+from linear_core.validation.labels import (
     Classes,
     Doubles,
     Labels,
@@ -19,10 +22,7 @@ from linear_core.labels import (
     output_count,
     row_weights,
 )
-from linear_core.matrices import Rows, as_float32, as_rows, checked_rows, is_sparse
-from linear_core.models.calibration import Calibration
-from linear_core.models.form import LinearForm
-from linear_core.options import flag, real_number, whole_number
+from linear_core.validation.matrices import Rows, as_float32, as_rows, checked_rows, is_sparse
 
 # How training went: whichever of these a model has are saved with it.
 _REPORT = ("converged_", "n_iter_", "objective_")

@@ -5,9 +5,9 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from linear_core.arrays import Floats
-from linear_core.labels import Doubles, Targets
-from linear_core.records import record
+from linear_core.base.records import record
+from linear_core.runtime.arrays import Floats
+from linear_core.validation.labels import Doubles, Targets
 
 # Bins are even in asinh(score / spread): fine near 0, where decisions fall, and wide in the tails.
 _BINS_PER_UNIT = 64

@@ -7,13 +7,13 @@ classes. That keeps scores small, where float32 is precise.
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core import memory
-from linear_core.estimator import State
-from linear_core.labels import ClassWeight, Doubles, Labels, class_factors
+from linear_core.base.options import real_number
+from linear_core.estimator.base import State
 from linear_core.models.base import Batch, Classifier, Learned
 from linear_core.models.counts import TRACE, Counts
-from linear_core.models.form import FEWER_FEATURES, LinearForm
-from linear_core.options import real_number
+from linear_core.runtime import memory
+from linear_core.solvers.weights import FEWER_FEATURES, LinearForm
+from linear_core.validation.labels import ClassWeight, Doubles, Labels, class_factors
 
 
 class NaiveBayes(Classifier):

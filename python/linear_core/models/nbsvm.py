@@ -6,18 +6,18 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core import memory
-from linear_core.arrays import Floats, stored_array
-from linear_core.estimator import State
-from linear_core.labels import ClassWeight, Labels
+from linear_core.base.options import real_number
+from linear_core.estimator.base import State
 from linear_core.models.base import Batch, Learned
 from linear_core.models.counts import TRACE, Counts
-from linear_core.models.form import FEWER_FEATURES, LinearForm
-from linear_core.models.problem import Loss, Problem, Solution
 from linear_core.models.regularised import Regularised, report_of
-from linear_core.models.sgd import Stream
-from linear_core.options import real_number
-from linear_core.threads import Advance, run_all, thread_count
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import Floats, stored_array
+from linear_core.runtime.threads import Advance, run_all, thread_count
+from linear_core.solvers.problem import Loss, Problem, Solution
+from linear_core.solvers.sgd import Stream
+from linear_core.solvers.weights import FEWER_FEATURES, LinearForm
+from linear_core.validation.labels import ClassWeight, Labels
 
 _Outcome = tuple[Solution, State, str | None]  # with the stream's sums, and any shortfall
 _LEAST_BETA = 0.01  # below which float32 weights say too little of their SVM to give it back

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import stochastic
-from linear_core.estimator import State
-from linear_core.labels import ClassWeight, Labels
+from linear_core._core import sgd
+from linear_core.base.options import flag, real_number, whole_number
+from linear_core.estimator.base import State
 from linear_core.models.base import Batch, Classifier, Learned
-from linear_core.models.form import LinearForm
-from linear_core.models.problem import Loss, Problem
-from linear_core.models.sgd import run_rows
-from linear_core.options import flag, real_number, whole_number
+from linear_core.solvers.problem import Loss, Problem
+from linear_core.solvers.sgd import run_rows
+from linear_core.solvers.weights import LinearForm
+from linear_core.validation.labels import ClassWeight, Labels
 
 
 class Perceptron(Classifier):
@@ -66,12 +66,12 @@ class Perceptron(Classifier):
         if lags is not None and steps:
             for lag, now, mean in zip(lags.parts(), latest.parts(), before.form.parts(), strict=True):
                 lag[:] = (now - mean) * np.float32(steps)
-        stepper = stochastic.Stepper(problem, latest, lags=lags)
+        stepper = sgd.Stepper(problem, latest, lags=lags)
         stepper.steps_taken = steps
         for epoch in range(epochs):
             order = np.arange(rows.n_rows, dtype=np.int32)
             if self.shuffle:
-                order = stochastic.permutation(rows.n_rows, (self._seed() + int(stepper.steps_taken)) % 2**64)
+                order = sgd.permutation(rows.n_rows, (self._seed() + int(stepper.steps_taken)) % 2**64)
             updates = stepper.updates
             run_rows(stepper, order, 1, 1, batch.advance)
             report = {"converged_": stepper.updates == updates, "n_iter_": epoch + 1}

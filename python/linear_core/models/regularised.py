@@ -5,15 +5,15 @@ import dataclasses
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.estimator import State
-from linear_core.labels import ClassWeight, Labels
+from linear_core.base.options import one_of, real_number, whole_number
+from linear_core.estimator.base import State
 from linear_core.limits import LEAST_COST, MAX_COST
 from linear_core.models.base import Batch, Classifier, Learned
-from linear_core.models.form import LinearForm
-from linear_core.models.problem import Loss, Problem, Solution, Stopping
-from linear_core.models.sgd import Stream, solve_sgd
-from linear_core.options import one_of, real_number, whole_number
-from linear_core.threads import Advance
+from linear_core.runtime.threads import Advance
+from linear_core.solvers.problem import Loss, Problem, Solution, Stopping
+from linear_core.solvers.sgd import Stream, solve_sgd
+from linear_core.solvers.weights import LinearForm
+from linear_core.validation.labels import ClassWeight, Labels
 
 _EPOCHS = {"auto": 10_000, "sgd": 200}
 _L1_RATIOS = {"l2": 0.0, "l1": 1.0, "elasticnet": 0.5}
@@ -89,7 +89,7 @@ class Regularised(Classifier):
                     "Scale the columns alike, or use solver='auto'"
                 )
         else:
-            from linear_core.models.exact import solve_exactly  # slow to import, and only for training
+            from linear_core.solvers.exact import solve_exactly  # slow to import, and only for training
 
             stopping = Stopping(self.tol or Stopping.tol, self._max_epochs(), self._seed())
             solution = solve_exactly(problem, stopping, n_jobs, advance)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 
-from linear_core.extras import import_extra
+from linear_core.base.extras import import_extra
 from linear_core.readers.options import option
 from linear_core.readers.table import NumberedRows, TableReader
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from linear_core.extras import import_extra
+from linear_core.base.extras import import_extra
 from linear_core.readers.batch import Batch, Reader
 from linear_core.readers.columns import choose_columns
 from linear_core.readers.options import ReadOptions

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from linear_core.answers import is_tagger
+from linear_core.evaluation.answers import is_tagger
 from linear_core.reports.classifier import classifier_sections
 from linear_core.reports.markup import page
 from linear_core.reports.plots import plot_calibration, plot_confusion_matrix, plot_precision_recall

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.answers import Answers, answer, matrix_model
-from linear_core.columns import as_items
-from linear_core.matrices import is_sparse
+from linear_core.evaluation.answers import Answers, answer, matrix_model
 from linear_core.reports import markup
 from linear_core.reports.weights import explain_row, top_features
+from linear_core.validation.matrices import is_sparse
+from linear_core.validation.texts import as_items
 
 _FEATURES_A_CLASS = 10
 _TERMS_A_MISTAKE = 6

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from linear_core.answers import Answers
 from linear_core.escaping import html_text
-from linear_core.explanation import shade
+from linear_core.estimator.explanation import shade
+from linear_core.evaluation.answers import Answers
 from linear_core.metrics import confusion_matrix
 from linear_core.reports.plots import plot_calibration, plot_precision_recall
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linear_core import metrics
+from linear_core.base.extras import import_extra
 from linear_core.escaping import printable
-from linear_core.extras import import_extra
 
 _NAMED_CURVES = 8
 _DRAWN_CURVES = 200

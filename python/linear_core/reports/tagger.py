@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.answers import Answers, answer_tokens
-from linear_core.arrays import Offsets
 from linear_core.escaping import html_text
+from linear_core.evaluation.answers import Answers, answer_tokens
 from linear_core.reports import markup
-from linear_core.schemes import Roles, split_tag
-from linear_core.sentences import as_sentences, matching_offsets
+from linear_core.runtime.arrays import Offsets
 from linear_core.span_metrics import compare_spans
+from linear_core.validation.schemes import Roles, split_tag
+from linear_core.validation.sentences import as_sentences, matching_offsets
 
 _Span = tuple[int, int, Any]  # start, end and label, over all tokens laid end to end
 _CONTEXT = 10  # tokens on each side

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.explanation import Explanation
-from linear_core.matrices import is_sparse
+from linear_core.estimator.explanation import Explanation
+from linear_core.validation.matrices import is_sparse
 
 
 def top_features(model: Any, n: int) -> dict[Any, list[tuple[str, float]]]:

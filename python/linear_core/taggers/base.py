@@ -7,19 +7,19 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 import numpy as np
 
 from linear_core import span_metrics
-from linear_core._core import given, lattice
-from linear_core.arrays import Floats, Offsets
+from linear_core._core import feature_dicts, lattice
+from linear_core.base.options import whole_number
 from linear_core.errors import not_fitted
-from linear_core.estimator import Estimator
-from linear_core.explanation import Explanation
-from linear_core.lattice_work import checked_n_best, steps_in_a_slice
-from linear_core.options import whole_number
-from linear_core.sentences import as_list, as_sentences, matching_offsets, offsets_of
+from linear_core.estimator.base import Estimator
+from linear_core.estimator.explanation import Explanation
+from linear_core.runtime.arrays import Floats, Offsets
+from linear_core.runtime.threads import side_by_side, thread_count
 from linear_core.taggers import inspection, raw_text
 from linear_core.taggers.form import ChainForm
 from linear_core.taggers.rows import Encoded
 from linear_core.taggers.tag_set import TagSet
-from linear_core.threads import side_by_side, thread_count
+from linear_core.validation.lattice_sizes import checked_n_best, steps_in_a_slice
+from linear_core.validation.sentences import as_list, as_sentences, matching_offsets, offsets_of
 
 Sentences = Iterable[Iterable[Any]]
 _Answer = TypeVar("_Answer")
@@ -186,7 +186,7 @@ class Tagger(Estimator):
         ask: Callable[["lattice.Sequences", Offsets, TagSet], list[_Answer]],
     ) -> list[_Answer]:
         form, rows = self._form, cast("list[Any]", sentences)
-        if type(rows) is not list or (offsets := given.plain_offsets(rows)) is None:
+        if type(rows) is not list or (offsets := feature_dicts.plain_offsets(rows)) is None:
             rows = as_sentences(sentences)
             offsets = offsets_of(rows)
         if allowed is not None:

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import chain_weights
-from linear_core.arrays import Ids, Offsets
 from linear_core.errors import warn
-from linear_core.sentences import as_sentences, matching_offsets
+from linear_core.runtime.arrays import Ids, Offsets
+from linear_core.runtime.threads import cut, run_all
 from linear_core.taggers.rows import Encoded, FeatureRows, GrowingRows, TrainableIndex
 from linear_core.taggers.tag_set import TagSet, number_tags
-from linear_core.threads import cut, run_all
+from linear_core.validation.sentences import as_sentences, matching_offsets
 
 _TOKENS_IN_A_SLICE = 120_000  # each slice works out its words anew
 _LARGE_CORPUS = 100_000  # tokens

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from linear_core._core import tables
-from linear_core.atomic import FilePath
+from linear_core.persistence.atomic import FilePath
 from linear_core.taggers.discriminative import CRFTagger
 from linear_core.taggers.form import LARGEST_WEIGHT, ChainForm, zero_weights
 from linear_core.taggers.given_features import GivenFeatures, GivenIndex

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from linear_core._core import chain
-from linear_core.arrays import Ids, stored_array
-from linear_core.compression import shrunk
-from linear_core.estimator import State
-from linear_core.options import flag, real_number, whole_number
-from linear_core.sentences import as_sentences, matching_offsets
+from linear_core.base.options import flag, real_number, whole_number
+from linear_core.estimator.base import State
+from linear_core.estimator.compression import shrunk
+from linear_core.runtime.arrays import Ids, stored_array
+from linear_core.runtime.threads import thread_count
 from linear_core.taggers import resizing
 from linear_core.taggers.base import Sentences, Tagger
 from linear_core.taggers.corpus import Examples, build_corpus, checked_examples
@@ -22,7 +22,7 @@ from linear_core.taggers.rows import TrainableIndex, copied
 from linear_core.taggers.token_features import TokenFeatures, new_token_index
 from linear_core.taggers.token_index import TokenIndex
 from linear_core.taggers.training import Recipe, Run, Trace, train
-from linear_core.threads import thread_count
+from linear_core.validation.sentences import as_sentences, matching_offsets
 
 Features = TokenFeatures | GivenFeatures | None
 _WEIGHT_BUDGET = 512 << 20  # bytes, when max_features is None

@@ -6,12 +6,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from linear_core import memory
 from linear_core._core import chain_weights, lattice
-from linear_core.arrays import Floats, Ids, aligned_zeros, stored_array
-from linear_core.estimator import State
-from linear_core.options import flag
-from linear_core.records import record
+from linear_core.base.options import flag
+from linear_core.base.records import record
+from linear_core.estimator.base import State
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import Floats, Ids, aligned_zeros, stored_array
 from linear_core.taggers.rows import Encoded, FeatureIndex, TrainableIndex
 from linear_core.taggers.tag_set import TagSet
 

@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from linear_core._core import given, tables
-from linear_core.arrays import Ids
-from linear_core.estimator import Estimator, State
-from linear_core.options import flag
+from linear_core._core import feature_dicts, tables
+from linear_core.base.options import flag
+from linear_core.estimator.base import Estimator, State
+from linear_core.runtime.arrays import Ids
 from linear_core.taggers.rows import Encoded, FeatureRows, chosen_strings
 
 
@@ -34,7 +34,7 @@ class GivenIndex:
         self._bare_words = bare_words
 
     def encode(self, sentences: list[Any], first_number: int = 0, grow: bool = False) -> Encoded:
-        offsets, rows = given.encode(self.states, sentences, first_number, grow, self._bare_words)
+        offsets, rows = feature_dicts.encode(self.states, sentences, first_number, grow, self._bare_words)
         return Encoded(offsets, FeatureRows(*rows))
 
     def reader(self) -> None:

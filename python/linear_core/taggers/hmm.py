@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import hmm, tables
-from linear_core.arrays import stored_array
-from linear_core.estimator import State
-from linear_core.options import real_number
+from linear_core.base.options import real_number
+from linear_core.estimator.base import State
+from linear_core.runtime.arrays import stored_array
 from linear_core.taggers.base import Sentences, Tagger
 from linear_core.taggers.corpus import Examples, checked_examples
 from linear_core.taggers.form import ChainForm, zero_weights

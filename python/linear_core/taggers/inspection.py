@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.arrays import Floats
-from linear_core.explanation import Explanation
+from linear_core.estimator.explanation import Explanation
+from linear_core.runtime.arrays import Floats
 from linear_core.taggers.form import ChainForm
 from linear_core.taggers.rows import Encoded
 

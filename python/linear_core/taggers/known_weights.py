@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.options import real_number
+from linear_core.base.options import real_number
 from linear_core.taggers.form import LARGEST_WEIGHT, ChainForm, zero_weights
 from linear_core.taggers.rows import TrainableIndex
 from linear_core.taggers.tag_set import tag_set_without_data

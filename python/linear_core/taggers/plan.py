@@ -3,7 +3,7 @@
 import numpy as np
 
 from linear_core._core import templates as compiled
-from linear_core.arrays import Ids
+from linear_core.runtime.arrays import Ids
 from linear_core.taggers.template_syntax import Atom, Template
 
 _Slot = tuple[int, int, int, int]

@@ -5,11 +5,11 @@ import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from linear_core.columns import as_strings
+from linear_core.base.options import whole_number
 from linear_core.errors import warn
-from linear_core.options import whole_number
-from linear_core.sentences import as_list, as_sentences
-from linear_core.tokens import token_spans
+from linear_core.features.tokens import token_spans
+from linear_core.validation.sentences import as_list, as_sentences
+from linear_core.validation.texts import as_strings
 
 _Mark = tuple[int, int, str]
 

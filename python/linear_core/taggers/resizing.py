@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import chain_weights
-from linear_core.arrays import Floats, Ids
-from linear_core.compression import quantised
+from linear_core.estimator.compression import quantised
+from linear_core.runtime.arrays import Floats, Ids
 from linear_core.taggers.form import ChainForm, zero_weights
 from linear_core.taggers.training import Trace
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import tables
-from linear_core.arrays import Floats, Ids, Offsets
-from linear_core.estimator import State
+from linear_core.base.options import whole_number
+from linear_core.estimator.base import State
 from linear_core.limits import MAX_TOKEN_COLUMNS
-from linear_core.options import whole_number
+from linear_core.runtime.arrays import Floats, Ids, Offsets
 
 _MOST_GROWTH = 64  # the first rows may be far from typical
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core import labels
-from linear_core.arrays import LANES, Floats, Ids, Offsets, stride_for
+from linear_core.base.options import flag, one_of
 from linear_core.errors import warn
-from linear_core.estimator import State
+from linear_core.estimator.base import State
 from linear_core.limits import MAX_TAGS
-from linear_core.options import flag, one_of
-from linear_core.schemes import Roles, split_tag
-from linear_core.sentences import as_list, token_place
+from linear_core.runtime.arrays import LANES, Floats, Ids, Offsets, stride_for
+from linear_core.validation import labels
+from linear_core.validation.schemes import Roles, split_tag
+from linear_core.validation.sentences import as_list, token_place
 
 _SCHEMES = ("BIO", "IOB1", "BILOU", None)
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from linear_core.atomic import FilePath
-from linear_core.estimator import Estimator
+from linear_core.estimator.base import Estimator
 from linear_core.limits import MAX_TOKEN_COLUMNS
+from linear_core.persistence.atomic import FilePath
 from linear_core.taggers.token_index import TokenIndex
 
 _WORD_TEMPLATES = [

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from linear_core._core import keys, tables
 from linear_core._core import templates as compiled
 from linear_core._core import words as normal_forms
-from linear_core.arrays import Ids
-from linear_core.estimator import State
+from linear_core.estimator.base import State
 from linear_core.limits import MAX_PHRASE_WORDS, MAX_TEMPLATES
+from linear_core.runtime.arrays import Ids
 from linear_core.taggers.plan import Plan
 from linear_core.taggers.rows import Encoded, FeatureRows, chosen_strings, column_count
 from linear_core.taggers.template_syntax import parse_templates

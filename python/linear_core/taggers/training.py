@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core import memory
 from linear_core._core import chain, chain_weights
-from linear_core.arrays import Floats, Offsets, aligned_zeros
-from linear_core.lattice_work import steps_in_a_slice
-from linear_core.progress import progress_bar
-from linear_core.records import record
+from linear_core.base.records import record
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import Floats, Offsets, aligned_zeros
+from linear_core.runtime.progress import progress_bar
+from linear_core.runtime.threads import cut, side_by_side
 from linear_core.taggers.corpus import Corpus
 from linear_core.taggers.form import ChainForm
 from linear_core.taggers.tag_set import TagSet
-from linear_core.threads import cut, side_by_side
+from linear_core.validation.lattice_sizes import steps_in_a_slice
 
 _TOKEN_WORK = 1000  # scoring and updating a token's features, in cells of the lattice
 _PATIENCE = 3

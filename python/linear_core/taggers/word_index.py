@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from linear_core._core import clues, tables
-from linear_core.arrays import stored_array
-from linear_core.estimator import State
+from linear_core._core import tables, unknown_words
+from linear_core.estimator.base import State
+from linear_core.runtime.arrays import stored_array
 from linear_core.taggers.rows import Encoded, FeatureRows, column_count
 
 
@@ -27,8 +27,8 @@ class WordIndex:
         offsets, starts, features = self.reader().encode(sentences, first_number)
         return Encoded(offsets, FeatureRows(starts, features, None))
 
-    def reader(self) -> "clues.Reader":
-        return clues.Reader(self)
+    def reader(self) -> "unknown_words.Reader":
+        return unknown_words.Reader(self)
 
     def name(self, feature: int, edge: bool = False) -> str:
         """As the template that gives the same feature would write it."""
@@ -40,7 +40,7 @@ class WordIndex:
             steps.append(step)
         if not steps:
             return "bias"
-        letters = "".join(chr(step) for step in steps if 0 <= step < clues.LAST_STEP)
+        letters = "".join(chr(step) for step in steps if 0 <= step < unknown_words.LAST_STEP)
         if steps[-1] < 0:
             shape = self.spellings.name(-1 - steps[-1])
             return (
@@ -67,7 +67,9 @@ class WordIndex:
         index = cls(state["n_columns"], tables.Strings.from_arrays(*state["words"]))
         index.spellings = tables.Strings.from_arrays(*state["spellings"])
         pairs = stored_array("clues", state["clues"], np.int32, (None, 2))
-        stored_array("clues", pairs[:, 1], np.int32, (None,), (-len(index.spellings), clues.LAST_STEP))
+        stored_array(
+            "clues", pairs[:, 1], np.int32, (None,), (-len(index.spellings), unknown_words.LAST_STEP)
+        )
         if ((pairs[:, 0] < 0) | (pairs[:, 0] > np.arange(len(pairs)))).any():
             raise ValueError("a clue comes before its parent")
         index.clues = tables.Pairs.from_array(pairs)

@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.arrays import Floats
-from linear_core.blockwise.blocks import Block, Blocks
-from linear_core.blockwise.census import Census
-from linear_core.blockwise.fitting import Training, check_classes
+from linear_core.datasets.blocks import Block, Blocks
+from linear_core.datasets.census import Census
+from linear_core.datasets.fitting import Training, check_classes
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.union import FeatureUnion, checked_parts
 from linear_core.features.vocabulary import Vocabulary
-from linear_core.matrices import CheckedRows, checked_rows
 from linear_core.models.base import Classifier
-from linear_core.models.form import LinearForm
 from linear_core.models.regularised import LinearSVM
+from linear_core.runtime.arrays import Floats
+from linear_core.solvers.weights import LinearForm
 from linear_core.text.class_statistics import add_naive_bayes
 from linear_core.text.default_features import Profile, tuned_features
 from linear_core.text.reweighting import Reweighting, levelling_factors, rescaled
 from linear_core.text.training import Plan
 from linear_core.text.tuning import candidate_costs, choose
+from linear_core.validation.matrices import CheckedRows, checked_rows
 
 Parts = tuple[Featurizer, Classifier, dict[str, Any]]
 

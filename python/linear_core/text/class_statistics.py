@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from linear_core.arrays import Floats, Ids
-from linear_core.labels import Doubles, Labels
-from linear_core.matrices import CheckedRows
 from linear_core.models.base import Batch
 from linear_core.models.counts import Counts
-from linear_core.models.form import LinearForm
+from linear_core.runtime.arrays import Floats, Ids
+from linear_core.solvers.weights import LinearForm
+from linear_core.validation.labels import Doubles, Labels
+from linear_core.validation.matrices import CheckedRows
 
 _ENTROPY_SMOOTHING = 0.1  # documents, shared among the classes
 _BAYES_SMOOTHING = 0.05  # times the length of a row

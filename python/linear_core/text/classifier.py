@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from linear_core._core import documents
-from linear_core.arrays import Floats
-from linear_core.columns import as_items
+from linear_core.base.options import real_number, whole_number
 from linear_core.errors import not_fitted
-from linear_core.estimator import Estimator, State
+from linear_core.estimator.base import Estimator, State
 from linear_core.features.base import Featurizer
 from linear_core.features.union import FeatureUnion, checked_parts
-from linear_core.labels import Classes, ClassWeight, Doubles
 from linear_core.models.base import Classifier
-from linear_core.options import real_number, whole_number
+from linear_core.runtime.arrays import Floats
 from linear_core.text.scoring import TextScorer
+from linear_core.validation.labels import Classes, ClassWeight, Doubles
+from linear_core.validation.texts import as_items
 
 if TYPE_CHECKING:
-    from linear_core.explanation import Explanation
+    from linear_core.estimator.explanation import Explanation
 
 
 class TextClassifier(Estimator):
@@ -93,7 +93,7 @@ class TextClassifier(Estimator):
 
         The default is a sixteenth of the present size, or 1 MB if that is more.
         """
-        from linear_core.compression import shrunk
+        from linear_core.estimator.compression import shrunk
         from linear_core.text.pruning import Pruner
 
         self._require_fitted()

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from linear_core.arrays import stride_for
+from linear_core.base.records import record
 from linear_core.features.text import TextVectorizer
-from linear_core.labels import Labels
+from linear_core.features.tokens import tokenize
 from linear_core.models.fitted import LinearClassifier
 from linear_core.models.nbsvm import NBSVM
-from linear_core.records import record
-from linear_core.tokens import tokenize
+from linear_core.runtime.arrays import stride_for
+from linear_core.validation.labels import Labels
 
 MOST_WEIGHTS = 1 << 27  # features times outputs: 512 MB
 _SAMPLE = 256  # texts

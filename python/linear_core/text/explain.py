@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from linear_core._core import ngrams
-from linear_core.arrays import Floats, Ids
-from linear_core.explanation import Explanation
+from linear_core._core import vectorize
+from linear_core.estimator.explanation import Explanation
 from linear_core.features import counting
 from linear_core.features.base import Featurizer
 from linear_core.features.terms import Terms
 from linear_core.features.text import TextVectorizer
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
-from linear_core.labels import Doubles
 from linear_core.models.fitted import LinearClassifier
+from linear_core.runtime.arrays import Floats, Ids
+from linear_core.validation.labels import Doubles
 
 Highlight = tuple[int, int, float]
 _RUN = 1 << 19  # n-grams between two looks at Ctrl-C
@@ -120,7 +120,7 @@ class _Trace:
     def hashed_names(self, columns: list[int]) -> list[str]:
         """The text's own n-grams in each column, found by reading it once more without hashing."""
         terms, exact = Terms(), TextSettings(self._settings.options | {"hash_bits": None})
-        names = terms.names(ngrams.Analyzer(exact, terms, True).trace(self._batch)[0])
+        names = terms.names(vectorize.Analyzer(exact, terms, True).trace(self._batch)[0])
         found: defaultdict[int, dict[str, None]] = defaultdict(dict)
         for column, name in zip(self._columns.tolist(), names, strict=True):
             found[column][name] = None

@@ -5,13 +5,13 @@ import dataclasses
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.arrays import Floats, Ids
-from linear_core.compression import quantised
+from linear_core.estimator.compression import quantised
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
 from linear_core.features.union import FeatureUnion
 from linear_core.models.base import Classifier
-from linear_core.models.form import LinearForm
+from linear_core.runtime.arrays import Floats, Ids
+from linear_core.solvers.weights import LinearForm
 from linear_core.text.scoring import leaves
 
 

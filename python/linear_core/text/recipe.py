@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from linear_core import memory
-from linear_core.arrays import Floats, stride_for
-from linear_core.folds import stratified_folds
-from linear_core.labels import Doubles, Labels
-from linear_core.matrices import CheckedRows
-from linear_core.models.dual import solve_dual
-from linear_core.models.exact import solve_exactly
-from linear_core.models.form import LinearForm
-from linear_core.models.problem import Problem, Stopping
+from linear_core.base.records import record
+from linear_core.datasets.folds import stratified_folds
 from linear_core.models.regularised import LinearSVM
-from linear_core.progress import progress_bar
-from linear_core.records import record
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import Floats, stride_for
+from linear_core.runtime.progress import progress_bar
+from linear_core.runtime.threads import unwatched
+from linear_core.solvers.dual_cd import solve_dual
+from linear_core.solvers.exact import solve_exactly
+from linear_core.solvers.problem import Problem, Stopping
+from linear_core.solvers.weights import LinearForm
 from linear_core.text.class_statistics import add_naive_bayes
 from linear_core.text.reweighting import Reweighting, rescaled
 from linear_core.text.tuning import MANY_OUTPUTS, candidate_costs, choose
-from linear_core.threads import unwatched
+from linear_core.validation.labels import Doubles, Labels
+from linear_core.validation.matrices import CheckedRows
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 2000  # rows, after which no more folds are trained

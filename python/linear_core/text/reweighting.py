@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from linear_core._core import ngrams
-from linear_core.arrays import Floats, plain
+from linear_core._core import vectorize
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
 from linear_core.features.text_settings import TextSettings
-from linear_core.labels import Doubles, Labels
-from linear_core.matrices import CheckedRows
+from linear_core.runtime.arrays import Floats, plain
+from linear_core.runtime.threads import map_in_order
 from linear_core.text.class_statistics import relevance
 from linear_core.text.default_features import Profile
 from linear_core.text.scoring import leaves
-from linear_core.threads import map_in_order
+from linear_core.validation.labels import Doubles, Labels
+from linear_core.validation.matrices import CheckedRows
 
 
 class Reweighting:
@@ -59,7 +59,7 @@ def rescaled(
 
     def rescale(run: tuple[int, int]) -> None:
         part = slice(run[0], run[1] + 1)
-        ngrams.rescale_rows(rows.values, rows.features, starts[part], factors, result, norms[part])
+        vectorize.rescale_rows(rows.values, rows.features, starts[part], factors, result, norms[part])
 
     list(map_in_order(rescale, rows.slices(), n_jobs))
     return dataclasses.replace(rows, values=result, squared_norms=norms)

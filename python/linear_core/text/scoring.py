@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from linear_core import memory
-from linear_core._core import scoring
-from linear_core.arrays import Floats, Ids
+from linear_core._core import predict
 from linear_core.features.base import Featurizer
 from linear_core.features.counting import SLICE
 from linear_core.features.text import TextVectorizer
 from linear_core.features.union import FeatureUnion
-from linear_core.matrices import as_rows, checked_rows
 from linear_core.models.fitted import LinearClassifier
-from linear_core.models.form import LinearForm
-from linear_core.progress import progress_bar
-from linear_core.threads import cut, map_in_order, thread_count
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import Floats, Ids
+from linear_core.runtime.progress import progress_bar
+from linear_core.runtime.threads import cut, map_in_order, thread_count
+from linear_core.solvers.weights import LinearForm
+from linear_core.validation.matrices import as_rows, checked_rows
 
 _LEAST_SLICE = 1 << 16  # characters that are worth a thread
 
@@ -65,7 +65,7 @@ class TextScorer:
                 self._others.append((part, own))
             start += len(places)
         self._read = fused[0].settings.read if fused else None
-        self._scorer = scoring.Scorer([v.analyzer for v in fused], starts, weights, form.bias, form.n_outputs)
+        self._scorer = predict.Scorer([v.analyzer for v in fused], starts, weights, form.bias, form.n_outputs)
         self.best = self._scorer.best if not self._others else lambda _: -1
         self.probabilities_of_one = self._scorer.probabilities_of_one
         if not self._others and len(model.classes_) > 1 and (link := model._link()):

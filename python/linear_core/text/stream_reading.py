@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from linear_core._core import documents
-from linear_core.blockwise.spool import Spool
-from linear_core.columns import as_items
-from linear_core.labels import Labels, encode_labels
+from linear_core.datasets.spool import Spool
 from linear_core.readers import open_texts
 from linear_core.readers.labels import as_label_lists
+from linear_core.validation.labels import Labels, encode_labels
+from linear_core.validation.texts import as_items
 
 Chunk = tuple[list[Any], list[Any]]
 

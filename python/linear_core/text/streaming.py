@@ -6,11 +6,12 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from linear_core.blockwise.blocks import Block
-from linear_core.blockwise.census import Census
-from linear_core.blockwise.fitting import block_for
-from linear_core.blockwise.spool import Spool, SpooledBlocks
-from linear_core.blockwise.term_counts import TermCounts
+from linear_core.base.options import whole_number
+from linear_core.datasets.blocks import Block
+from linear_core.datasets.census import Census
+from linear_core.datasets.fitting import block_for
+from linear_core.datasets.spool import Spool, SpooledBlocks
+from linear_core.datasets.term_counts import TermCounts
 from linear_core.errors import warn
 from linear_core.features.base import Featurizer
 from linear_core.features.text_settings import TextSettings
@@ -18,8 +19,7 @@ from linear_core.features.vocabulary import Vocabulary
 from linear_core.limits import MAX_STREAM_TERMS
 from linear_core.models.base import Classifier
 from linear_core.models.perceptron import Perceptron
-from linear_core.options import whole_number
-from linear_core.progress import progress_bar
+from linear_core.runtime.progress import progress_bar
 from linear_core.text import block_training, training
 from linear_core.text.default_features import Profile
 from linear_core.text.stream_reading import Chunk, Shuffled, chunks, encoded

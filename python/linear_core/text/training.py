@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-from linear_core.estimator import Estimator, unfitted_copy
+from linear_core.base.records import record
+from linear_core.estimator.base import Estimator, unfitted_copy
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
 from linear_core.features.union import FeatureUnion, checked_parts
-from linear_core.labels import ClassWeight, Labels, encode_labels, row_weights
-from linear_core.matrices import checked_rows
 from linear_core.models.base import Classifier
-from linear_core.models.form import LinearForm
 from linear_core.models.regularised import LinearSVM
-from linear_core.records import record
+from linear_core.solvers.weights import LinearForm
 from linear_core.text.default_features import Profile, suited_features, tuned_features
 from linear_core.text.recipe import Recipe
 from linear_core.text.reweighting import Reweighting, levelling_factors
+from linear_core.validation.labels import ClassWeight, Labels, encode_labels, row_weights
+from linear_core.validation.matrices import checked_rows
 
 _Part = TypeVar("_Part", bound=Estimator)
 

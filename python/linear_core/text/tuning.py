@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.arrays import Floats
-from linear_core.labels import Doubles, Labels
-from linear_core.records import record
+from linear_core.base.records import record
+from linear_core.runtime.arrays import Floats
+from linear_core.validation.labels import Doubles, Labels
 
 MANY_OUTPUTS = 128  # past this a fit is so dear that C is not tuned, and fewer rows are held out
 _BAYES_SHARES = (0.0, 0.3, 1.0)  # the spread of its scores over that of the SVM's

@@ -1,0 +1,22 @@
+from linear_core.runtime.arrays import Ids
+from linear_core.solvers.problem import Problem
+from linear_core.solvers.weights import LinearForm
+
+def permutation(count: int, seed: int) -> Ids: ...
+
+class Stepper:
+    scale: float
+    steps_taken: float
+    energy: float
+    updates: int
+    def __init__(
+        self,
+        problem: Problem,
+        form: LinearForm,
+        l2: float = 0,
+        bias_rate: float = 1,
+        guarded: bool = False,
+        lags: LinearForm | None = None,
+    ) -> None: ...
+    def run(self, order: Ids, rate: float, slope: float, work: int) -> tuple[int, float]: ...
+    def settle(self) -> None: ...

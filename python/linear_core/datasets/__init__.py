@@ -1,0 +1,1 @@
+"""Labelled rows in memory or on disk, and how they are split."""

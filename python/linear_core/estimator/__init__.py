@@ -1,0 +1,1 @@
+"""What classifiers, taggers and featurizers share."""

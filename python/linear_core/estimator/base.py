@@ -1,0 +1,133 @@
+"""What every model and featurizer shares: scikit-learn's parameter protocol, saving and pickling."""
+
+import functools
+import inspect
+import reprlib
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+from linear_core.errors import not_fitted
+from linear_core.persistence import model_file
+from linear_core.persistence.atomic import FilePath
+from linear_core.persistence.serialization import Packer, is_ours
+
+State = dict[str, Any]
+
+
+def _defaults(estimator: object) -> dict[str, object]:
+    cls: type = type(estimator)
+    return _class_defaults(cls)
+
+
+@functools.cache
+def _class_defaults(cls: type) -> dict[str, object]:
+    parameters = inspect.signature(cls).parameters.values()
+    return {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def _nested(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """The estimators in an option: itself as `name`, or a list's items as `name__0`, `name__1`, ..."""
+    if isinstance(value, list | tuple):
+        yield from ((f"{name}__{i}", item) for i, item in enumerate(value) if hasattr(item, "get_params"))
+    elif hasattr(value, "get_params") and not isinstance(value, type):
+        yield name, value
+
+
+def unfitted_copy(value: Any) -> Any:
+    """An estimator, or a list of them, with the same options and nothing learned."""
+    if type(value) in (list, tuple):
+        return type(value)(unfitted_copy(item) for item in value)
+    if isinstance(value, Estimator):
+        return value._unfitted_copy()
+    return value
+
+
+class Estimator:
+    """`__init__` only stores its arguments, under their own names; `fit` checks them.
+
+    A subclass gives what it has learned in `_state`, and takes it back, checked, in `_restore`. A state may
+    hold None, numbers, strings, lists, tuples, sets, dicts, NumPy arrays and public estimators.
+    """
+
+    # Saved with the model for whoever trained it: the command notes here which columns it read.
+    _notes: Mapping[str, Any] | None = None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments; with `deep`, also those of nested estimators as `outer__inner`."""
+        params = {name: getattr(self, name) for name in _defaults(self)}
+        if deep:
+            for name, value in list(params.items()):
+                for prefix, inner in _nested(name, value):
+                    params |= {f"{prefix}__{key}": item for key, item in inner.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Change options, nested ones too. They apply from the next `fit`."""
+        own = self.get_params(deep=False)
+        own |= {name: value for name, value in params.items() if name in own}
+        inner = {prefix: item for name, value in own.items() for prefix, item in _nested(name, value)}
+        passed_on: dict[str, dict[str, Any]] = {}
+        for key in params.keys() - own.keys():
+            prefix = next((prefix for prefix in inner if key.startswith(f"{prefix}__")), None)
+            if prefix is None:
+                raise ValueError(f"{type(self).__name__} has no option {key!r}; it has {', '.join(own)}")
+            passed_on.setdefault(prefix, {})[key.removeprefix(f"{prefix}__")] = params[key]
+        for prefix, values in passed_on.items():
+            inner[prefix].set_params(**values)
+        for name in own.keys() & params.keys():
+            setattr(self, name, params[name])
+        return self
+
+    def save(self, path: FilePath) -> None:
+        """Write one file that `linear_core.load` opens. An existing file is replaced atomically."""
+        self._require_fitted()
+        if not is_ours(self):
+            raise TypeError(f"a model file cannot hold the subclass {type(self).__name__}: use pickle")
+        packer = Packer(self._is_compressed())
+        description = packer.pack(self)
+        model_file.write(path, description, packer.tensors)
+
+    def __repr__(self) -> str:
+        shown = []
+        for name, default in _defaults(self).items():
+            value = getattr(self, name)
+            if value is not default and reprlib.repr(value) != reprlib.repr(default):
+                shown.append(f"{name}={repr(value) if any(_nested(name, value)) else reprlib.repr(value)}")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def __getstate__(self) -> State:
+        state = self._state() if self.__sklearn_is_fitted__() else None
+        notes = {"notes": self._notes} if self._notes else {}
+        return {"params": self.get_params(deep=False), "state": state} | notes
+
+    def __setstate__(self, saved: Mapping[str, Any]) -> None:
+        type(self).__init__(self, **saved["params"])
+        if saved["state"] is not None:
+            self._restore(saved["state"])
+        if "notes" in saved:
+            self._notes = dict(saved["notes"])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        # Learned attributes come after the options, so from the end one is found at once.
+        return any(name[-1] == "_" != name[0] for name in reversed(vars(self)))
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise not_fitted(self)
+
+    def _unfitted_copy(self) -> Self:
+        return type(self)(**{name: unfitted_copy(value) for name, value in self.get_params(False).items()})
+
+    def _is_compressed(self) -> bool:
+        return False
+
+    def _shallow_copy(self) -> Self:
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
+
+    def _state(self) -> State:
+        raise NotImplementedError
+
+    def _restore(self, state: State) -> None:
+        raise NotImplementedError

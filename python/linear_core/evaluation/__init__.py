@@ -1,0 +1,1 @@
+"""A model's answers for labelled rows, and cross-validation."""

@@ -1,0 +1,207 @@
+"""Answers for every row from models that did not see it, and the labels that those answers contradict."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.base.options import whole_number
+from linear_core.datasets.folds import stratified_folds
+from linear_core.estimator.base import Estimator, unfitted_copy
+from linear_core.evaluation.answers import Answers, answer, answer_tokens, is_tagger
+from linear_core.metrics import Evaluation, accuracy
+from linear_core.models.fitted import LinearClassifier
+from linear_core.runtime.progress import progress_bar
+from linear_core.runtime.threads import map_in_order
+from linear_core.validation.labels import encode_labels
+from linear_core.validation.matrices import is_sparse
+from linear_core.validation.places import with_place_renamed
+from linear_core.validation.sentences import as_sentences, matching_offsets, offsets_of
+from linear_core.validation.texts import as_items, as_strings
+
+
+class Suspect(NamedTuple):
+    """`doubt` is by how much the best other answer leads `label`. `token` is None except for taggers."""
+
+    row: int
+    token: int | None
+    label: Any
+    predicted: Any
+    doubt: float
+
+
+@dataclass(frozen=True, repr=False)
+class CrossValidation:
+    """An item is a row, or for a tagger a token. Items stand in the order of the data.
+
+    `folds` has each row's fold, `rows` each item's row, and `gold` and `answers` each item's label and
+    held-out answer. `conflicts` lists the sets of rows that are copies of one text but differ in label.
+    """
+
+    folds: NDArray[np.int32]
+    rows: NDArray[np.intp]
+    gold: list[Any]
+    answers: Answers
+    evaluation: Evaluation
+    fold_accuracies: list[float]
+    conflicts: list[list[int]]
+    of_tokens: bool
+
+    @property
+    def accuracy(self) -> float:
+        return self.evaluation.accuracy
+
+    def suspects(self, n: int = 100) -> list[Suspect]:
+        """Up to `n` items that are likely to be mislabelled, the likeliest first."""
+        doubts = self.answers.doubts(self.gold)
+        found: list[Suspect] = []
+        for item in np.argsort(-doubts, kind="stable")[: whole_number("n", n)].tolist():
+            row, label, predicted = int(self.rows[item]), self.gold[item], self.answers.labels[item]
+            if doubts[item] > 0 and label != predicted:
+                token = item - int(np.searchsorted(self.rows, row)) if self.of_tokens else None
+                found.append(Suspect(row, token, label, predicted, float(doubts[item])))
+        return found
+
+    def __repr__(self) -> str:
+        return f"CrossValidation(accuracy={self.accuracy:.4f}, folds={len(self.fold_accuracies)})"
+
+
+def cross_validate(
+    model: Estimator,
+    X: Any,
+    y: Any,
+    folds: int = 5,
+    *,
+    groups: Iterable[Hashable] | None = None,
+    max_fits: int | None = None,
+    n_jobs: int | None = 1,
+    random_state: int = 0,
+    progress: bool = False,
+) -> CrossValidation:
+    """Stratified cross-validation of a classifier or tagger, which itself stays as it is.
+
+    Rows of one group stay in one fold. Without `groups`, copies of a text or sentence do, whatever their case
+    and spacing. `max_fits` takes only that many folds, the most varied; the result then covers their rows.
+    """
+    if not isinstance(model, Estimator) or not hasattr(model, "predict"):
+        raise TypeError(f"model must be one of linear-core's classifiers or taggers, not {model!r}")
+    tagging = is_tagger(model)
+    inputs, copies = _inputs(model, X)
+    labels = _tag_lists(inputs, y) if tagging else _label_list(y, len(copies))
+    strata = np.zeros(len(labels), int) if tagging else labels
+    if groups is None and len(set(copies)) < len(copies):
+        groups = copies
+    fold_of = stratified_folds(strata, folds, random_state, groups)
+    used = np.unique(fold_of).tolist()
+    if len(used) < 2:
+        raise ValueError("cross-validation needs at least two different texts or groups: give more data")
+    if max_fits is not None:
+        # A fold that the copies of one text fill would say little about the others.
+        variety = Counter(fold for fold, _ in set(zip(fold_of.tolist(), copies, strict=True)))
+        used = sorted(sorted(used, key=lambda fold: -variety[fold])[: whole_number("max_fits", max_fits, 1)])
+
+    taught = _repaired(model, labels) if tagging else labels
+
+    def held_out(fold: int) -> Answers:
+        train, test = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+        try:
+            fitted = unfitted_copy(model).fit(_take(inputs, train), _take(taught, train))
+        except ValueError as error:
+            problem = with_place_renamed(error, partial(_place_among, train)) if tagging else error
+            raise ValueError(f"cannot train on the rows outside fold {fold}: {problem}") from error
+        if not tagging:
+            return answer(fitted, _take(inputs, test))
+        try:
+            return answer_tokens(fitted, _take(inputs, test))
+        except ValueError as error:
+            raise ValueError(with_place_renamed(error, partial(_place_among, test))) from error
+
+    parts = []
+    with progress_bar(progress, "cross-validating", len(used), "folds") as advance:
+        for part in map_in_order(held_out, used, n_jobs):
+            parts.append(part)
+            advance(1)
+
+    covered = np.flatnonzero(np.isin(fold_of, used))
+    gold = _take(labels, covered)
+    rows = np.repeat(covered, list(map(len, gold))) if tagging else covered
+    gold = list(chain.from_iterable(gold)) if tagging else gold
+    items = [np.flatnonzero(fold_of[rows] == fold) for fold in used]
+    answers = _merged(parts, items)
+    accuracies = [
+        accuracy(_take(gold, at), part.labels) for at, part in zip(items, parts, strict=True) if len(at)
+    ]
+    conflicts = _conflicts(copies, labels)
+    return CrossValidation(
+        fold_of, rows, gold, answers, answers.evaluate(gold), accuracies, conflicts, tagging
+    )
+
+
+def _inputs(model: Estimator, X: Any) -> tuple[Any, Sequence[Hashable]]:
+    """The input in a form whose rows can be picked, and for each row a key that only its copies share."""
+    if isinstance(model, LinearClassifier):
+        matrix = X.tocsr() if is_sparse(X) else np.asarray(X)
+        return matrix, range(matrix.shape[0])
+    items = as_sentences(X) if is_tagger(model) else list(as_items(X))
+    if items and isinstance(items[0], list | tuple | dict):
+        return items, [repr(item).casefold() for item in items]
+    texts = as_strings(items)
+    return texts, [" ".join(unicodedata.normalize("NFC", text).casefold().split()) for text in texts]
+
+
+def _label_list(y: Any, n_rows: int) -> list[Any]:
+    labels = encode_labels(y, n_rows)
+    names: list[Any] = labels.classes[labels.ids].tolist()
+    if not labels.multilabel:
+        return names
+    return [names[start:stop] for start, stop in zip(labels.starts[:-1], labels.starts[1:], strict=True)]
+
+
+def _tag_lists(sentences: list[Any], y: Any) -> list[Any]:
+    tags = as_sentences(y, "tags", "tags")
+    matching_offsets(sentences, tags, "tokens", "tags")
+    return tags
+
+
+def _repaired(tagger: Any, tags: list[Any]) -> list[Any]:
+    """The tags as `fit` would mend them. Done here, it warns once, and counts in all the data."""
+    from linear_core.taggers.tag_set import number_tags
+
+    offsets = offsets_of(tags)
+    tag_set, numbers = number_tags(tags, offsets, tagger.scheme, None)
+    flat = list(map(tag_set.tags.__getitem__, numbers.tolist()))
+    return [flat[start:end] for start, end in pairwise(offsets.tolist())]
+
+
+def _place_among(rows: NDArray[np.intp], sentence: int, token: int | None) -> str:
+    return f"sentence {rows[sentence]}" + ("" if token is None else f", token {token}")
+
+
+def _take(rows: Any, chosen: NDArray[np.intp]) -> Any:
+    return list(map(rows.__getitem__, chosen.tolist())) if isinstance(rows, list) else rows[chosen]
+
+
+def _merged(parts: list[Answers], items: list[NDArray[np.intp]]) -> Answers:
+    """The folds' answers in the order of the data. A class that a fold never saw gets the lowest value."""
+    classes = sorted(set(chain.from_iterable(part.classes for part in parts)))
+    column = {label: number for number, label in enumerate(classes)}
+    lowest = min(part.values.min(initial=0) for part in parts)
+    values = np.full((sum(map(len, items)), len(classes)), lowest, parts[0].values.dtype)
+    for part, at in zip(parts, items, strict=True):
+        values[np.ix_(at, np.array([column[label] for label in part.classes]))] = part.values
+    labels = [label for part in parts for label in part.labels]
+    labels = _take(labels, np.argsort(np.concatenate(items)))
+    return Answers(labels, classes, values, parts[0].are_probabilities, parts[0].multilabel)
+
+
+def _conflicts(copies: Sequence[Hashable], labels: list[Any]) -> list[list[int]]:
+    rows: dict[Hashable, list[int]] = {}
+    for row, key in enumerate(copies):
+        rows.setdefault(key, []).append(row)
+    return [same for same in rows.values() if any(labels[row] != labels[same[0]] for row in same[1:])]

@@ -1,0 +1,1 @@
+"""The model file, and how objects are written to it."""

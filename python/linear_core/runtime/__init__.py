@@ -1,0 +1,1 @@
+"""Threads, memory, progress bars, and arrays as compiled code takes them."""

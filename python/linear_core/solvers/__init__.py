@@ -1,0 +1,1 @@
+"""The weights of a linear model, and the optimisers that find them."""

@@ -1,0 +1,90 @@
+"""A problem's matrix with the intercept's column, by rows and by columns, as Newton's method reads it."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core._core import l1_cd
+from linear_core.base.records import record
+from linear_core.runtime.arrays import Floats, Ids, Offsets
+from linear_core.solvers.problem import Problem
+from linear_core.validation.labels import Doubles
+from linear_core.validation.matrices import is_sparse
+
+_FEW_CELLS = 1 << 16  # multiplying so many takes about as long as the checks of one call to SciPy
+
+
+@record
+class Design:
+    """The matrix in blocks of rows, with the intercept's column last. Ctrl-C gets a turn between blocks."""
+
+    blocks: list[tuple[slice, Any]]
+    width: int
+
+    @classmethod
+    def of(cls, problem: Problem, n_outputs: int) -> "Design":
+        from scipy import sparse
+
+        rows = problem.rows
+        blocks: list[tuple[slice, Any]] = []
+        for start, stop in rows.slices(8 * (n_outputs - 1)):
+            block, ones = rows.to_scipy(start, stop), np.full((stop - start, 1), float(problem.fit_intercept))
+            if rows.starts is None:
+                blocks.append((slice(start, stop), np.hstack([block, ones])))
+            else:
+                blocks.append((slice(start, stop), sparse.hstack([block, sparse.csr_array(ones)], "csr")))
+        return cls(blocks, rows.n_columns + 1)
+
+    def columns(self, chosen: Any) -> "Design":
+        if len(chosen) == self.width:
+            return self
+        return Design([(rows, _quickest(block[:, chosen])) for rows, block in self.blocks], len(chosen))
+
+    def rows(self, wanted: NDArray[np.bool_]) -> "Design":
+        edges = np.cumsum([0, *(wanted[rows].sum() for rows, _ in self.blocks)])
+        blocks = [block[np.flatnonzero(wanted[rows])] for rows, block in self.blocks]
+        return Design(list(zip(map(slice, edges, edges[1:]), blocks, strict=True)), self.width)
+
+    def times(self, weights: Doubles) -> Doubles:
+        return np.concatenate([block @ weights for _, block in self.blocks])
+
+    def transposed_times(self, slopes: Doubles, power: int = 1) -> Doubles:
+        total = np.zeros((self.width, slopes.shape[1]))
+        for rows, block in self._transposed:
+            total += (block if power == 1 else block**power) @ slopes[rows]
+        return total
+
+    @functools.cached_property
+    def _transposed(self) -> list[tuple[slice, Any]]:
+        """Views, which SciPy is slow to make."""
+        return [(rows, block.T) for rows, block in self.blocks]
+
+
+def _quickest(block: Any) -> Any:
+    return block.toarray() if is_sparse(block) and block.shape[0] * block.shape[1] <= _FEW_CELLS else block
+
+
+@record
+class Columns:
+    """Column j has `values[firsts[j]:stops[j]]`, in the rows that `members` names."""
+
+    firsts: Offsets
+    stops: Offsets
+    members: Ids
+    values: Floats
+
+    @classmethod
+    def of(cls, problem: Problem, chosen: NDArray[np.intp]) -> "Columns":
+        rows = problem.rows
+        counts, size = np.zeros(rows.n_columns + 1, np.int64), len(rows.values)
+        for run in rows.slices():
+            l1_cd.count_columns(rows, *run, counts)
+        ends = counts.cumsum() - counts
+        firsts = ends[chosen]
+        members, values = np.empty(size + rows.n_rows, np.int32), np.empty(size + rows.n_rows, np.float32)
+        for run in rows.slices():
+            l1_cd.fill_columns(rows, *run, ends, members, values)
+        members[size:], values[size:], ends[-1] = np.arange(rows.n_rows), problem.fit_intercept, len(values)
+        return cls(firsts, ends[chosen], members, values)

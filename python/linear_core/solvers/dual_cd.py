@@ -1,0 +1,123 @@
+"""Dual coordinate descent for the hinge, squared-hinge, logistic and softmax losses under an L2 penalty.
+
+Hsieh et al. 2008; Yu, Huang & Lin 2011. Outputs are trained in panels, which threads share out. The result
+does not depend on how the panels are cut.
+"""
+
+import functools
+import itertools
+import math
+
+import numpy as np
+
+from linear_core._core import dual_cd as loops
+from linear_core.base.records import record
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import LANES, Floats, stride_for
+from linear_core.runtime.threads import Advance, even_parts, run_all, thread_count, unwatched
+from linear_core.solvers.problem import Loss, Problem, Solution, Stopping
+from linear_core.solvers.weights import FEWER_FEATURES, LinearForm
+from linear_core.validation.labels import Doubles
+from linear_core.validation.matrices import SLICE_WORK
+
+_CACHED = 4 << 20  # bytes of weights that stay in the cache during a descent
+_LEAST_VECTORS = 4  # narrower panels cost more in reading the matrix again than they save
+
+
+@record
+class Outcome:
+    """How a group of outputs ended."""
+
+    first: int
+    stop: int
+    objective: float
+    gap: float
+    passes: int
+
+    def reached(self, tol: float) -> bool:
+        # A gap below 0 can only be rounding error, which then is at least that large.
+        return abs(self.gap) <= tol * (self.objective - self.gap)
+
+
+def solve_dual(
+    problem: Problem,
+    stopping: Stopping,
+    duals: Floats | None = None,
+    n_jobs: int | None = 1,
+    advance: Advance = unwatched,
+) -> tuple[Solution, list[Outcome]]:
+    """Descend from zero, or from the `duals` of a related problem, which are not changed.
+
+    An uncertified solution is only for its duals and held-out scores: its form may be empty.
+    """
+    rows, n_outputs = problem.rows, problem.targets.n_outputs
+    stride, threads = stride_for(n_outputs), thread_count(n_jobs)
+    panels = _panels(problem, threads)
+    widths = sorted(lanes.stop - lanes.start for lanes in panels)
+    spare = sum(widths[-threads:]) if len(panels) > 1 else 0
+    what = f"training {rows.n_columns:,} features and {n_outputs:,} outputs on {rows.n_rows:,} rows"
+    memory.require(4 * (rows.n_columns + 2 * rows.n_rows) * (stride + spare), what, FEWER_FEATURES)
+    joins = spare and stopping.certify
+    form = LinearForm.zeros(rows.n_columns if joins or not spare else 0, n_outputs)
+    alphas = np.zeros((rows.n_rows, stride), np.float32) if duals is None else _feasible(problem, duals)
+    scores = None if problem.targets.costs.all() else np.zeros((rows.n_rows, n_outputs), np.float32)
+
+    # The runs of a check are the same for any number of threads, and so is its sum.
+    runs = rows.slices(stride)
+    ended: list[slice] = []
+
+    def train(lanes: slice, advance: Advance) -> list[Outcome]:
+        panel = LinearForm.zeros(rows.n_columns, lanes.stop - lanes.start) if spare else form
+        own = np.ascontiguousarray(alphas[:, lanes])
+        descent = loops.Descent(problem, lanes.start, panel.weights, panel.bias, own, scores, stopping)
+
+        def check(run: tuple[int, int], advance: Advance) -> Doubles:
+            advance(1)
+            return descent.check(*run)
+
+        def usable_threads() -> int:
+            """This one, and those that have no panel left."""
+            return max(threads // (len(panels) - len(ended)), 1)
+
+        unfinished = True
+        while unfinished:
+            while descent.advance(SLICE_WORK):
+                advance(1)
+            parts = run_all(check, runs, usable_threads(), advance)
+            with np.errstate(invalid="ignore"):  # an overflow is the caller's to report
+                unfinished = descent.conclude(functools.reduce(np.add, parts))
+        if joins:
+            form.copy_lanes(lanes, panel, usable_threads(), advance)
+        if spare:
+            alphas[:, lanes] = own
+        ended.append(lanes)
+        return [Outcome(*outcome) for outcome in descent.outcomes()]
+
+    outcomes = list(itertools.chain(*run_all(train, panels, threads, advance)))
+    objective = sum(outcome.objective for outcome in outcomes)
+    converged = all(outcome.reached(stopping.tol) for outcome in outcomes)
+    return Solution(form, objective, converged, max(o.passes for o in outcomes), alphas, scores), outcomes
+
+
+def _panels(problem: Problem, threads: int) -> list[slice]:
+    """Runs of whole vectors, as many for each thread. A row can also nap in one while others visit it."""
+    stride = stride_for(problem.targets.n_outputs)
+    if stride <= LANES or problem.loss == Loss.SOFTMAX:
+        return [slice(0, stride)]
+    vectors = stride // LANES
+    widest = max(_CACHED // (4 * LANES * problem.rows.n_columns), _LEAST_VECTORS)
+    parts = even_parts(vectors, threads * math.ceil(vectors / (threads * widest)))
+    return [slice(LANES * part.start, LANES * part.stop) for part in parts]
+
+
+def _feasible(problem: Problem, duals: Floats) -> Floats:
+    """A copy in which each row is scaled down, if it must be, to what its cost allows."""
+    targets = problem.targets
+    if duals.shape != (problem.rows.n_rows, stride_for(targets.n_outputs)):
+        raise ValueError(f"duals of shape {duals.shape} belong to other rows or classes")
+    allowed = (targets.costs > 0).astype(np.float64)
+    if problem.loss != Loss.SQUARED_HINGE:
+        largest = np.abs(duals).max(axis=1)
+        bound = targets.costs * min(targets.boosts.min(), 1)
+        np.divide(bound, largest, out=allowed, where=largest > bound)
+    return np.multiply(duals, allowed[:, None], dtype=np.float32, order="C")

@@ -1,0 +1,1 @@
+"""Input is checked here once, so that compiled code can trust it."""

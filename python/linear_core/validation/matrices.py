@@ -1,0 +1,217 @@
+"""The border for matrices: whatever the caller gives becomes float32 rows that compiled code may trust."""
+
+import dataclasses
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core._core import matrix as loops
+from linear_core.base.records import record
+from linear_core.limits import MAX_MATRIX_SIDE, MAX_ROW_LENGTH
+from linear_core.runtime import memory
+from linear_core.runtime.arrays import LANES, Aligned, Floats, Ids, Offsets, plain
+from linear_core.runtime.threads import cut, map_in_order
+
+SLICE_WORK = 4_000_000  # non-zeros times vectors: under 50 ms even when every row of weights misses the cache
+_ROW_OVERHEAD = 16
+_SPARSE_ENOUGH = 0.25
+_SHORT_SLICES = 128  # a stride, which makes slices that stay in the cache
+
+
+@record
+class Rows(Aligned):
+    """CSR arrays, or with `starts` None a dense matrix whose rows all have the `features` 0, 1, 2, ..."""
+
+    values: Floats
+    features: Ids
+    starts: Offsets | None
+    n_rows: int
+    n_columns: int
+
+    def slices(self, stride: int = 1) -> list[tuple[int, int]]:
+        """Runs of rows that each take a moment against weights of this width."""
+        budget = SLICE_WORK / (1 + stride // LANES)
+        if len(self.values) + _ROW_OVERHEAD * self.n_rows <= budget:
+            return [(0, self.n_rows)]
+        steps = np.arange(self.n_rows + 1)
+        entries = steps * self.n_columns if self.starts is None else self.starts
+        return cut(entries + _ROW_OVERHEAD * steps, budget)
+
+    def to_scipy(self, start: int, stop: int) -> Any:
+        """These rows as a float64 NumPy or SciPy array."""
+        if self.starts is None:
+            return self.values.reshape(self.n_rows, self.n_columns)[start:stop].astype(np.float64)
+        from scipy.sparse import csr_array
+
+        entries = slice(self.starts[start], self.starts[stop])
+        pointers = (self.starts[start : stop + 1] - entries.start).astype(np.int32)
+        arrays = self.values[entries].astype(np.float64), self.features[entries], pointers
+        return csr_array(arrays, shape=(stop - start, self.n_columns))
+
+
+@record
+class CheckedRows(Rows):
+    """Rows whose indices are in range and distinct, though in any order, and whose values are finite."""
+
+    squared_norms: Floats
+    has_negative: bool
+
+    def presence(self) -> "CheckedRows":
+        """1 for each value above 0."""
+        return self.with_values((self.values > 0).astype(np.float32))
+
+    def scaled(self, factors: Floats) -> "CheckedRows":
+        """Each column times its factor."""
+        if self.starts is None:
+            return self.with_values((self.values.reshape(self.n_rows, self.n_columns) * factors).ravel())
+        values = np.empty_like(self.values)
+        for start, stop in self.slices():
+            entries = slice(self.starts[start], self.starts[stop])
+            np.multiply(self.values[entries], factors.take(self.features[entries]), out=values[entries])
+        return self.with_values(values)
+
+    def column_squares(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Σᵢ weightᵢ · xᵢⱼ² for each column."""
+        squares = np.zeros(self.n_columns)
+        for start, stop in self.slices():
+            loops.add_column_squares(self, weights, start, stop, squares)
+        return squares
+
+    def with_values(self, values: Floats) -> "CheckedRows":
+        return own_rows(dataclasses.replace(self, values=values))
+
+
+def is_sparse(value: object) -> bool:
+    """Whether this is a SciPy matrix, without importing SciPy."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(value))
+
+
+def as_rows(X: Any) -> Rows:
+    """Convert without reading the entries, so only for loops that check each row themselves."""
+    if isinstance(X, Rows):
+        return X
+    if not is_sparse(X):
+        dense = _dense(X)
+        return Rows(dense.ravel(), np.arange(dense.shape[1], dtype=np.int32), None, *dense.shape)
+    _check_shape(shape := X.shape)
+    if X.format != "csr":
+        X = _to_csr(X)
+    n_rows, n_columns = shape
+    starts, features, values = plain(X.indptr, np.int64), X.indices, X.data
+    if starts.shape != (n_rows + 1,) or features.ndim != 1 or features.shape != values.shape:
+        raise ValueError("X's data, indices and indptr do not have the lengths of its shape: rebuild it")
+    if (wrong := loops.first_bad_pointer(starts, len(features))) >= 0:
+        raise ValueError(f"X has a row pointer out of range at indptr[{wrong}]: rebuild the matrix")
+    if (size := starts.item(-1)) < len(features):
+        features, values = features[:size], values[:size]
+    if features.dtype != np.int32:
+        features = features.clip(-1, n_columns)  # so that no bad index wraps round to a good one
+    return Rows(as_float32(values, "X"), plain(features, np.int32), starts, n_rows, n_columns)
+
+
+def checked_rows(X: Any, n_jobs: int | None = 1) -> CheckedRows:
+    """Validate a matrix. Float32 CSR arrays are not copied, unless a row names a column twice."""
+    if isinstance(X, CheckedRows):
+        return X
+    rows = as_rows(X)
+    if rows.starts is None:
+        rows = _compressed(rows)
+    checked, repeats = _inspect(rows, n_jobs=n_jobs)
+    if not repeats:
+        return checked
+    summed = rows.to_scipy(0, rows.n_rows).copy()
+    summed.sum_duplicates()
+    return own_rows(as_rows(summed))
+
+
+def own_rows(rows: Rows, n_jobs: int | None = 1) -> CheckedRows:
+    """`checked_rows` for rows that this library made, none of which names a column twice."""
+    return _inspect(rows, distinct=True, n_jobs=n_jobs)[0]
+
+
+def as_float32(values: NDArray[Any], name: str) -> Floats:
+    """A C-ordered float32 array, in which values beyond float32 have become infinite."""
+    if values.dtype == np.float32:
+        return plain(values, np.float32)
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold real numbers")
+    if values.dtype.kind not in "fiubO" or (values.dtype.kind == "O" and str in set(map(type, values.flat))):
+        raise ValueError(f"{name} must hold numbers: for strings use TextClassifier or a featurizer")
+    memory.require(4 * values.size, f"{name} as float32", "give float32, or fewer rows at a time")
+    return plain(values, np.float32)
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must be a 2D array with a row for each example, not of shape {shape}. Reshape your data: "
+            "X.reshape(1, -1) is one example, and X.reshape(-1, 1) one feature"
+        )
+    if shape[1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if max(shape) > MAX_MATRIX_SIDE:
+        raise ValueError(f"X has shape {shape}: give at most {MAX_MATRIX_SIDE:,} rows and as many columns")
+
+
+def _dense(X: Any) -> NDArray[np.float32]:
+    dense = as_float32(np.asarray(X), "X")
+    _check_shape(dense.shape)
+    return dense
+
+
+def _to_csr(X: Any) -> Any:
+    # SciPy's converters trust their indices, so check them first, on a matrix of our own.
+    try:
+        if X.format in ("csc", "bsr"):
+            X = type(X)((X.data, X.indices, X.indptr), shape=X.shape, copy=True)
+            X.check_format(full_check=True)
+            if (np.diff(X.indptr) < 0).any():
+                raise ValueError("indptr must not decrease")
+        elif X.format == "coo":
+            X = type(X)((X.data, (X.row, X.col)), shape=X.shape)
+    except ValueError as error:
+        raise ValueError(f"X is not a valid {X.format.upper()} matrix ({error}): rebuild it") from error
+    return X.tocsr()
+
+
+def _compressed(rows: Rows) -> Rows:
+    """A dense matrix of mostly zeros as CSR."""
+    dense = rows.values.reshape(rows.n_rows, rows.n_columns)
+    size = 0
+    for start, stop in rows.slices(_SHORT_SLICES):
+        size += int(np.count_nonzero(dense[start:stop] != 0))
+        if size >= _SPARSE_ENOUGH * dense.size:
+            return rows
+    values, features = np.empty(size + 1, np.float32), np.empty(size + 1, np.int32)
+    starts = np.zeros(rows.n_rows + 1, np.int64)
+    for start, stop in rows.slices():
+        loops.compress(dense, start, stop, values, features, starts)
+    return Rows(values[:size], features[:size], starts, rows.n_rows, rows.n_columns)
+
+
+def _inspect(rows: Rows, distinct: bool = False, n_jobs: int | None = 1) -> tuple[CheckedRows, bool]:
+    """The rows with their norms, and whether any names a column twice."""
+    norms = np.zeros(rows.n_rows, np.float32)
+    findings = list(
+        map_in_order(lambda run: loops.inspect(rows, *run, norms, distinct), rows.slices(), n_jobs)
+    )
+    for row, _, _ in findings:
+        if row >= 0:
+            raise ValueError(
+                f"X has a column index outside 0 to {rows.n_columns - 1} in row {row}: rebuild the matrix"
+            )
+    sound = norms <= MAX_ROW_LENGTH**2
+    if not sound.all():
+        row = int(sound.argmin())
+        values = rows.to_scipy(row, row + 1)
+        if np.isfinite(values if rows.starts is None else values.data).all():
+            raise ValueError(f"row {row} of X is too large, with a length above {MAX_ROW_LENGTH:g}: scale it")
+        raise ValueError(f"X has NaN, inf or a value beyond float32 in row {row}: replace or scale it")
+    negative = any(finding[2] for finding in findings)
+    checked = CheckedRows(
+        rows.values, rows.features, rows.starts, rows.n_rows, rows.n_columns, norms, negative
+    )
+    return checked, any(finding[1] for finding in findings)

@@ -1,0 +1,69 @@
+"""The border for sentences and their tags: lists of lists of matching lengths."""
+
+from collections.abc import Callable, Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from linear_core._core import feature_dicts
+from linear_core.runtime.arrays import Offsets
+
+_READY = {list, tuple}
+
+
+def as_list(value: Any, what: str, items: str) -> Any:
+    """A list or tuple of whatever `value` holds in order."""
+    if type(value) in _READY:
+        return value
+    if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):
+        remedy = (
+            "; split it first, or use a method for raw text"
+            if isinstance(value, str) and items == "tokens"
+            else ""
+        )
+        raise TypeError(f"{what} must be a list of {items}, not {value!r:.60}{remedy}")
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    return list(value)
+
+
+def as_sentences(value: Any, name: str = "sentences", items: str = "tokens") -> list[Any]:
+    rows = list(as_list(value, name, f"lists of {items}"))
+    if set(map(type, rows)) <= _READY:
+        return rows
+    return [as_list(row, f"sentence {number} of {name}", items) for number, row in enumerate(rows)]
+
+
+def offsets_of(sentences: list[Any]) -> Offsets:
+    """For a result of `as_sentences`."""
+    offsets = feature_dicts.plain_offsets(sentences)
+    assert offsets is not None
+    return offsets
+
+
+def matching_offsets(first: list[Any], second: list[Any], first_items: str, second_items: str) -> Offsets:
+    """The offsets that both must share."""
+    if len(first) != len(second):
+        raise ValueError(
+            f"there are {len(first):,} lists of {first_items} and {len(second):,} of {second_items}: "
+            "give one of each for every sentence"
+        )
+    offsets, others = offsets_of(first), offsets_of(second)
+    if (offsets != others).any():
+        number = int((offsets != others).argmax()) - 1
+        raise ValueError(
+            f"sentence {number} has {len(first[number]):,} {first_items} and {len(second[number]):,} "
+            f"{second_items}: give as many of each"
+        )
+    return offsets
+
+
+def token_place(offsets: Offsets) -> Callable[[int], str]:
+    """A function that says where a token, counted over all sentences, is."""
+
+    def place(token: int) -> str:
+        number = int(np.searchsorted(offsets, token, "right")) - 1
+        return f"sentence {number}, token {token - offsets[number]}"
+
+    return place

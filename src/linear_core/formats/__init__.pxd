@@ -1,0 +1,1 @@
+"""Line formats that no library reads."""

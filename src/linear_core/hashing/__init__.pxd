@@ -1,0 +1,1 @@
+"""Hashes, and exact tables of strings and of pairs."""

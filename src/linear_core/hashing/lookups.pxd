@@ -1,0 +1,122 @@
+"""Look up a whole list of strings or pairs, so that their cache misses overlap.
+
+Each gives `unknown` + 1 + its id, or `unknown`. The answers must lie in a Buffer.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from linear_core.hashing.pair_table cimport (
+    PairTable, add_pair, find_pair, first_bucket, prefetch_pair, reserve_pairs,
+)
+from linear_core.hashing.string_table cimport (
+    INLINE_BYTES, StringKey, StringTable, add_string, find_string, is_string, number_in_first_slot,
+    prefetch_string, string_at, string_key,
+)
+from linear_core.simd.lanes cimport places_of
+from linear_core.simd.vector cimport LANES, prefetch, unlikely
+from linear_core.support.buffers cimport reserve
+from linear_core.support.interrupts cimport allow_interrupt
+from linear_core.tokenizer.token_list cimport TokenList, token_at, token_edges, token_size
+
+
+cdef enum:
+    BATCH = 512  # keys made before any is looked up
+    AHEAD = 40  # how many lookups before its own a bucket is prefetched
+
+
+cdef inline int close_token(TokenList* tokens, Py_ssize_t end) except -1 nogil:
+    """Add the token that has been written after the last one, up to byte `end`."""
+    (<Py_ssize_t*>reserve(&tokens.edges, (tokens.count + 2) * sizeof(Py_ssize_t)))[tokens.count + 1] = end
+    tokens.count += 1
+    return 0
+
+
+cdef inline int32_t add_token(StringTable* table, const TokenList* tokens, Py_ssize_t i) except -1 nogil:
+    cdef const char* text = token_at(tokens, i)
+    return add_string(table, string_key(table, text, token_size(tokens, i)), text, token_size(tokens, i))
+
+
+cdef inline int look_up_strings(
+    StringTable* table, bint growing, const char* text, const Py_ssize_t* firsts, const Py_ssize_t* stops,
+    Py_ssize_t count, int32_t unknown, int32_t* terms,
+) except -1 nogil:
+    """String i is the text from `firsts[i]` to `stops[i]`."""
+    cdef StringKey keys[BATCH]
+    cdef Py_ssize_t i, size, done = 0
+    cdef StringTable local  # no store can alias a local
+    cdef int32_t listed[BATCH + LANES]
+    cdef Py_ssize_t j, id, n_long
+    while done < count:
+        allow_interrupt(done)
+        size, local = min(count - done, BATCH), table[0]
+        n_long = 0
+        for i in range(size):
+            keys[i] = string_key(&local, text + firsts[i], stops[i] - firsts[i])
+            prefetch_string(&local, keys[i])
+            if unlikely(stops[i] - firsts[i] > INLINE_BYTES):
+                listed[n_long] = i
+                n_long += 1
+        # Most strings are in their first slot. Settling the short ones takes no branch.
+        for i in range(size):
+            terms[i] = unknown + number_in_first_slot(&local, keys[i])
+        for j in range(n_long):
+            prefetch(<int64_t*>local.offsets.data + (terms[listed[j]] - unknown))
+        for j in range(n_long):
+            prefetch(string_at(&local, max(terms[listed[j]] - unknown - 1, 0)))
+        for j in range(n_long):
+            i = listed[j]
+            id = terms[i] - unknown - 1
+            if id >= 0 and not is_string(&local, id, text + firsts[i], stops[i] - firsts[i]):
+                terms[i] = unknown
+        for j in range(places_of(terms, size, unknown, listed)):
+            i = listed[j]
+            if growing:
+                terms[i] += 1 + add_string(table, keys[i], text + firsts[i], stops[i] - firsts[i])
+            else:
+                terms[i] += 1 + find_string(table, keys[i], text + firsts[i], stops[i] - firsts[i])
+        done += size
+        firsts += size
+        stops += size
+        terms += size
+    return 0
+
+
+cdef inline int look_up_pairs(
+    PairTable* table, bint growing, const int32_t* lefts, const int32_t* rights, Py_ssize_t count,
+    int32_t unknown, int32_t* terms,
+) except -1 nogil:
+    cdef uint32_t buckets[BATCH]
+    cdef int32_t missed[BATCH + LANES]
+    cdef Py_ssize_t i, j, size, done = 0
+    cdef PairTable local
+    while done < count:
+        allow_interrupt(done)
+        size = min(count - done, BATCH)
+        if growing:
+            reserve_pairs(table, table.size + size)
+        local = table[0]
+        for i in range(size):
+            buckets[i] = first_bucket(&local, lefts[i], rights[i])
+        for i in range(min(size, <Py_ssize_t>AHEAD)):
+            prefetch_pair(&local, buckets[i])
+        for i in range(size):
+            if i + AHEAD < size:
+                prefetch_pair(&local, buckets[i + AHEAD])
+            terms[i] = unknown + 1 + find_pair(&local, buckets[i], lefts[i], rights[i])
+        # Stores at random would hold up the loads above, so new pairs have a pass of their own.
+        for j in range(places_of(terms, size, unknown, missed) if growing else 0):
+            i = missed[j]
+            terms[i] = unknown + 1 + add_pair(table, buckets[i], lefts[i], rights[i])
+        done += size
+        lefts += size
+        rights += size
+        terms += size
+    return 0
+
+
+cdef inline int look_up_all(
+    const TokenList* tokens, StringTable* table, bint grow, int32_t* ids
+) except -1 nogil:
+    """Write each string's id, or -1."""
+    cdef const Py_ssize_t* edges = token_edges(tokens)
+    return look_up_strings(table, grow, tokens.text.data, edges, edges + 1, tokens.count, -1, ids)

@@ -1,0 +1,1 @@
+"""Losses, weights and the solvers' inner loops."""

@@ -1,0 +1,1 @@
+"""From texts to n-grams, tf-idf rows and scores."""

@@ -1,0 +1,1 @@
+"""The lattice and the taggers' training."""

@@ -1,0 +1,1 @@
+"""Vector primitives for each instruction set, and the check of the processor."""

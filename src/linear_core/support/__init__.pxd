@@ -1,0 +1,1 @@
+"""Buffers, arrays, interrupts and random numbers."""

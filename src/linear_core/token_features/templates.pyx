@@ -1,0 +1,427 @@
+"""Tokens to rows of feature ids, by templates.
+
+Each column's distinct words, its types, are found first. Whatever depends on one word alone is then worked
+out once a type and kept in that type's slots: the ids of its suffix or shape among the `values`, and the ids
+of features that read nothing else.
+"""
+
+import numpy as np
+
+cimport cython
+from cpython.pycapsule cimport PyCapsule_New
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy, memset
+
+from linear_core.hashing.lookups cimport add_token, close_token, look_up_all
+from linear_core.hashing.string_table cimport (
+    StringTable, close_strings, open_strings, string_at, string_size, string_table_of,
+)
+from linear_core.sequence.feature_rows cimport Rows
+from linear_core.simd.vector cimport prefetch
+from linear_core.support.borrowed cimport data_of
+from linear_core.support.buffers cimport Buffer, release, reserve
+from linear_core.support.interrupts cimport allow_interrupt
+from linear_core.token_features.feature_keys cimport (
+    FAMILY_BYTES, VALUE_BYTES, blank_keys, longest_phrase, put_value,
+)
+from linear_core.token_features.plan cimport Atom, Slot, Source, Template, is_real_valued
+from linear_core.token_features.sentence_list cimport prefetch_sentences
+from linear_core.token_features.token_columns cimport add_sentence, drop_if_long
+from linear_core.tokenizer.text_view cimport decode_utf8
+from linear_core.tokenizer.token_list cimport TokenList, clear_tokens, release_tokens, token_at, token_size
+from linear_core.tokenizer.word_shape cimport (
+    add_normal_form, add_prefix, add_shape, add_suffix, character_count,
+)
+
+
+cpdef enum Kind:
+    FORM
+    LOWER
+    SHAPE
+    PREFIX
+    SUFFIX
+    LENGTH
+    NUMBER
+    FEATURE
+
+cdef enum:
+    BLOCK = 128  # tokens whose features are gathered together
+
+cdef object empty = np.empty
+cdef object INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64), FLOAT32 = np.dtype(np.float32)
+
+
+ctypedef struct Column:
+    const int32_t** rows  # of slots, for each place: the tokens, with `reach` more around each sentence
+    Buffer slots  # int32[types, n_slots]; the first 2 * reach types are the places outside a sentence
+
+
+@cython.final
+cdef class Program:
+    """A plan and its tables, in the form that `Run` reads. Read-only unless a run grows the tables."""
+
+    cdef object owners
+    cdef const int32_t[:, ::1] sources, slots, atoms, state_templates, edge_templates
+    cdef const int32_t[::1] outside
+    cdef const uint8_t[::1] whole_phrases
+    cdef Py_ssize_t n_columns, reach
+    cdef StringTable* values
+    cdef StringTable* states
+    cdef StringTable* edges
+    cdef StringTable* phrases
+    cdef StringTable memo  # frequent words, whose slots are kept between calls
+    cdef Buffer memo_slots
+    cdef public bint settled  # it has all the memo that it will get
+
+    def __init__(self, plan, Py_ssize_t n_columns, values, states, edges, outside, phrases, whole_phrases):
+        self.owners = values, states, edges, phrases
+        self.sources, self.slots, self.atoms = plan.sources, plan.slots, plan.atoms
+        self.state_templates, self.edge_templates = plan.state_templates, plan.edge_templates
+        self.n_columns, self.reach = n_columns, plan.reach
+        self.outside, self.whole_phrases = outside, whole_phrases
+        self.values, self.phrases = string_table_of(values), string_table_of(phrases)
+        self.states, self.edges = string_table_of(states), string_table_of(edges)
+
+    def __dealloc__(self):
+        close_strings(&self.memo)
+        release(&self.memo_slots)
+
+    def remember(self, list words not None):
+        """Work out these words' slots for later calls. The tables must have stopped growing."""
+        cdef Run run = Run(self, False)
+        run.begin(run.whole, 0)
+        run.add([(word,) * self.n_columns for word in words])
+        with nogil:
+            run.place_tokens()
+            run.find_types(0)
+        if self.memo.slots != NULL:  # another thread was first, and runs may be reading its memo
+            return
+        self.memo, self.memo_slots = run.types, run.columns[0].slots
+        memset(&run.types, 0, sizeof(StringTable))
+        run.columns[0].slots = Buffer(NULL, 0)
+
+    def encode(self, list sentences not None, Py_ssize_t first_number, bint grow):
+        """Sentence offsets, then (starts, features, values) of the states, then of the edges or None."""
+        cdef Run run = Run(self, grow)
+        offsets = run.read(sentences, first_number)
+        states = run.rows(self.state_templates, self.states)
+        edges = run.rows(self.edge_templates, self.edges) if len(self.edge_templates) else None
+        return offsets, states, edges
+
+
+@cython.final
+cdef class Run:
+    """The scratch of one call."""
+
+    cdef Program program
+    cdef bint grow, has_memo
+    cdef const Source* sources
+    cdef Column* columns
+    cdef TokenList* words  # of each source
+    cdef int* origins  # each source's column; the first `n_read` are the tokens' own
+    cdef Py_ssize_t n_sources, n_read, n_sentences, n_tokens, n_places, first_number
+    cdef int64_t* offsets
+    cdef int64_t whole[2]  # the offsets of a single sentence
+    cdef Py_ssize_t* places  # of each token
+    cdef StringTable types
+    cdef TokenList forms, lowers, keys
+    cdef Buffer column_storage, place_storage, row_storage, ids, known, numbers, scratch
+    cdef Buffer starts, features, amounts  # of a single sentence
+    cdef readonly object capsule
+
+    def __init__(self, Program program, bint grow):
+        cdef Py_ssize_t source, count = len(program.sources)
+        cdef size_t size = count * (sizeof(Column) + sizeof(TokenList) + sizeof(int))
+        self.program, self.grow, self.sources = program, grow, <const Source*>&program.sources[0, 0]
+        self.columns = <Column*>memset(reserve(&self.column_storage, size), 0, size)
+        self.words = <TokenList*>(self.columns + count)
+        self.origins, self.n_sources = <int*>(self.words + count), count
+        for source in range(count):
+            self.origins[source] = self.sources[source].column
+            self.n_read += self.origins[source] >= 0
+        self.capsule = PyCapsule_New(<void*>read_sentence, "ReadSentence", NULL)
+        clear_tokens(&self.keys)
+
+    def __dealloc__(self):
+        cdef Py_ssize_t source
+        for source in range(self.n_sources):
+            release(&self.columns[source].slots)
+            release_tokens(self.words + source)
+        close_strings(&self.types)
+        release_tokens(&self.forms)
+        release_tokens(&self.lowers)
+        release_tokens(&self.keys)
+        release(&self.column_storage)
+        release(&self.place_storage)
+        release(&self.row_storage)
+        release(&self.known)
+        release(&self.numbers)
+        release(&self.ids)
+        release(&self.scratch)
+        release(&self.starts)
+        release(&self.features)
+        release(&self.amounts)
+
+    cdef int begin(self, int64_t* offsets, Py_ssize_t first_number) except -1:
+        cdef Py_ssize_t source
+        self.offsets, self.first_number, self.places = offsets, first_number, NULL
+        self.n_sentences = self.n_tokens = offsets[0] = 0
+        self.has_memo = self.program.memo.size > 0 and not self.grow  # read now, under the GIL
+        for source in range(self.n_sources):
+            clear_tokens(self.words + source)
+        return 0
+
+    cdef int add(self, tokens) except -1:
+        self.n_tokens += add_sentence(
+            self.words, self.origins, self.n_read, self.program.n_columns, tokens,
+            self.first_number + self.n_sentences,
+        )
+        self.n_sentences += 1
+        self.offsets[self.n_sentences] = self.n_tokens
+        return 0
+
+    cdef read(self, list sentences, Py_ssize_t first_number):
+        """Return the offsets, which must be kept while the run lasts."""
+        cdef Py_ssize_t number, count = len(sentences)
+        offsets = empty(count + 1, INT64)
+        self.begin(<int64_t*>data_of(offsets, 8), first_number)
+        for number in range(count):
+            prefetch_sentences(sentences, number)
+            self.add(sentences[number])
+        return offsets
+
+    cdef int place_tokens(self) except -1 nogil:
+        cdef Py_ssize_t number, t, reach = self.program.reach, count = self.n_sentences
+        self.n_places = self.n_tokens + 2 * reach * count
+        reserve(&self.row_storage, self.n_sources * self.n_places * sizeof(int32_t*))
+        self.places = <Py_ssize_t*>reserve(&self.place_storage, self.n_tokens * sizeof(Py_ssize_t))
+        for number in range(count):
+            for t in range(self.offsets[number], self.offsets[number + 1]):
+                self.places[t] = t + 2 * reach * number + reach
+        return 0
+
+    cdef int find_types(self, Py_ssize_t source) except -1 nogil:
+        """Point each place of a source at the slots of its type: in the memo, or worked out now."""
+        cdef Py_ssize_t number, t, i, width = self.sources[source].n_slots, reach = self.program.reach
+        cdef Column* column = self.columns + source
+        cdef int32_t* known = <int32_t*>reserve(&self.known, self.n_tokens * sizeof(int32_t))
+        cdef int32_t* types = <int32_t*>reserve(&self.numbers, self.n_tokens * sizeof(int32_t))
+        cdef bint remembers = source == 0 and self.has_memo
+        close_strings(&self.types)
+        memset(&self.types, 0, sizeof(StringTable))
+        open_strings(&self.types, self.program.values.seed)
+        if self.sources[source].column < 0:
+            self.mark_phrases(-1 - self.sources[source].column, self.words + source)
+        if remembers:
+            look_up_all(self.words + source, &self.program.memo, False, known)
+            for t in range(self.n_tokens):
+                types[t] = -1 if known[t] >= 0 else add_token(&self.types, self.words + source, t)
+        else:
+            look_up_all(self.words + source, &self.types, True, types)
+        if self.types.size or not remembers:
+            self.fill_slots(source, 0 if remembers else 2 * reach)
+
+        cdef int32_t* fresh = <int32_t*>column.slots.data
+        cdef int32_t* outside = <int32_t*>self.program.memo_slots.data if remembers else fresh
+        cdef const int32_t* inside = outside + 2 * reach * width
+        column.rows = <const int32_t**>self.row_storage.data + source * self.n_places
+        for number in range(self.n_sentences):
+            for i in range(2 * reach):
+                t = self.offsets[number + (i >= reach)]
+                column.rows[t + 2 * reach * number + i] = outside + i * width
+        for t in range(self.n_tokens):
+            if not remembers:
+                column.rows[self.places[t]] = inside + types[t] * width
+            elif known[t] >= 0:
+                column.rows[self.places[t]] = inside + known[t] * width
+                prefetch(column.rows[self.places[t]])
+            else:
+                column.rows[self.places[t]] = fresh + types[t] * width
+        return 0
+
+    cdef int mark_phrases(self, int32_t word_list, TokenList* marks) except -1 nogil:
+        """O, B or I for each token, by the longest phrase from the left. The words' first slot is LOWER."""
+        cdef Py_ssize_t number, t, listed = 0
+        cdef const uint8_t* whole = &self.program.whole_phrases[0] if self.program.phrases.size else NULL
+        cdef char* text = <char*>reserve(&marks.text, self.n_tokens)
+        blank_keys(&self.keys, word_list, FAMILY_BYTES, 1)
+        for number in range(self.n_sentences):
+            for t in range(self.offsets[number], self.offsets[number + 1]):
+                close_token(marks, t + 1)
+                if t < listed:
+                    text[t] = c"I"
+                    continue
+                listed = t + longest_phrase(
+                    self.program.phrases, whole, &self.keys, self.columns[0].rows + self.places[t],
+                    self.offsets[number + 1] - t,
+                )
+                text[t] = c"B" if t < listed else c"O"
+        return 0
+
+    cdef int fill_slots(self, Py_ssize_t source, Py_ssize_t outside) except -1 nogil:
+        cdef Py_ssize_t i, s, a, size, width = self.sources[source].n_slots
+        cdef Py_ssize_t count = outside + self.types.size
+        cdef int32_t* cells = <int32_t*>reserve(&self.columns[source].slots, count * width * sizeof(int32_t))
+        cdef int32_t* ids = <int32_t*>reserve(&self.ids, count * sizeof(int32_t))
+        cdef const Slot* slot
+        cdef const int32_t* read
+        cdef const char* word
+        cdef char* key
+        clear_tokens(&self.forms)
+        clear_tokens(&self.lowers)
+        for i in range(self.types.size):
+            word, size = string_at(&self.types, i), string_size(&self.types, i)
+            add_normal_form(&self.forms, word, size, False, &self.scratch)
+            add_normal_form(&self.lowers, word, size, True, &self.scratch)
+        for s in range(width):
+            slot = <const Slot*>&self.program.slots[self.sources[source].first_slot + s, 0]
+            if slot.kind == FEATURE:
+                size = FAMILY_BYTES + slot.n_values * VALUE_BYTES
+                key = blank_keys(&self.keys, slot.argument, size, count)
+                for a in range(slot.n_values):
+                    read = cells + self.program.atoms[slot.first_atom + a, 1]
+                    for i in range(count):
+                        put_value(key + i * size + a * VALUE_BYTES, read[i * width])
+                look_up_all(&self.keys, self.program.states, self.grow, ids)
+            elif slot.kind == LENGTH or slot.kind == NUMBER:
+                memset(ids, 0, outside * sizeof(int32_t))
+                for i in range(self.types.size):
+                    self.put_number(source, slot.kind, i, ids + outside + i)
+            else:
+                for i in range(outside):
+                    ids[i] = self.program.outside[i]
+                look_up_all(self.spelled(slot), self.program.values, self.grow, ids + outside)
+            for i in range(count):
+                cells[i * width + s] = ids[i]
+        return 0
+
+    cdef const TokenList* spelled(self, const Slot* slot) except NULL nogil:
+        cdef Py_ssize_t i
+        if slot.kind == FORM or slot.kind == LOWER:
+            return &self.forms if slot.kind == FORM else &self.lowers
+        clear_tokens(&self.keys)
+        for i in range(self.forms.count):
+            if slot.kind == SHAPE:
+                add_shape(&self.keys, token_at(&self.forms, i), token_size(&self.forms, i), slot.argument)
+            elif slot.kind == PREFIX:
+                add_prefix(&self.keys, token_at(&self.lowers, i), token_size(&self.lowers, i), slot.argument)
+            else:
+                add_suffix(&self.keys, token_at(&self.lowers, i), token_size(&self.lowers, i), slot.argument)
+        return &self.keys
+
+    cdef int put_number(self, Py_ssize_t source, int kind, Py_ssize_t i, int32_t* cell) except -1 nogil:
+        cdef float number = character_count(token_at(&self.forms, i), token_size(&self.forms, i))
+        if kind == NUMBER:
+            with gil:
+                number = self.parsed(source, i)
+        memcpy(cell, &number, sizeof(float))
+        return 0
+
+    cdef float parsed(self, Py_ssize_t source, Py_ssize_t i) except? -1:
+        cdef Py_ssize_t number = 0, t = 0
+        word = decode_utf8(token_at(&self.forms, i), token_size(&self.forms, i))
+        try:
+            if abs(float(word)) <= 3.4e38:
+                return float(word)
+        except ValueError:
+            pass
+        while (<int32_t*>self.numbers.data)[t] != i:
+            t += 1
+        while self.offsets[number + 1] <= t:
+            number += 1
+        raise ValueError(
+            f"sentence {self.first_number + number}, token {t - self.offsets[number]}: column "
+            f"{self.sources[source].column} is {word!r:.60}, and a template reads it: give a finite number"
+        )
+
+    cdef inline const int32_t* at(self, const Atom* atom, Py_ssize_t t) noexcept nogil:
+        return self.columns[atom.source].rows[self.places[t] + atom.offset] + atom.slot
+
+    cdef int apply(
+        self, const Template* template, StringTable* table, Py_ssize_t first, Py_ssize_t count, int32_t* ids
+    ) except -1 nogil:
+        """One template's feature for each of some tokens, or -1."""
+        cdef const Atom* atoms = <const Atom*>&self.program.atoms[template.first_atom, 0]
+        cdef Atom atom = atoms[0]
+        cdef Py_ssize_t t, a, size = FAMILY_BYTES + template.n_values * VALUE_BYTES
+        cdef const Py_ssize_t* places = self.places + first
+        cdef const int32_t** rows = self.columns[atom.source].rows + atom.offset
+        if template.family < 0:
+            for t in range(count):
+                ids[t] = rows[places[t]][atom.slot]
+            return 0
+        cdef char* keys = blank_keys(&self.keys, template.family, size, count)
+        for a in range(template.n_values):
+            atom = atoms[a]
+            rows = self.columns[atom.source].rows + atom.offset
+            for t in range(count):
+                put_value(keys + t * size + a * VALUE_BYTES, rows[places[t]][atom.slot])
+        return look_up_all(&self.keys, table, self.grow, ids)
+
+    cdef float amount(self, const Template* template, Py_ssize_t t) noexcept nogil:
+        cdef const Atom* atoms = <const Atom*>&self.program.atoms[template.first_atom, 0] + template.n_values
+        cdef double product = 1
+        cdef float factor
+        cdef Py_ssize_t a
+        for a in range(template.n_numbers):
+            memcpy(&factor, self.at(atoms + a, t), sizeof(float))
+            product = max(min(product * factor, 3.4e38), -3.4e38)
+        return product
+
+    cdef tuple rows(self, const int32_t[:, ::1] plan, StringTable* table):
+        cdef Py_ssize_t width = len(plan), size = self.n_tokens * width
+        cdef const Template* templates = <const Template*>&plan[0, 0] if width else NULL
+        row_starts, row_ids = empty(self.n_tokens + 1, INT64), empty(size, INT32)
+        amounts = empty(size, FLOAT32) if is_real_valued(templates, width) else None
+        cdef int64_t* starts = <int64_t*>data_of(row_starts, 8)
+        cdef int32_t* features = <int32_t*>data_of(row_ids, 4)
+        cdef float* values = <float*>data_of(amounts, 4)
+        with nogil:
+            size = self.fill(templates, width, table, starts, features, values)
+        return row_starts, row_ids[:size], None if amounts is None else amounts[:size]
+
+    cdef Py_ssize_t fill(
+        self, const Template* templates, Py_ssize_t width, StringTable* table, int64_t* starts,
+        int32_t* features, float* values,
+    ) except -1 nogil:
+        cdef Py_ssize_t first, count, t, k, kept = 0
+        cdef int32_t feature
+        if self.places == NULL:
+            self.place_tokens()
+            for k in range(self.n_sources):
+                self.find_types(k)
+        cdef int32_t* ids = <int32_t*>reserve(&self.ids, width * BLOCK * sizeof(int32_t))
+        starts[0] = 0
+        for first from 0 <= first < self.n_tokens by BLOCK:
+            allow_interrupt(first * 8)
+            count = min(self.n_tokens - first, <Py_ssize_t>BLOCK)
+            for k in range(width):
+                self.apply(templates + k, table, first, count, ids + k * BLOCK)
+            for t in range(count):
+                for k in range(width):
+                    features[kept] = feature = ids[k * BLOCK + t]
+                    if values != NULL:
+                        values[kept] = self.amount(templates + k, first + t)
+                    kept += feature >= 0
+                starts[first + t + 1] = kept
+        return kept
+
+
+cdef Py_ssize_t read_sentence(object reader, object tokens, Rows* rows) except -2:
+    cdef Run run = <Run>reader
+    cdef Py_ssize_t width = run.program.state_templates.shape[0]
+    if not run.program.settled or width == 0:
+        return -1
+    cdef const Template* templates = <const Template*>&run.program.state_templates[0, 0]
+    run.begin(run.whole, 0)
+    run.add(tokens)
+    if drop_if_long(run.words, run.n_read):
+        return -1
+    cdef int64_t* starts = <int64_t*>reserve(&run.starts, 8 * (run.n_tokens + 1))
+    cdef int32_t* features = <int32_t*>reserve(&run.features, 4 * run.n_tokens * width)
+    cdef float* values = NULL
+    if is_real_valued(templates, width):
+        values = <float*>reserve(&run.amounts, 4 * run.n_tokens * width)
+    run.fill(templates, width, run.program.states, starts, features, values)
+    rows[0] = Rows(starts, features, values)
+    return run.n_tokens

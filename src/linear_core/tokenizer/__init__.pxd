@@ -1,0 +1,1 @@
+"""Unicode, normalisation, scanning and word shapes."""
