@@ -96,6 +96,6 @@ def test_the_baseline_variant_predicts_and_trains_alike(name, kind, model, basel
 @pytest.mark.skipif(_core.VARIANT != "avx2" or not shutil.which("objdump"), reason="needs AVX2 and objdump")
 @pytest.mark.parametrize("variant", ["baseline", "avx2"])
 def test_only_the_avx2_variant_has_wide_registers(variant):
-    modules = Path(_core.__file__).with_name(variant).glob("scoring.*.so")
+    modules = Path(_core.__file__).with_name(variant).glob("predict.*.so")
     code = subprocess.run(["objdump", "-d", *modules], capture_output=True, check=True).stdout
     assert (b"%ymm" in code) == (variant == "avx2")

@@ -147,5 +147,5 @@ def test_rows_that_arrive_misaligned_are_copied():
     message = pickle.dumps(checked_rows(topics()[0]), protocol=5, buffer_callback=buffers.append)
     rows = pickle.loads(message, buffers=[memoryview(bytearray(1) + bytes(part))[1:] for part in buffers])
     assert buffers
-    assert all(array.flags.aligned for array in (rows.values, rows.features, rows.squared_norms))
-    np.testing.assert_array_equal(rows.values, checked_rows(topics()[0]).values)
+    assert all(array.flags.aligned for array in (rows.data, rows.indices, rows.squared_norms))
+    np.testing.assert_array_equal(rows.data, checked_rows(topics()[0]).data)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 
 import linear_core as lc
 
@@ -73,10 +74,8 @@ def test_naive_bayes_equals_one_machines(client, reviews, model, lists):
 def test_sorted_partitions_reach_the_optimum(client, reviews, model, n_classes, slack):
     texts, labels = reviews(1000, n_classes)
     X, edges = lc.TextVectorizer(words=(1, 1)).fit_transform(texts), [0, 300, 300, 700, 1000]
-    spread = lc.dask.fit(
-        model._unfitted_copy(), delayed_rows(X, edges), delayed_rows(np.array(labels), edges)
-    )
-    whole = model._unfitted_copy().fit(X, labels)
+    spread = lc.dask.fit(clone(model), delayed_rows(X, edges), delayed_rows(np.array(labels), edges))
+    whole = clone(model).fit(X, labels)
     assert spread.converged_
     assert (spread.predict(X) == whole.predict(X)).mean() > 0.98
     # The rounded hinge lies below the hinge, by at most 0.05 a row.

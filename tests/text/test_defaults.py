@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import linear_core as lc
+from linear_core.estimator.base import unfitted_copy
 from linear_core.text.class_statistics import relevance
 from linear_core.validation.labels import encode_labels
 from linear_core.validation.matrices import checked_rows
@@ -122,7 +123,7 @@ def test_the_recipe_follows_the_script_and_the_length():
 def test_features_suit_the_model_which_is_used_as_given(messages, model, weighting):
     classifier = lc.TextClassifier(model=model).fit(*messages)
     assert not hasattr(model, "classes_")
-    alone = model._unfitted_copy().fit(
+    alone = unfitted_copy(model).fit(
         lc.TextVectorizer(weighting=weighting).fit_transform(messages[0]), messages[1]
     )
     np.testing.assert_array_equal(classifier.model_.coef_, alone.coef_)

@@ -1,6 +1,6 @@
 from linear_core.runtime.arrays import Ids
 from linear_core.solvers.problem import Problem
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 
 def permutation(count: int, seed: int) -> Ids: ...
 
@@ -12,11 +12,11 @@ class Stepper:
     def __init__(
         self,
         problem: Problem,
-        form: LinearForm,
+        form: Weights,
         l2: float = 0,
         bias_rate: float = 1,
         guarded: bool = False,
-        lags: LinearForm | None = None,
+        lags: Weights | None = None,
     ) -> None: ...
     def run(self, order: Ids, rate: float, slope: float, work: int) -> tuple[int, float]: ...
     def settle(self) -> None: ...

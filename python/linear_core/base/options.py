@@ -1,5 +1,6 @@
 """Checks of constructor and method options. Each returns the value as a plain Python type."""
 
+import copy
 import math
 import numbers
 from collections.abc import Collection
@@ -32,6 +33,17 @@ def real_number(
         bounds += f" and at most {most:g}" if most < math.inf else ""
         raise ValueError(f"{name} must be a finite number {bounds}, not {value!r}")
     return number
+
+
+def seed_of(random_state: object) -> int:
+    """`None` is 0. One of NumPy's generators gives a seed by its state, and is not advanced."""
+    if random_state is None:
+        return 0
+    if not isinstance(random_state, numbers.Number) and isinstance(
+        random_state, np.random.RandomState | np.random.Generator
+    ):
+        return int.from_bytes(copy.deepcopy(random_state).bytes(4), "little")
+    return whole_number("random_state", random_state, 0, 2**64 - 1)
 
 
 def flag(name: str, value: object) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from linear_core.dask.inputs import is_array, is_bag, is_series, whole_rows
 from linear_core.dask.libraries import cloudpickle, dask, distributed
 from linear_core.dask.partitions import shared
-from linear_core.estimator.base import Estimator
+from linear_core.estimator.base import Estimator, require_fitted
 
 
 def predict(model: Any, X: Any) -> Any:
@@ -39,7 +39,7 @@ def predict_proba(model: Any, X: Any) -> Any:
 def _sent(model: Any, X: Any, method: str) -> Any:
     if not isinstance(model, Estimator) or not hasattr(model, "predict"):
         raise TypeError(f"model must be a classifier or tagger of linear-core, not {model!r:.80}")
-    model._require_fitted()
+    require_fitted(model)
     getattr(model, method)
     if not (is_bag(X) or is_array(X) or is_series(X)):
         raise TypeError(f"X must be a Dask series, bag or array, not {type(X).__name__}: select the column")

@@ -15,6 +15,7 @@ from linear_core.datasets.blocks import Block
 from linear_core.datasets.census import Census
 from linear_core.datasets.fitting import Training, block_for, check_classes
 from linear_core.datasets.term_counts import TermCounts
+from linear_core.estimator.base import unfitted_copy
 from linear_core.features.base import Featurizer
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
@@ -61,7 +62,7 @@ def fit(model: _Model, X: Any, y: Any = None) -> _Model:
     widths = sorted(set(parts.mapped(_width).gathered()))
     if len(widths) > 1:
         raise ValueError(f"X has partitions of {widths[0]:,} and {widths[-1]:,} columns: give them one width")
-    blocks = parts.mapped(partial(_block, None, inner._unfitted_copy(), census))
+    blocks = parts.mapped(partial(_block, None, unfitted_copy(inner), census))
     Training(blocks, census, widths[0]).fit(inner)
     return model
 

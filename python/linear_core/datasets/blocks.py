@@ -33,9 +33,9 @@ class Block:
             return blocks[0]
         rows, labels = [block.rows for block in blocks], [block.labels for block in blocks]
         all_rows = CheckedRows(
-            np.concatenate([part.values for part in rows]),
-            np.concatenate([part.features for part in rows]),
-            _chained([part.starts for part in rows]),
+            np.concatenate([part.data for part in rows]),
+            np.concatenate([part.indices for part in rows]),
+            _chained([part.indptr for part in rows]),
             sum(part.n_rows for part in rows),
             rows[0].n_columns,
             np.concatenate([part.squared_norms for part in rows]),

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from linear_core.base.options import seed_of
 from linear_core.datasets.blocks import Block, Blocks
 from linear_core.datasets.census import Census
 from linear_core.errors import ConvergenceWarning, warn
+from linear_core.estimator.base import unfitted_copy
 from linear_core.models import nbsvm
 from linear_core.models.base import Batch, Classifier, Learned
 from linear_core.models.calibration import Calibration, fit_calibration
@@ -21,7 +23,7 @@ from linear_core.models.regularised import Regularised
 from linear_core.runtime.arrays import Floats
 from linear_core.runtime.threads import unwatched
 from linear_core.solvers.problem import Problem
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import Labels
 from linear_core.validation.matrices import CheckedRows
 
@@ -52,7 +54,7 @@ class Training:
         return dataclasses.replace(self, blocks=self.blocks.mapped(partial(_with_rows, change)))
 
     def train(self, model: Classifier, hold_out: bool) -> Learned:
-        model = model._unfitted_copy().set_params(class_weight=self.census.class_weight(model.class_weight))
+        model = unfitted_copy(model).set_params(class_weight=self.census.class_weight(model.class_weight))
         if isinstance(model, NaiveBayes):
             return self._finished(model, self.counts(hold_out).to_keep())
         if isinstance(model, nbsvm.NBSVM):
@@ -60,7 +62,7 @@ class Training:
         if isinstance(model, Regularised):
             return self.blocks.mapped(partial(_problem, model, hold_out)).solve(model)
         assert isinstance(model, Perceptron)
-        learned = Learned(LinearForm.zeros(self.width, self.census.labels.n_outputs))
+        learned = Learned(Weights.zeros(self.width, self.census.labels.n_outputs))
         for _ in range(model.max_epochs):
             learned = self.blocks.folded(
                 lambda before, block: model._train_further(block.batch(hold_out), before), learned
@@ -71,7 +73,7 @@ class Training:
         counts: Counts = self.blocks.total(partial(_count, hold_out))[0]
         return counts
 
-    def held_out(self, form: LinearForm) -> tuple[Labels, Floats]:
+    def held_out(self, form: Weights) -> tuple[Labels, Floats]:
         """The labels and scores of the held-out rows, in the same order at every call."""
         parts = self.blocks.mapped(partial(_score_held, form)).gathered()
         ids, sizes, scores = (np.concatenate(field) for field in zip(*parts, strict=True))
@@ -83,13 +85,13 @@ class Training:
 
     def _train_nbsvm(self, model: nbsvm.NBSVM, hold_out: bool) -> Learned:
         labels, counts = self.census.labels, self.counts(hold_out)
-        pair, svms = counts.against_rest(labels.multilabel), LinearForm.zeros(self.width, labels.n_outputs)
+        pair, svms = counts.against_rest(labels.multilabel), Weights.zeros(self.width, labels.n_outputs)
         shortfall = None
         reports = []
         for k in range(labels.n_outputs):
             ratio = nbsvm.log_count_ratio(pair(k), model.alpha)
             svm = self.blocks.mapped(partial(_scaled_problem, model, hold_out, ratio, k)).solve(model)
-            svms.weights[:, k], svms.bias[k] = svm.form.weights[:, 0], svm.form.bias[0]
+            svms.coef[:, k], svms.bias[k] = svm.form.coef[:, 0], svm.form.bias[0]
             shortfall = shortfall or svm.shortfall
             reports.append(svm.report)
         report = {name: _MERGED[name](each[name] for each in reports) for name in svm.report}
@@ -101,7 +103,7 @@ class Training:
         labels = self.census.labels
         nothing = np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(len(labels) + 1, np.int64)
         rows = CheckedRows(*nothing, len(labels), self.width, np.zeros(len(labels), np.float32), False)
-        before = Learned(LinearForm.zeros(self.width, labels.n_outputs), progress)
+        before = Learned(Weights.zeros(self.width, labels.n_outputs), progress)
         return model._train_further(Batch(rows, labels, np.zeros(len(labels))), before)
 
 
@@ -114,7 +116,7 @@ def check_classes(model: Classifier, census: Census) -> None:
 
 def block_for(model: Classifier, census: Census, number: int, matrix: Any, labels: Labels) -> Block:
     rows = model._batch(matrix, labels, None, unwatched).rows
-    return census.block(rows, labels, (model._seed(), number))
+    return census.block(rows, labels, (seed_of(model.random_state), number))
 
 
 def _with_rows(change: Callable[[CheckedRows], CheckedRows], block: Block) -> Block:
@@ -143,11 +145,11 @@ def _enlarged(blocks: Iterable[Block]) -> Iterator[Block]:
     waiting: list[Block] = []
     size = 0
     for block in blocks:
-        if block.rows.starts is None:
+        if block.rows.indptr is None:
             yield block
             continue
         waiting.append(block)
-        size += len(block.rows.values) + block.rows.n_rows
+        size += len(block.rows.data) + block.rows.n_rows
         if size * _CELLS_PER_ENTRY >= len(block.labels.classes) * block.rows.n_columns:
             yield Block.joined(waiting)
             waiting, size = [], 0
@@ -155,7 +157,7 @@ def _enlarged(blocks: Iterable[Block]) -> Iterator[Block]:
         yield Block.joined(waiting)
 
 
-def _score_held(form: LinearForm, block: Block) -> tuple[Any, Any, Floats]:
+def _score_held(form: Weights, block: Block) -> tuple[Any, Any, Floats]:
     sizes = np.diff(block.labels.starts)
     ids = block.labels.ids[np.repeat(block.held, sizes)]
     return ids, sizes[block.held], form.scores(block.rows, 1, block.held)

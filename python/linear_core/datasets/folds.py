@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.base.options import whole_number
+from linear_core.base.options import seed_of, whole_number
 from linear_core.runtime.arrays import Ids
 from linear_core.validation.labels import Labels, encode_labels
 
@@ -19,7 +19,7 @@ def stratified_folds(
     """
     n_folds = whole_number("n_folds", n_folds, 2)
     strata = _strata(encode_labels(y))
-    random = np.random.default_rng(whole_number("random_state", random_state))
+    random = np.random.default_rng(seed_of(random_state))
     if groups is not None:
         numbers: dict[Hashable, int] = {}
         members = np.array([numbers.setdefault(group, len(numbers)) for group in groups], np.int32)

@@ -21,7 +21,7 @@ from linear_core.runtime.progress import progress_bar
 from linear_core.solvers.problem import Problem, Stopping
 from linear_core.solvers.sgd import Stream
 from linear_core.solvers.smooth_losses import Expansion, SmoothedHinge, smooth_loss
-from linear_core.solvers.weights import FEWER_FEATURES, LinearForm
+from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.matrices import Rows
 
 _ROUNDS = 1000  # unless `max_epochs` says otherwise
@@ -42,7 +42,7 @@ def solve_quasi_newton(problems: Blocks[Problem], model: Regularised) -> Learned
         "raise max_epochs or tol, lower C, or scale the columns alike"
     )
     return Learned(
-        LinearForm.of(search.weights[:-1], search.weights[-1]),
+        Weights.of(search.weights[:-1], search.weights[-1]),
         vars(Stream(count, stiffness)),
         {"converged_": converged, "n_iter_": search.rounds, "objective_": search.objective},
         None if converged else shortfall,
@@ -143,8 +143,8 @@ def _transposed_times(problem: Problem, values: Floats, by_row: Any) -> Floats:
     rows: Rows = problem.rows
     matrix: Any = (
         values.reshape(rows.n_rows, rows.n_columns)
-        if rows.starts is None
-        else as_matrix(values, rows.features, rows.starts, rows.n_columns)
+        if rows.indptr is None
+        else as_matrix(values, rows.indices, rows.indptr, rows.n_columns)
     )
     bias = by_row.sum(axis=0) * problem.fit_intercept
     return np.vstack([matrix.T @ by_row.astype(np.float32), bias], dtype=np.float32)
@@ -156,16 +156,16 @@ def _survey(problems: Iterable[Problem]) -> tuple[Any, float, float]:
     streams = []
     for problem in problems:
         costs = problem.targets.costs[:, None] * np.ones(problem.targets.n_outputs)
-        curvature += _transposed_times(problem, problem.rows.values**2, costs)
+        curvature += _transposed_times(problem, problem.rows.data**2, costs)
         streams.append(Stream.after(problem))
     return curvature, sum(part.rows for part in streams), sum(part.stiffness for part in streams)
 
 
 def _loss_and_gradient(weights: Floats, problems: Iterable[Problem]) -> tuple[float, Any]:
-    form, loss = LinearForm.of(weights[:-1], weights[-1]), 0.0
+    form, loss = Weights.of(weights[:-1], weights[-1]), 0.0
     gradient: Any = 0
     for problem in problems:
         local = _expansion(problem, form.scores(problem.rows))
         loss += local.value
-        gradient += _transposed_times(problem, problem.rows.values, local.slopes)
+        gradient += _transposed_times(problem, problem.rows.data, local.slopes)
     return loss, gradient

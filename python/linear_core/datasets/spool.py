@@ -11,6 +11,7 @@ from typing import Any, Generic, Self
 import numpy as np
 
 from linear_core._core import sgd
+from linear_core.base.options import seed_of
 from linear_core.datasets.blocks import Blocks, Item, Result
 from linear_core.limits import MAX_COST
 from linear_core.models.base import Learned
@@ -18,7 +19,7 @@ from linear_core.models.regularised import Regularised
 from linear_core.runtime.progress import progress_bar
 from linear_core.solvers.problem import Problem
 from linear_core.solvers.sgd import Stream, bias_rate_for, has_starved_column, run_rows, shrink
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 
 
 class Spool(Generic[Item]):
@@ -86,9 +87,12 @@ class SpooledBlocks(Blocks[Item]):
             part = Stream.after(problem)
             sums = Stream(sums.rows + part.rows, sums.stiffness + part.stiffness)
         count, l1_ratio = max(sums.rows, 1), problem.l1_ratio
-        form = LinearForm.zeros(problem.rows.n_columns, problem.targets.n_outputs)
+        form = Weights.zeros(problem.rows.n_columns, problem.targets.n_outputs)
         first = sums.first_rate(problem.loss)
-        bias_rate, random = bias_rate_for(problem.rows, count), np.random.default_rng(model._seed())
+        bias_rate, random = (
+            bias_rate_for(problem.rows, count),
+            np.random.default_rng(seed_of(model.random_state)),
+        )
         scale, travelled = 1.0, 0.0
 
         def rate(visits: float) -> float:

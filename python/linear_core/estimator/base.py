@@ -4,7 +4,7 @@ import functools
 import inspect
 import reprlib
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 from linear_core.errors import not_fitted
 from linear_core.persistence import model_file
@@ -12,6 +12,7 @@ from linear_core.persistence.atomic import FilePath
 from linear_core.persistence.serialization import Packer, is_ours
 
 State = dict[str, Any]
+_Value = TypeVar("_Value")
 
 
 def _defaults(estimator: object) -> dict[str, object]:
@@ -33,13 +34,18 @@ def _nested(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
-def unfitted_copy(value: Any) -> Any:
+def unfitted_copy(value: _Value) -> _Value:
     """An estimator, or a list of them, with the same options and nothing learned."""
     if type(value) in (list, tuple):
-        return type(value)(unfitted_copy(item) for item in value)
+        return cast(Any, type(value))(map(unfitted_copy, cast(Any, value)))  # type: ignore[no-any-return]
     if isinstance(value, Estimator):
-        return value._unfitted_copy()
+        return value.__sklearn_clone__()
     return value
+
+
+def require_fitted(estimator: "Estimator") -> None:
+    if not estimator.__sklearn_is_fitted__():
+        raise not_fitted(estimator)
 
 
 class Estimator:
@@ -80,7 +86,7 @@ class Estimator:
 
     def save(self, path: FilePath) -> None:
         """Write one file that `linear_core.load` opens. An existing file is replaced atomically."""
-        self._require_fitted()
+        require_fitted(self)
         if not is_ours(self):
             raise TypeError(f"a model file cannot hold the subclass {type(self).__name__}: use pickle")
         packer = Packer(self._is_compressed())
@@ -111,20 +117,16 @@ class Estimator:
         # Learned attributes come after the options, so from the end one is found at once.
         return any(name[-1] == "_" != name[0] for name in reversed(vars(self)))
 
-    def _require_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise not_fitted(self)
-
-    def _unfitted_copy(self) -> Self:
+    def __sklearn_clone__(self) -> Self:
         return type(self)(**{name: unfitted_copy(value) for name, value in self.get_params(False).items()})
 
     def _is_compressed(self) -> bool:
         return False
 
-    def _shallow_copy(self) -> Self:
-        copy = object.__new__(type(self))
-        vars(copy).update(vars(self))
-        return copy
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def _state(self) -> State:
         raise NotImplementedError

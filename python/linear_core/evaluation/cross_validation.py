@@ -111,7 +111,8 @@ def cross_validate(
     def held_out(fold: int) -> Answers:
         train, test = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
         try:
-            fitted = unfitted_copy(model).fit(_take(inputs, train), _take(taught, train))
+            learner: Any = unfitted_copy(model)
+            fitted = learner.fit(_take(inputs, train), _take(taught, train))
         except ValueError as error:
             problem = with_place_renamed(error, partial(_place_among, train)) if tagging else error
             raise ValueError(f"cannot train on the rows outside fold {fold}: {problem}") from error

@@ -1,6 +1,7 @@
 """What every featurizer offers."""
 
 import functools
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -51,7 +52,7 @@ class Featurizer(Estimator):
 
     def _grown(self, X: Any, y: Any) -> Self:
         """A copy after `partial_fit`, which only ever replaces attributes and so leaves this one as it is."""
-        return self._shallow_copy().partial_fit(X, y)
+        return copy(self).partial_fit(X, y)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags

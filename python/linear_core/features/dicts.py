@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import feature_dicts, tables
-from linear_core.estimator.base import State
+from linear_core.estimator.base import State, require_fitted
 from linear_core.features.base import Featurizer, as_matrix
 from linear_core.runtime.arrays import Floats, Ids, Offsets
 
@@ -50,12 +50,12 @@ class DictVectorizer(Featurizer):
         return self
 
     def transform(self, X: Any) -> "Matrix":
-        self._require_fitted()
+        require_fitted(self)
         names = self._names
         return _summed(*self._encode(X, names, grow=False), len(names))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        self._require_fitted()
+        require_fitted(self)
         return np.array(self._names.names(), object)
 
     def _adopt(self, names: "tables.Strings") -> None:

@@ -1,13 +1,14 @@
 """Dense columns from the caller's own encoder, at the scale of the tf-idf columns beside them."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from linear_core.base.options import flag, real_number, whole_number
-from linear_core.estimator.base import State
+from linear_core.estimator.base import State, require_fitted
 from linear_core.features.base import Featurizer, as_matrix
 from linear_core.features.returned import finite_floats
 from linear_core.runtime import memory
@@ -70,7 +71,7 @@ class EncoderVectorizer(Featurizer):
         self.name = name
 
     def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
-        fitted = self._shallow_copy()  # scaling can still fail
+        fitted = copy(self)  # scaling can still fail
         matrix = fitted._scaled(fitted._learn(as_strings(X), None))
         vars(self).update(vars(fitted))
         return matrix
@@ -80,11 +81,11 @@ class EncoderVectorizer(Featurizer):
         return self
 
     def transform(self, X: Any) -> "Matrix":
-        self._require_fitted()
+        require_fitted(self)
         return self._scaled(self._encode(as_strings(X), self.n_features_out_))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        self._require_fitted()
+        require_fitted(self)
         return np.array([f"{self.name}[{column}]" for column in range(self.n_features_out_)], object)
 
     def _learn(self, texts: list[str], known: _Moments | None) -> Floats:

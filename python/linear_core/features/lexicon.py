@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.base.options import one_of
-from linear_core.estimator.base import State
+from linear_core.estimator.base import State, require_fitted, unfitted_copy
 from linear_core.features.base import Featurizer, as_matrix, side_by_side_matrices
 from linear_core.features.lexicon_counter import PhraseCounter, named, strings
 from linear_core.features.returned import finite_floats
@@ -84,7 +84,7 @@ class LexiconVectorizer(Featurizer):
 
     def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
         texts = as_strings(X)
-        fitted = self._unfitted_copy().fit()
+        fitted = unfitted_copy(self).fit()
         matrix = fitted.transform(texts)
         vars(self).update(vars(fitted) | self.get_params(deep=False))
         return matrix
@@ -96,7 +96,7 @@ class LexiconVectorizer(Featurizer):
     def transform(self, X: Any) -> "Matrix":
         from scipy.sparse import vstack
 
-        self._require_fitted()
+        require_fitted(self)
         texts = as_strings(X)
         ends = np.fromiter(itertools.accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
         slices = threads.cut(ends + 20 * np.arange(len(ends)), _SLICE) or [(0, 0)]
@@ -106,7 +106,7 @@ class LexiconVectorizer(Featurizer):
         return _beside(matrix, self._call_functions(texts)) if self._functions else matrix
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        self._require_fitted()
+        require_fitted(self)
         tags, functions = (f"tag={tag}" for tag in self._tags), (f"function={key}" for key in self._functions)
         return np.array([*self._counter.names, *tags, *functions], object)
 
@@ -146,11 +146,9 @@ class LexiconVectorizer(Featurizer):
                 raise ValueError(f"functions[{key!r}] must give one number; for more, use EncoderVectorizer")
         return np.column_stack(columns)
 
-    def _unfitted_copy(self) -> Self:
+    def __sklearn_clone__(self) -> Self:
         # The tagger was trained beforehand and is only read, so a copy shares it.
         return type(self)(**self.get_params(deep=False))
-
-    __sklearn_clone__ = _unfitted_copy
 
     def __getstate__(self) -> State:
         saved = super().__getstate__()
@@ -188,7 +186,7 @@ def _chosen_tags(tagger: Any, tags: object) -> list[str]:
 
     if not isinstance(tagger, Tagger):
         raise TypeError(f"tagger must be one of linear-core's taggers, not {tagger!r:.60}")
-    tagger._require_fitted()
+    require_fitted(tagger)
     if tagger.n_columns_ != 1:
         raise ValueError("tagger needs more than a word for each token: train one on words alone")
     chosen = list(tagger.classes_) if tags is None else strings("tags", tags)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.base.options import flag
-from linear_core.estimator.base import State
+from linear_core.estimator.base import State, require_fitted
 from linear_core.features import counting, learning
 from linear_core.features.base import Featurizer, as_matrix
 from linear_core.features.text_settings import TextSettings
@@ -91,13 +91,13 @@ class TextVectorizer(Featurizer):
 
     def transform(self, X: Any) -> "Matrix":
         """One row for each text. Within a row, columns are in order of appearance, not sorted."""
-        self._require_fitted()
+        require_fitted(self)
         vocabulary = self._vocabulary
         return as_matrix(*counting.transform(vocabulary, self._job(vocabulary.settings, X)), vocabulary.width)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The name of each column, such as `good`, `not good` or `chars:␣goo`."""
-        self._require_fitted()
+        require_fitted(self)
         return np.array(self._names_of(np.arange(self.n_features_out_)), object)
 
     @property
@@ -108,7 +108,7 @@ class TextVectorizer(Featurizer):
     @property
     def idf_(self) -> Floats:
         """Each column's inverse document frequency, whether or not the weighting uses it."""
-        self._require_fitted()
+        require_fitted(self)
         return self._vocabulary.idf()
 
     def _fit_arrays(self, X: Any) -> counting.Arrays:

@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.estimator.base import State, unfitted_copy
+from linear_core.estimator.base import State, require_fitted, unfitted_copy
 from linear_core.features.base import Featurizer, as_matrix, side_by_side_matrices
 from linear_core.runtime.arrays import Ids, stored_array
 from linear_core.validation.texts import as_items
@@ -27,8 +28,8 @@ class FeatureUnion(Featurizer):
     @classmethod
     def of_fitted(cls, parts: Sequence[Featurizer]) -> Self:
         for part in checked_parts(parts):
-            part._require_fitted()
-        return cls(unfitted_copy(list(parts)))._adopt([part._shallow_copy() for part in parts], None)
+            require_fitted(part)
+        return cls(unfitted_copy(list(parts)))._adopt([copy(part) for part in parts], None)
 
     def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
         items, parts = as_items(X), unfitted_copy(checked_parts(self.parts))
@@ -53,7 +54,7 @@ class FeatureUnion(Featurizer):
         return self._adopt(parts, None if np.array_equal(order, np.arange(end)) else order)
 
     def transform(self, X: Any) -> "Matrix":
-        self._require_fitted()
+        require_fitted(self)
         items = as_items(X)
         matrix = side_by_side_matrices([part.transform(items) for part in self.parts_])
         if self._order is None:
@@ -61,7 +62,7 @@ class FeatureUnion(Featurizer):
         return as_matrix(matrix.data, self._order[matrix.indices], matrix.indptr, self.n_features_out_)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        self._require_fitted()
+        require_fitted(self)
         names = np.empty(self.n_features_out_, object)
         for part, places in zip(self.parts_, self.places(), strict=True):
             names[places] = part.get_feature_names_out()

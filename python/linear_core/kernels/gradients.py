@@ -17,7 +17,7 @@ from linear_core.runtime import memory
 from linear_core.runtime.arrays import LANES, Floats, Ids, aligned_zeros, plain, stride_for
 from linear_core.solvers.problem import Loss, Problem
 from linear_core.solvers.sgd import run_rows
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import Labels
 from linear_core.validation.matrices import Rows, as_float32, as_rows, checked_rows
 
@@ -71,18 +71,18 @@ def sgd_epoch(
     targets = labels.targets() if table.shape[1] == 1 else labels.class_targets()
     # On a copy, so that a failure leaves w as it was: for a small batch, of just the features that it has.
     used: Any = slice(None)
-    if rows.starts is not None and 0 < _FEW_ENTRIES * len(rows.values) < w.size:
-        used, features = np.unique(rows.features, return_inverse=True)
-        rows = dataclasses.replace(rows, features=features.astype(np.int32), n_columns=len(used))
-    form = LinearForm.of(table[used], np.zeros(table.shape[1]))
+    if rows.indptr is not None and 0 < _FEW_ENTRIES * len(rows.data) < w.size:
+        used, features = np.unique(rows.indices, return_inverse=True)
+        rows = dataclasses.replace(rows, indices=features.astype(np.int32), n_columns=len(used))
+    form = Weights.of(table[used], np.zeros(table.shape[1]))
     stepper = sgd.Stepper(Problem(rows, targets, kinds[table.shape[1] > 1], False), form, l2)
     total = run_rows(stepper, order, rate, rate)
     stepper.settle()
-    if not (np.isfinite(total) and _is_finite(form.weights)):
+    if not (np.isfinite(total) and _is_finite(form.coef)):
         raise ValueError("the weights overflowed float32: lower learning_rate, or scale X down")
     if l2 and rows.n_columns < len(w):
         w *= np.float32((1 - rate * l2) ** len(order))
-    w[used] = form.weights[:, : form.n_outputs].reshape(-1, *w.shape[1:])
+    w[used] = form.coef[:, : form.n_outputs].reshape(-1, *w.shape[1:])
     return total
 
 

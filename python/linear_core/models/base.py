@@ -8,17 +8,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.base.options import flag, whole_number
+from linear_core.base.options import flag, seed_of, whole_number
 from linear_core.base.records import record
 from linear_core.datasets.folds import stratified_folds
 from linear_core.errors import ConvergenceWarning, warn
-from linear_core.estimator.base import State
+from linear_core.estimator.base import State, require_fitted
 from linear_core.models.calibration import Calibration, fit_calibration
 from linear_core.models.fitted import LinearClassifier
 from linear_core.runtime.arrays import Floats
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import Advance, thread_count, unwatched
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import (
     ClassWeight,
     Doubles,
@@ -46,7 +46,7 @@ class Batch:
 class Learned:
     """A form without calibration offsets, and what `partial_fit` needs to go on from it."""
 
-    form: LinearForm
+    form: Weights
     progress: State = field(default_factory=dict)
     report: State = field(default_factory=dict)
     shortfall: str | None = None  # the warning, if the solver stopped early
@@ -96,18 +96,18 @@ class Classifier(LinearClassifier):
 
     def calibrate_on(self, scores: Floats, targets: Targets) -> Self:
         """Calibrate on scores [rows, outputs] that uncalibrated models like this one gave to unseen rows."""
-        self._require_fitted()
+        require_fitted(self)
         calibration, form = fit_calibration(scores, targets, self.multilabel_), self._uncalibrated_form()
-        self.form_, self.calibration_ = form.shifted(calibration.offsets), calibration
+        self.weights_, self.calibration_ = form.shifted(calibration.offsets), calibration
         return self
 
     def widen(self, n_features: int) -> Self:
         """Accept matrices with more columns, added at the end. Their weights start at 0."""
-        self._require_fitted()
-        form = self.form_.widened(whole_number("n_features", n_features))
-        if self._progress_state and form is not self.form_:
+        require_fitted(self)
+        form = self.weights_.widened(whole_number("n_features", n_features))
+        if self._progress_state and form is not self.weights_:
             self._progress_state = self._widened_progress(form.n_features)
-        self.form_ = form
+        self.weights_ = form
         return self
 
     def _train(self, batch: Batch) -> Learned:
@@ -133,10 +133,7 @@ class Classifier(LinearClassifier):
         flag("fit_intercept", self.fit_intercept)
         flag("progress", self.progress)
         thread_count(self.n_jobs)
-        self._seed()
-
-    def _seed(self) -> int:
-        return whole_number("random_state", self.random_state or 0, 0, 2**64 - 1)
+        seed_of(self.random_state)
 
     def _batch(self, X: Any, y: Any, sample_weight: Any, advance: Advance) -> Batch:
         rows = checked_rows(X, self.n_jobs)
@@ -169,7 +166,7 @@ class Classifier(LinearClassifier):
 
     def _calibration(self, batch: Batch) -> Calibration:
         labels = batch.labels
-        folds = stratified_folds(labels, _FOLDS, self._seed())
+        folds = stratified_folds(labels, _FOLDS, seed_of(self.random_state))
         weights = np.ones(len(labels)) if batch.weights is None else batch.weights
         scores, scored = np.zeros((len(labels), labels.n_outputs), np.float32), np.zeros(len(labels), bool)
         for fold in range(_FOLDS):
@@ -181,8 +178,10 @@ class Classifier(LinearClassifier):
                 scored |= held
         return fit_calibration(scores, labels.targets(weights * scored, self.class_weight), labels.multilabel)
 
-    def _uncalibrated_form(self) -> LinearForm:
-        return self.form_ if self.calibration_ is None else self.form_.shifted(-self.calibration_.offsets)
+    def _uncalibrated_form(self) -> Weights:
+        return (
+            self.weights_ if self.calibration_ is None else self.weights_.shifted(-self.calibration_.offsets)
+        )
 
     def _so_far(self, labels: Labels) -> Learned:
         before = Learned(self._uncalibrated_form(), self._progress_state)

@@ -77,7 +77,7 @@ class Counts(Aligned):
         if labels.multilabel:
             classes = np.append(classes, np.full(rows.n_rows, n_classes - 1, np.int32))
             members = np.append(np.repeat(everyone, np.diff(labels.starts)), everyone)
-        lengths = np.full(rows.n_rows, rows.n_columns) if rows.starts is None else np.diff(rows.starts)
+        lengths = np.full(rows.n_rows, rows.n_columns) if rows.indptr is None else np.diff(rows.indptr)
         most = np.diff(self.starts) + np.bincount(classes, lengths[members], n_classes)
         room = int(np.minimum(most, self.n_features).sum()) + 1
         what = f"counting {self.n_features:,} features in {n_classes:,} classes"

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.base.options import flag, real_number, whole_number
-from linear_core.estimator.base import Estimator, State
+from linear_core.estimator.base import Estimator, State, require_fitted
 from linear_core.models.calibration import Calibration
 from linear_core.runtime.arrays import Floats
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import (
     Classes,
     Doubles,
@@ -39,7 +39,7 @@ class LinearClassifier(Estimator):
     calibrate: bool
     n_jobs: int | None
 
-    form_: LinearForm
+    weights_: Weights
     classes_: Classes
     multilabel_: bool
     calibration_: Calibration | None
@@ -80,13 +80,13 @@ class LinearClassifier(Estimator):
             weights, bias = np.diff(weights), np.diff(bias)
         if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
             raise ValueError("coef or intercept has NaN, inf or a value beyond float32: give finite weights")
-        return cls().install(LinearForm.of(weights, bias), dataclasses.replace(labels, multilabel=multilabel))
+        return cls().install(Weights.of(weights, bias), dataclasses.replace(labels, multilabel=multilabel))
 
-    def install(self, form: LinearForm, labels: Labels, calibration: Calibration | None = None) -> Self:
+    def install(self, form: Weights, labels: Labels, calibration: Calibration | None = None) -> Self:
         """Become the model with this form, which is not copied. The calibration's offsets are added here."""
         if form.n_outputs != labels.n_outputs:
             raise ValueError(f"the form has {form.n_outputs} outputs, and the labels {labels.n_outputs}")
-        self.form_ = form if calibration is None else form.shifted(calibration.offsets)
+        self.weights_ = form if calibration is None else form.shifted(calibration.offsets)
         self.classes_, self.multilabel_, self.calibration_ = labels.classes, labels.multilabel, calibration
         self._from_indicator, self._progress_state = labels.from_indicator, {}
         for name in _REPORT:
@@ -96,18 +96,18 @@ class LinearClassifier(Estimator):
     @property
     def coef_(self) -> Floats:
         """[outputs, features], a view of the form's weights. Two classes have one row, for `classes_[1]`."""
-        self._require_fitted()
-        return self.form_.weights[:, : self.form_.n_outputs].T
+        require_fitted(self)
+        return self.weights_.coef[:, : self.weights_.n_outputs].T
 
     @property
     def intercept_(self) -> Floats:
-        self._require_fitted()
-        return self.form_.bias[: self.form_.n_outputs]
+        require_fitted(self)
+        return self.weights_.bias[: self.weights_.n_outputs]
 
     @property
     def n_features_in_(self) -> int:
-        self._require_fitted()
-        return self.form_.n_features
+        require_fitted(self)
+        return self.weights_.n_features
 
     def decision_function(self, X: Any) -> Floats:
         """Scores [rows, classes], or [rows] for two classes."""
@@ -197,19 +197,19 @@ class LinearClassifier(Estimator):
     def _link(self) -> Calibration | None:
         """What turns this model's scores into probabilities, if anything does."""
         if self.calibration_ is None and self.probabilistic:
-            return _uncalibrated(self.form_.n_outputs, self.multilabel_)
+            return _uncalibrated(self.weights_.n_outputs, self.multilabel_)
         return self.calibration_
 
     def _predict_proba(self, X: Any) -> Doubles:
         return self.probabilities_from_scores(self._scores(X))
 
     def _scores(self, X: Any) -> Floats:
-        self._require_fitted()
+        require_fitted(self)
         rows = as_rows(X)
         self._check_width(rows)
         if self.binary_input:
             rows = checked_rows(rows, self.n_jobs).presence()
-        return self.form_.scores(rows, self.n_jobs)
+        return self.weights_.scores(rows, self.n_jobs)
 
     def _best(self, scores: Floats) -> NDArray[np.intp]:
         if scores.shape[1] > 1:
@@ -220,10 +220,10 @@ class LinearClassifier(Estimator):
         )
 
     def _check_width(self, rows: Rows) -> None:
-        if rows.n_columns != self.form_.n_features:
+        if rows.n_columns != self.weights_.n_features:
             raise ValueError(
                 f"X has {rows.n_columns} features, but {type(self).__name__} is expecting "
-                f"{self.form_.n_features} features as input: make it as the training matrix was made"
+                f"{self.weights_.n_features} features as input: make it as the training matrix was made"
             )
 
     def _check_label_kind(self, labels: Labels) -> None:
@@ -240,7 +240,7 @@ class LinearClassifier(Estimator):
 
     def _state(self) -> State:
         return {
-            "form": {"weights": self.form_.weights, "bias": self.form_.bias},
+            "form": {"weights": self.weights_.coef, "bias": self.weights_.bias},
             "classes": self.classes_.tolist(),
             "multilabel": self.multilabel_,
             "from_indicator": self._from_indicator,
@@ -254,7 +254,7 @@ class LinearClassifier(Estimator):
         if not len(classes) or classes.tolist() != state["classes"]:
             raise ValueError("its classes are not distinct and sorted")
         n_outputs = output_count(len(classes), multilabel)
-        self.form_ = LinearForm.restored(state["form"]["weights"], state["form"]["bias"], n_outputs)
+        self.weights_ = Weights.restored(state["form"]["weights"], state["form"]["bias"], n_outputs)
         self.classes_, self.multilabel_ = classes, multilabel
         saved = state["calibration"]
         self.calibration_ = None if saved is None else Calibration.restored(saved, n_outputs, multilabel)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.base.options import real_number
-from linear_core.estimator.base import State
+from linear_core.estimator.base import State, require_fitted
 from linear_core.models.base import Batch, Classifier, Learned
 from linear_core.models.counts import TRACE, Counts
 from linear_core.runtime import memory
-from linear_core.solvers.weights import FEWER_FEATURES, LinearForm
+from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import ClassWeight, Doubles, Labels, class_factors
 
 
@@ -65,10 +65,10 @@ class NaiveBayes(Classifier):
         return np.log(np.maximum(self.class_count_, TRACE) / total)
 
     def _counts(self) -> Counts:
-        self._require_fitted()
+        require_fitted(self)
         if not self._progress_state:
             raise AttributeError("this model was made from weights alone, and has no counts")
-        return Counts.kept_in(self._progress_state, self.form_.n_features)
+        return Counts.kept_in(self._progress_state, self.weights_.n_features)
 
     def _alpha(self) -> float:
         return max(real_number("alpha", self.alpha, 0, 1e30), TRACE)
@@ -82,7 +82,7 @@ class NaiveBayes(Classifier):
 
     def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
         labels, counts = batch.labels, Counts.of(batch, before)
-        form, n_classes = LinearForm.zeros(batch.rows.n_columns, labels.n_outputs), len(labels.classes)
+        form, n_classes = Weights.zeros(batch.rows.n_columns, labels.n_outputs), len(labels.classes)
         total_rows = counts.rows[-1] if labels.multilabel else counts.rows.sum()
         factors = class_factors(self.class_weight, labels, counts.rows[:n_classes], total_rows)
         if labels.multilabel:
@@ -94,7 +94,7 @@ class NaiveBayes(Classifier):
             self._fold(counts, factors, form, 0)
         return Learned(form, counts.to_keep())
 
-    def _fold(self, counts: Counts, factors: Doubles, form: LinearForm, first: int) -> None:
+    def _fold(self, counts: Counts, factors: Doubles, form: Weights, first: int) -> None:
         """Write the outputs from `first` on: one for two classes, else one for each."""
         mass = factors * counts.rows
         known, two = mass > 0, len(mass) == 2
@@ -104,7 +104,7 @@ class NaiveBayes(Classifier):
         mean = known / max(known.sum(), 1)
         if known.sum() > 1:
             trials = mass if self.binary_input else None
-            bias = counts.write_log_odds(form.weights, first, factors * known, self._alpha(), trials)
+            bias = counts.write_log_odds(form.coef, first, factors * known, self._alpha(), trials)
         bias = np.where(known, bias - mean @ bias, 0)
         prior = mass / max(mass.max(), TRACE) if self.fit_intercept else known
         bias += np.log(np.maximum(prior, TRACE))
@@ -117,7 +117,7 @@ class NaiveBayes(Classifier):
 
     def _checked_progress(self, progress: State) -> State:
         return Counts.restored(
-            progress, len(self.classes_) + self.multilabel_, self.form_.n_features
+            progress, len(self.classes_) + self.multilabel_, self.weights_.n_features
         ).to_keep()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.base.options import real_number
+from linear_core.base.options import real_number, seed_of
 from linear_core.estimator.base import State
 from linear_core.models.base import Batch, Learned
 from linear_core.models.counts import TRACE, Counts
@@ -16,7 +16,7 @@ from linear_core.runtime.arrays import Floats, stored_array
 from linear_core.runtime.threads import Advance, run_all, thread_count
 from linear_core.solvers.problem import Loss, Problem, Solution
 from linear_core.solvers.sgd import Stream
-from linear_core.solvers.weights import FEWER_FEATURES, LinearForm
+from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import ClassWeight, Labels
 
 _Outcome = tuple[Solution, State, str | None]  # with the stream's sums, and any shortfall
@@ -84,10 +84,10 @@ class NBSVM(Regularised):
 
         def step(problem: Problem, k: int, advance: Advance) -> _Outcome:
             stream = Stream(**before.progress["stream"]) if before else Stream()
-            svm = LinearForm.zeros(n_features, 1)
+            svm = Weights.zeros(n_features, 1)
             if earlier is not None:
-                svm.weights[:, 0], svm.bias[0] = earlier.weights[:, k], earlier.bias[k]
-            stream.learn(problem, svm, self._seed(), advance)
+                svm.coef[:, 0], svm.bias[0] = earlier.coef[:, k], earlier.bias[k]
+            stream.learn(problem, svm, seed_of(self.random_state), advance)
             return Solution(svm, 0.0, False, 1), vars(stream), None
 
         return self._each_output(batch, before, step, keep_svms=True)[0]
@@ -105,11 +105,11 @@ class NBSVM(Regularised):
         """
         whole, labels, beta = self._problem(batch), batch.labels, float(self.beta)
         rows, threads = whole.rows, thread_count(self.n_jobs)
-        memory.require(4 * len(rows.values) * min(threads, labels.n_outputs), "scaling X", FEWER_FEATURES)
+        memory.require(4 * len(rows.data) * min(threads, labels.n_outputs), "scaling X", FEWER_FEATURES)
         counts = Counts.of(batch, before)
         pair = counts.against_rest(labels.multilabel)
-        form, means = LinearForm.zeros(rows.n_columns, labels.n_outputs), np.zeros(labels.n_outputs)
-        svms = LinearForm.zeros(rows.n_columns, labels.n_outputs) if keep_svms else None
+        form, means = Weights.zeros(rows.n_columns, labels.n_outputs), np.zeros(labels.n_outputs)
+        svms = Weights.zeros(rows.n_columns, labels.n_outputs) if keep_svms else None
 
         def train(k: int, advance: Advance) -> _Outcome:
             ratio = np.zeros(rows.n_columns, np.float32)
@@ -117,11 +117,11 @@ class NBSVM(Regularised):
                 ratio = log_count_ratio(pair(k), self.alpha)
             problem = dataclasses.replace(whole, rows=rows.scaled(ratio), targets=whole.targets.column(k))
             solution, stream, shortfall = improve(problem, k, advance)
-            weights, bias = solution.form.weights[:, 0], solution.form.bias[0]
+            weights, bias = solution.form.coef[:, 0], solution.form.bias[0]
             if svms is not None:
-                svms.weights[:, k], svms.bias[k] = weights, bias
+                svms.coef[:, k], svms.bias[k] = weights, bias
             means[k] = mean = np.abs(weights).mean()
-            form.weights[:, k], form.bias[k] = ratio * ((1 - beta) * mean + beta * weights), beta * bias
+            form.coef[:, k], form.bias[k] = ratio * ((1 - beta) * mean + beta * weights), beta * bias
             return (
                 dataclasses.replace(solution, form=form, duals=None, held_out_scores=None),
                 stream,
@@ -139,7 +139,7 @@ class NBSVM(Regularised):
         svms = _svms(before, labels.multilabel).with_classes(places, labels, compared=False)
         if before.form.n_outputs == 1 < svms.n_outputs and not labels.multilabel:
             # The first class's ratio is the negative of the second's, which already turns its scores round.
-            svms.weights[:, places[0]] *= -1
+            svms.coef[:, places[0]] *= -1
         form = before.form.with_classes(places, labels, compared=False)
         return Learned(form, _progress(counts, svms, before.progress["stream"]))
 
@@ -149,14 +149,14 @@ class NBSVM(Regularised):
         return _progress(Counts.kept_in(progress, n_features), svms, progress["stream"])
 
     def _checked_progress(self, progress: State) -> State:
-        counts = Counts.restored(progress, len(self.classes_) + self.multilabel_, self.form_.n_features)
+        counts = Counts.restored(progress, len(self.classes_) + self.multilabel_, self.weights_.n_features)
         stream = super()._checked_progress(progress["stream"])
         if "blend" not in progress:
-            svms = self.form_.restored_twin(progress["svm_weights"], progress["svm_bias"])
+            svms = self.weights_.restored_twin(progress["svm_weights"], progress["svm_bias"])
             return _progress(counts, svms, stream)
         if len(counts.rows) < 2:
             raise ValueError("its weights blend the counts of one class")
-        saved, shape = progress["blend"], (self.form_.n_outputs,)
+        saved, shape = progress["blend"], (self.weights_.n_outputs,)
         blend = {
             "alpha": real_number("alpha", saved["alpha"], 0, 1e30),
             "beta": real_number("beta", saved["beta"], _LEAST_BETA, 1),
@@ -165,24 +165,24 @@ class NBSVM(Regularised):
         return _progress(counts, blend, stream)
 
 
-def _progress(counts: Counts, svms: LinearForm | State, stream: State) -> State:
+def _progress(counts: Counts, svms: Weights | State, stream: State) -> State:
     """`svms` are the SVMs themselves, or how they were blended into the model's weights."""
-    if isinstance(svms, LinearForm):
-        return counts.to_keep() | {"svm_weights": svms.weights, "svm_bias": svms.bias, "stream": stream}
+    if isinstance(svms, Weights):
+        return counts.to_keep() | {"svm_weights": svms.coef, "svm_bias": svms.bias, "stream": stream}
     return counts.to_keep() | {"blend": svms, "stream": stream}
 
 
-def _svms(learned: Learned, multilabel: bool) -> LinearForm:
+def _svms(learned: Learned, multilabel: bool) -> Weights:
     form, progress = learned.form, learned.progress
     counts = Counts.kept_in(progress, form.n_features)
     if "blend" not in progress:
-        return LinearForm(progress["svm_weights"], progress["svm_bias"], form.n_outputs)
+        return Weights(progress["svm_weights"], progress["svm_bias"], form.n_outputs)
     alpha, beta, means = (progress["blend"][name] for name in ("alpha", "beta", "means"))
-    svms, pair = LinearForm.zeros(form.n_features, form.n_outputs), counts.against_rest(multilabel)
+    svms, pair = Weights.zeros(form.n_features, form.n_outputs), counts.against_rest(multilabel)
     for k in range(form.n_outputs):
         ratio = log_count_ratio(pair(k), alpha)
         # A feature whose ratio is 0 was never shown to the SVM, so its weight there is 0.
         shown = ratio != 0
-        svms.weights[shown, k] = (form.weights[shown, k] / ratio[shown] - (1 - beta) * means[k]) / beta
+        svms.coef[shown, k] = (form.coef[shown, k] / ratio[shown] - (1 - beta) * means[k]) / beta
     svms.bias[:] = form.bias / beta
     return svms

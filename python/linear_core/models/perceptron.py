@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import sgd
-from linear_core.base.options import flag, real_number, whole_number
+from linear_core.base.options import flag, real_number, seed_of, whole_number
 from linear_core.estimator.base import State
 from linear_core.models.base import Batch, Classifier, Learned
 from linear_core.solvers.problem import Loss, Problem
 from linear_core.solvers.sgd import run_rows
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import ClassWeight, Labels
 
 
@@ -59,10 +59,10 @@ class Perceptron(Classifier):
         rows, labels = batch.rows, batch.labels
         loss = Loss.PERCEPTRON if labels.multilabel or labels.n_outputs == 1 else Loss.RIVAL
         problem = Problem(rows, labels.targets(batch.weights, self.class_weight), loss, self.fit_intercept)
-        before = before or Learned(LinearForm.zeros(rows.n_columns, labels.n_outputs))
+        before = before or Learned(Weights.zeros(rows.n_columns, labels.n_outputs))
         steps = before.progress.get("steps", 0.0)
         latest = (_latest(before.progress, labels.n_outputs) if before.progress else before.form).writable()
-        lags = LinearForm.zeros(rows.n_columns, labels.n_outputs) if self.average else None
+        lags = Weights.zeros(rows.n_columns, labels.n_outputs) if self.average else None
         if lags is not None and steps:
             for lag, now, mean in zip(lags.parts(), latest.parts(), before.form.parts(), strict=True):
                 lag[:] = (now - mean) * np.float32(steps)
@@ -71,7 +71,9 @@ class Perceptron(Classifier):
         for epoch in range(epochs):
             order = np.arange(rows.n_rows, dtype=np.int32)
             if self.shuffle:
-                order = sgd.permutation(rows.n_rows, (self._seed() + int(stepper.steps_taken)) % 2**64)
+                order = sgd.permutation(
+                    rows.n_rows, (seed_of(self.random_state) + int(stepper.steps_taken)) % 2**64
+                )
             updates = stepper.updates
             run_rows(stepper, order, 1, 1, batch.advance)
             report = {"converged_": stepper.updates == updates, "n_iter_": epoch + 1}
@@ -92,17 +94,17 @@ class Perceptron(Classifier):
         return Learned(form, _progress(latest, before.progress["steps"]))
 
     def _widened_progress(self, n_features: int) -> State:
-        latest = _latest(self._progress_state, self.form_.n_outputs)
+        latest = _latest(self._progress_state, self.weights_.n_outputs)
         return _progress(latest.widened(n_features), self._progress_state["steps"])
 
     def _checked_progress(self, progress: State) -> State:
-        latest = self.form_.restored_twin(progress["latest_weights"], progress["latest_bias"])
+        latest = self.weights_.restored_twin(progress["latest_weights"], progress["latest_bias"])
         return _progress(latest, real_number("steps", progress["steps"], 0, 2**63))
 
 
-def _progress(latest: LinearForm, steps: float) -> State:
-    return {"latest_weights": latest.weights, "latest_bias": latest.bias, "steps": steps}
+def _progress(latest: Weights, steps: float) -> State:
+    return {"latest_weights": latest.coef, "latest_bias": latest.bias, "steps": steps}
 
 
-def _latest(progress: State, n_outputs: int) -> LinearForm:
-    return LinearForm(progress["latest_weights"], progress["latest_bias"], n_outputs)
+def _latest(progress: State, n_outputs: int) -> Weights:
+    return Weights(progress["latest_weights"], progress["latest_bias"], n_outputs)

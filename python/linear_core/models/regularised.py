@@ -5,14 +5,14 @@ import dataclasses
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.base.options import one_of, real_number, whole_number
+from linear_core.base.options import one_of, real_number, seed_of, whole_number
 from linear_core.estimator.base import State
 from linear_core.limits import LEAST_COST, MAX_COST
 from linear_core.models.base import Batch, Classifier, Learned
 from linear_core.runtime.threads import Advance
 from linear_core.solvers.problem import Loss, Problem, Solution, Stopping
 from linear_core.solvers.sgd import Stream, solve_sgd
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import ClassWeight, Labels
 
 _EPOCHS = {"auto": 10_000, "sgd": 200}
@@ -82,7 +82,9 @@ class Regularised(Classifier):
         """The solution, and what to tell the caller if it falls short."""
         name = type(self).__name__
         if self.solver == "sgd":
-            solution, starved = solve_sgd(problem, self._max_epochs(), self.tol, self._seed(), advance)
+            solution, starved = solve_sgd(
+                problem, self._max_epochs(), self.tol, seed_of(self.random_state), advance
+            )
             if starved:
                 return solution, (
                     f"{name} did not converge: some columns are too small beside others for solver='sgd'. "
@@ -91,7 +93,7 @@ class Regularised(Classifier):
         else:
             from linear_core.solvers.exact import solve_exactly  # slow to import, and only for training
 
-            stopping = Stopping(self.tol or Stopping.tol, self._max_epochs(), self._seed())
+            stopping = Stopping(self.tol or Stopping.tol, self._max_epochs(), seed_of(self.random_state))
             solution = solve_exactly(problem, stopping, n_jobs, advance)
         if solution.converged or (self.tol is None and self.solver == "sgd"):
             return solution, None
@@ -107,9 +109,9 @@ class Regularised(Classifier):
 
     def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
         problem = self._problem(batch)
-        before = before or Learned(LinearForm.zeros(batch.rows.n_columns, batch.labels.n_outputs))
+        before = before or Learned(Weights.zeros(batch.rows.n_columns, batch.labels.n_outputs))
         form, stream = before.form.writable(), Stream(**before.progress)
-        stream.learn(problem, form, self._seed(), batch.advance)
+        stream.learn(problem, form, seed_of(self.random_state), batch.advance)
         return Learned(form, vars(stream))
 
     def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:

@@ -31,7 +31,7 @@ class Design:
         blocks: list[tuple[slice, Any]] = []
         for start, stop in rows.slices(8 * (n_outputs - 1)):
             block, ones = rows.to_scipy(start, stop), np.full((stop - start, 1), float(problem.fit_intercept))
-            if rows.starts is None:
+            if rows.indptr is None:
                 blocks.append((slice(start, stop), np.hstack([block, ones])))
             else:
                 blocks.append((slice(start, stop), sparse.hstack([block, sparse.csr_array(ones)], "csr")))
@@ -78,7 +78,7 @@ class Columns:
     @classmethod
     def of(cls, problem: Problem, chosen: NDArray[np.intp]) -> "Columns":
         rows = problem.rows
-        counts, size = np.zeros(rows.n_columns + 1, np.int64), len(rows.values)
+        counts, size = np.zeros(rows.n_columns + 1, np.int64), len(rows.data)
         for run in rows.slices():
             l1_cd.count_columns(rows, *run, counts)
         ends = counts.cumsum() - counts

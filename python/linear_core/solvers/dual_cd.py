@@ -16,7 +16,7 @@ from linear_core.runtime import memory
 from linear_core.runtime.arrays import LANES, Floats, stride_for
 from linear_core.runtime.threads import Advance, even_parts, run_all, thread_count, unwatched
 from linear_core.solvers.problem import Loss, Problem, Solution, Stopping
-from linear_core.solvers.weights import FEWER_FEATURES, LinearForm
+from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import Doubles
 from linear_core.validation.matrices import SLICE_WORK
 
@@ -58,7 +58,7 @@ def solve_dual(
     what = f"training {rows.n_columns:,} features and {n_outputs:,} outputs on {rows.n_rows:,} rows"
     memory.require(4 * (rows.n_columns + 2 * rows.n_rows) * (stride + spare), what, FEWER_FEATURES)
     joins = spare and stopping.certify
-    form = LinearForm.zeros(rows.n_columns if joins or not spare else 0, n_outputs)
+    form = Weights.zeros(rows.n_columns if joins or not spare else 0, n_outputs)
     alphas = np.zeros((rows.n_rows, stride), np.float32) if duals is None else _feasible(problem, duals)
     scores = None if problem.targets.costs.all() else np.zeros((rows.n_rows, n_outputs), np.float32)
 
@@ -67,9 +67,9 @@ def solve_dual(
     ended: list[slice] = []
 
     def train(lanes: slice, advance: Advance) -> list[Outcome]:
-        panel = LinearForm.zeros(rows.n_columns, lanes.stop - lanes.start) if spare else form
+        panel = Weights.zeros(rows.n_columns, lanes.stop - lanes.start) if spare else form
         own = np.ascontiguousarray(alphas[:, lanes])
-        descent = loops.Descent(problem, lanes.start, panel.weights, panel.bias, own, scores, stopping)
+        descent = loops.Descent(problem, lanes.start, panel.coef, panel.bias, own, scores, stopping)
 
         def check(run: tuple[int, int], advance: Advance) -> Doubles:
             advance(1)

@@ -9,7 +9,7 @@ from linear_core.runtime.threads import Advance
 from linear_core.solvers.dual_cd import solve_dual
 from linear_core.solvers.newton import solve_newton
 from linear_core.solvers.problem import Problem, Solution, Stopping
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 
 _STIFF = 10  # mean cost · ‖x‖², below which dual descent is quick on any columns
 _FEW_COLUMNS = 32
@@ -19,7 +19,7 @@ _DWARFED = 20
 def solve_exactly(problem: Problem, stopping: Stopping, n_jobs: int | None, advance: Advance) -> Solution:
     outputs = list(range(problem.targets.n_outputs))
     if problem.l1_ratio:
-        form = LinearForm.zeros(problem.rows.n_columns, len(outputs))
+        form = Weights.zeros(problem.rows.n_columns, len(outputs))
         return solve_newton(problem, stopping, form, outputs, advance)
     # Half of a generous allowance is kept for Newton's method.
     share = max(min(stopping.max_passes, 20), stopping.max_passes // 2)
@@ -37,9 +37,9 @@ def solve_exactly(problem: Problem, stopping: Stopping, n_jobs: int | None, adva
         # Scaling a column down only strengthens its penalty, so the tamed problem's optimum is close by.
         tamed = dataclasses.replace(problem, rows=problem.rows.scaled(factors))
         descended, done = solve_dual(tamed, first_try, None, n_jobs, advance)[0], []
-        descended.form.weights[factors < 1] *= factors[factors < 1, None]
+        descended.form.coef[factors < 1] *= factors[factors < 1, None]
     if not np.isfinite(descended.objective):  # float32 overflowed
-        descended.form.weights[:], descended.form.bias[:], done = 0, 0, []
+        descended.form.coef[:], descended.form.bias[:], done = 0, 0, []
     outputs = sorted(set(outputs).difference(*(range(outcome.first, outcome.stop) for outcome in done)))
     stopping = dataclasses.replace(stopping, max_passes=stopping.max_passes - descended.passes)
     rest = solve_newton(problem, stopping, descended.form, outputs, advance)

@@ -18,7 +18,7 @@ from linear_core.runtime.threads import Advance
 from linear_core.solvers.design import Columns, Design
 from linear_core.solvers.problem import Loss, Problem, Solution, Stopping
 from linear_core.solvers.smooth_losses import Expansion, SmoothedHinge, smooth_loss
-from linear_core.solvers.weights import FEWER_FEATURES, LinearForm
+from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import Doubles, Targets
 from linear_core.validation.matrices import SLICE_WORK
 
@@ -193,14 +193,14 @@ class _Search:
 def solve_newton(
     problem: Problem,
     stopping: Stopping,
-    form: LinearForm,
+    form: Weights,
     outputs: Iterable[int],
     advance: Advance,
 ) -> Solution:
     """Improve these outputs of `form` in place. Softmax couples all outputs, so it takes them together."""
     rows, together = problem.rows, problem.loss == Loss.SOFTMAX
     width = form.n_outputs if together else 1
-    needed = 32 * len(rows.values) + 8 * width * (14 * rows.n_columns + 8 * rows.n_rows)
+    needed = 32 * len(rows.data) + 8 * width * (14 * rows.n_columns + 8 * rows.n_rows)
     memory.require(needed, "Newton's method on this matrix", f"use solver='sgd', or {FEWER_FEATURES}")
     used = np.flatnonzero(rows.column_squares(problem.targets.costs))  # the other weights are 0
     chosen = np.append(used, rows.n_columns)
@@ -210,7 +210,7 @@ def solve_newton(
     for first in [0] if together else outputs:
         lanes = slice(first, first + width)
         targets: Targets = problem.targets if together else problem.targets.column(first)
-        weights = np.vstack([form.weights[used, lanes], form.bias[lanes]], dtype=np.float64)
+        weights = np.vstack([form.coef[used, lanes], form.bias[lanes]], dtype=np.float64)
         search = _Search(design, by_column, problem.l1_ratio, weights, stopping.max_passes, advance)
         loss = smooth_loss(problem.loss, targets)
         if search.objective(loss) > loss(np.zeros((rows.n_rows, width))).value:
@@ -220,7 +220,7 @@ def solve_newton(
         else:
             solved = search.minimise(loss, stopping.tol)[1]
             value = search.objective(loss)
-        form.weights[used, lanes], form.bias[lanes] = weights[:-1], weights[-1]
+        form.coef[used, lanes], form.bias[lanes] = weights[:-1], weights[-1]
         objective, converged = objective + value, converged and solved
         steps = max(steps, stopping.max_passes - search.steps_left)
     return Solution(form, objective, converged, steps)

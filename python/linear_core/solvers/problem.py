@@ -7,7 +7,7 @@ import numpy as np
 from linear_core.base.records import record
 from linear_core.limits import MAX_COST
 from linear_core.runtime.arrays import Floats
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import Targets
 from linear_core.validation.matrices import CheckedRows
 
@@ -54,7 +54,7 @@ class Stopping:
 
 @record
 class Solution:
-    form: LinearForm
+    form: Weights
     objective: float
     converged: bool
     passes: int

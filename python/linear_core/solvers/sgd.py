@@ -16,7 +16,7 @@ from linear_core._core import sgd
 from linear_core.runtime.arrays import Ids
 from linear_core.runtime.threads import Advance, unwatched
 from linear_core.solvers.problem import Loss, Problem, Solution
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.validation.matrices import SLICE_WORK, CheckedRows
 
 # The first rate times a row's squared length. The flatter a loss, the longer a step that it can take.
@@ -46,14 +46,14 @@ def solve_sgd(
     """The solution, and whether some columns were too small beside others to be learned."""
     rows, costs = problem.rows, problem.targets.costs
     count = int(np.count_nonzero(costs))
-    form = LinearForm.zeros(rows.n_columns, problem.targets.n_outputs)
+    form = Weights.zeros(rows.n_columns, problem.targets.n_outputs)
     l2 = (1 - problem.l1_ratio) / count
     stepper = sgd.Stepper(problem, form, l2, bias_rate_for(rows, count), True)
     first = Stream.after(problem).first_rate(problem.loss)
     cooling, stalls, best, travelled = 1.0, 0, np.inf, 0.0
 
     # An L1 penalty is applied between the parts of an epoch, as often as that costs less than the steps do.
-    n_parts = min(max(len(rows.values) // max(rows.n_columns, 1), 4), 32) if problem.l1_ratio else 4
+    n_parts = min(max(len(rows.data) // max(rows.n_columns, 1), 4), 32) if problem.l1_ratio else 4
 
     def rate(done: float) -> float:
         ending = 1 - done / max_epochs if tol is None else min(max_epochs - done, 1)
@@ -100,7 +100,7 @@ class Stream:
         """At most 1, the step that the optimum gives a row: its cost times the loss's slope."""
         return min(_REACH[loss] * self.rows / max(self.stiffness, 1e-30), 1.0)
 
-    def learn(self, problem: Problem, form: LinearForm, seed: int, advance: Advance) -> None:
+    def learn(self, problem: Problem, form: Weights, seed: int, advance: Advance) -> None:
         """One pass over a batch, which changes `form` and these sums in place."""
         batch = Stream.after(problem)
         if not batch.rows:
@@ -126,7 +126,7 @@ class Stream:
                 self.length, self.owed = math.sqrt(2 * penalty(form, 0)), 0.0
 
 
-def penalty(form: LinearForm, l1_ratio: float) -> float:
+def penalty(form: Weights, l1_ratio: float) -> float:
     total = 0.0
     for part in form.parts():
         total += (1 - l1_ratio) / 2 * float(part @ part)
@@ -136,11 +136,11 @@ def penalty(form: LinearForm, l1_ratio: float) -> float:
 
 def bias_rate_for(rows: CheckedRows, count: float) -> float:
     """The bias is in every row: beside many small values, full steps would make it the largest noise."""
-    mean_square = float(rows.squared_norms.sum(dtype=np.float64)) / max(len(rows.values), 1)
+    mean_square = float(rows.squared_norms.sum(dtype=np.float64)) / max(len(rows.data), 1)
     return min(max(mean_square, 100 / count), 1.0)
 
 
-def shrink(form: LinearForm, threshold: float, factor: float = 1.0) -> None:
+def shrink(form: Weights, threshold: float, factor: float = 1.0) -> None:
     for part in form.parts():
         if threshold:
             part -= part.clip(-threshold, threshold)

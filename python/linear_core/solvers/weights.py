@@ -31,32 +31,32 @@ def _claimed_zeros(shape: tuple[int, int], what: str) -> Floats:
 
 
 @record
-class LinearForm(Aligned):
+class Weights(Aligned):
     """`weights` is [features, stride] and `bias` is [stride]; past `n_outputs` both are zero padding."""
 
-    weights: Floats
+    coef: Floats
     bias: Floats
     n_outputs: int
     _room: Floats | None = None  # starts with `weights`, and goes on in zeros
 
     @classmethod
-    def zeros(cls, n_features: int, n_outputs: int) -> "LinearForm":
+    def zeros(cls, n_features: int, n_outputs: int) -> "Weights":
         stride = stride_for(n_outputs)
         what = f"a model of {n_features:,} features and {n_outputs:,} outputs"
         return cls(_claimed_zeros((n_features, stride), what), np.zeros(stride, np.float32), n_outputs)
 
     @classmethod
-    def of(cls, weights: NDArray[Any], bias: NDArray[Any]) -> "LinearForm":
+    def of(cls, weights: NDArray[Any], bias: NDArray[Any]) -> "Weights":
         """A padded copy of weights[feature, output] and bias[output]."""
         form = cls.zeros(*weights.shape)
-        form.weights[:, : form.n_outputs] = weights
+        form.coef[:, : form.n_outputs] = weights
         form.bias[: form.n_outputs] = bias
         return form
 
     @classmethod
     def restored(
         cls, weights: object, bias: object, n_outputs: int, n_features: int | None = None
-    ) -> "LinearForm":
+    ) -> "Weights":
         """From untrusted arrays, which are not copied."""
         stride = stride_for(n_outputs)
         return cls(
@@ -65,13 +65,13 @@ class LinearForm(Aligned):
             n_outputs,
         )
 
-    def restored_twin(self, weights: object, bias: object) -> "LinearForm":
+    def restored_twin(self, weights: object, bias: object) -> "Weights":
         """Another form of this shape, from untrusted arrays."""
         return self.restored(weights, bias, self.n_outputs, self.n_features)
 
     @property
     def n_features(self) -> int:
-        return len(self.weights)
+        return len(self.coef)
 
     def scores(self, rows: Rows, n_jobs: int | None = 1, chosen: NDArray[Any] | None = None) -> Floats:
         """float32 [rows, n_outputs], for all rows or for the `chosen` row numbers."""
@@ -87,32 +87,32 @@ class LinearForm(Aligned):
         scores = np.empty(shape, np.float32)
 
         def score(run: tuple[int, int]) -> bool:
-            return loops.score(rows, chosen, *run, self.weights, self.bias, scores)
+            return loops.score(rows, chosen, *run, self.coef, self.bias, scores)
 
         if not all(map_in_order(score, runs, n_jobs)):
             checked_rows(rows)
             raise ValueError("the scores of X overflow float32: scale its values down")
         return scores
 
-    def shifted(self, offsets: NDArray[Any]) -> "LinearForm":
+    def shifted(self, offsets: NDArray[Any]) -> "Weights":
         """The same weights, with `offsets` added to the bias."""
         bias = self.bias.copy()
         bias[: self.n_outputs] += offsets
-        return LinearForm(self.weights, bias, self.n_outputs, self._room)
+        return Weights(self.coef, bias, self.n_outputs, self._room)
 
-    def writable(self) -> "LinearForm":
+    def writable(self) -> "Weights":
         """Itself, or a copy if it lies in a read-only file."""
-        if self.weights.flags.writeable and self.bias.flags.writeable:
+        if self.coef.flags.writeable and self.bias.flags.writeable:
             return self
-        return LinearForm.of(self.weights[:, : self.n_outputs], self.bias[: self.n_outputs])
+        return Weights.of(self.coef[:, : self.n_outputs], self.bias[: self.n_outputs])
 
-    def copy_lanes(self, lanes: slice, panel: "LinearForm", threads: int, advance: Advance) -> None:
+    def copy_lanes(self, lanes: slice, panel: "Weights", threads: int, advance: Advance) -> None:
         """Take these outputs from a narrower form."""
         row = np.dtype((np.void, panel.bias.nbytes))  # NumPy is slow to copy many short rows of floats
 
         def copy(start: int, advance: Advance) -> None:
             features = slice(start, start + _PART)
-            self.weights[features, lanes].view(row)[:] = panel.weights[features].view(row)
+            self.coef[features, lanes].view(row)[:] = panel.coef[features].view(row)
             advance(0)
 
         run_all(copy, range(0, self.n_features, _PART), threads, advance)
@@ -120,16 +120,16 @@ class LinearForm(Aligned):
 
     def parts(self) -> Iterator[Floats]:
         """Flat views that cover the weights and the bias, each small enough for the cache."""
-        flat = self.weights.reshape(-1)
+        flat = self.coef.reshape(-1)
         yield from (flat[start : start + _PART] for start in range(0, len(flat), _PART))
         yield self.bias
 
-    def with_classes(self, places: NDArray[np.intp], labels: Labels, compared: bool) -> "LinearForm":
+    def with_classes(self, places: NDArray[np.intp], labels: Labels, compared: bool) -> "Weights":
         """A copy for more classes, among which class k is now `places[k]`.
 
         `compared` outputs matter only by their differences; the others are each one class against the rest.
         """
-        grown = LinearForm.zeros(self.n_features, labels.n_outputs)
+        grown = Weights.zeros(self.n_features, labels.n_outputs)
         if labels.multilabel or self.n_outputs > 1:
             moves = [(k, place, 1.0) for k, place in enumerate(places)]
         elif grown.n_outputs == 1:
@@ -139,10 +139,10 @@ class LinearForm(Aligned):
         # A new class starts no likelier than the least likely so far.
         grown.bias[: grown.n_outputs] = min(min(factor * self.bias[k] for k, _, factor in moves), 0)
         for k, place, factor in moves:
-            grown.weights[:, place], grown.bias[place] = factor * self.weights[:, k], factor * self.bias[k]
+            grown.coef[:, place], grown.bias[place] = factor * self.coef[:, k], factor * self.bias[k]
         return grown
 
-    def widened(self, n_features: int) -> "LinearForm":
+    def widened(self, n_features: int) -> "Weights":
         """With weight 0 for more features. Room is kept to spare, so that growing takes linear time."""
         if n_features < self.n_features:
             raise ValueError(f"a model of {self.n_features:,} features cannot narrow to {n_features:,}")
@@ -150,6 +150,6 @@ class LinearForm(Aligned):
             return self
         room = self._room
         if room is None or len(room) < n_features:
-            room = LinearForm.zeros(n_features + n_features // 4, self.n_outputs).weights
-            room[: self.n_features] = self.weights
-        return LinearForm(room[:n_features], self.bias, self.n_outputs, room)
+            room = Weights.zeros(n_features + n_features // 4, self.n_outputs).coef
+            room[: self.n_features] = self.coef
+        return Weights(room[:n_features], self.bias, self.n_outputs, room)

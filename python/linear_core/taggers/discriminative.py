@@ -1,13 +1,14 @@
 """The taggers that learn a weight for each feature and tag: CRF, MEMM and averaged perceptron."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from linear_core._core import chain
-from linear_core.base.options import flag, real_number, whole_number
+from linear_core.base.options import flag, real_number, seed_of, whole_number
 from linear_core.estimator.base import State
 from linear_core.estimator.compression import shrunk
 from linear_core.runtime.arrays import Ids, stored_array
@@ -119,10 +120,10 @@ class DiscriminativeTagger(Tagger):
         return shrunk(self, lambda share: self._rounded(order[: round(share * len(order))]), max_bytes)
 
     def _rounded(self, features: Ids) -> Self:
-        copy = self._shallow_copy()
-        copy._fitted = resizing.rounded(self._form, features)
-        copy._trace = Trace(self._trace.tokens, rounded=True)
-        return copy
+        twin = copy(self)
+        twin._fitted = resizing.rounded(self._form, features)
+        twin._trace = Trace(self._trace.tokens, rounded=True)
+        return twin
 
     def _is_compressed(self) -> bool:
         return self._trace.rounded
@@ -149,8 +150,7 @@ class DiscriminativeTagger(Tagger):
     def _run(self, epochs: int) -> Run:
         if self.max_epochs is not None:
             epochs = whole_number("max_epochs", self.max_epochs, 1)
-        seed = np.random.SeedSequence().entropy if self.random_state is None else self.random_state
-        seed, progress = whole_number("random_state", seed), flag("progress", self.progress)
+        seed, progress = seed_of(self.random_state), flag("progress", self.progress)
         return Run(epochs, False, *self._penalties(), thread_count(self.n_jobs), seed, progress)
 
     def _judge(self, dev: Any) -> Callable[[ChainForm], float]:

@@ -9,6 +9,7 @@ import numpy as np
 from linear_core.datasets.blocks import Block, Blocks
 from linear_core.datasets.census import Census
 from linear_core.datasets.fitting import Training, check_classes
+from linear_core.estimator.base import unfitted_copy
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
 from linear_core.features.text_settings import TextSettings
@@ -17,7 +18,7 @@ from linear_core.features.vocabulary import Vocabulary
 from linear_core.models.base import Classifier
 from linear_core.models.regularised import LinearSVM
 from linear_core.runtime.arrays import Floats
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.text.class_statistics import add_naive_bayes
 from linear_core.text.default_features import Profile, tuned_features
 from linear_core.text.reweighting import Reweighting, levelling_factors, rescaled
@@ -69,7 +70,7 @@ def fit(plan: Plan, corpus: Corpus) -> Parts:
 
 def _fitted(features: Featurizer, corpus: Corpus, chosen: bool) -> Featurizer:
     if isinstance(features, FeatureUnion):
-        parts = [part._unfitted_copy() for part in checked_parts(features.parts)]
+        parts = [unfitted_copy(part) for part in checked_parts(features.parts)]
         return FeatureUnion.of_fitted([_fitted(part, corpus, chosen) for part in parts])
     if isinstance(features, TextVectorizer):
         features._adopt(corpus.vocabulary(features._settings(), chosen))
@@ -87,7 +88,7 @@ def _tune_levelled(model: LinearSVM, training: Training, features: Featurizer) -
         return _tune(model, training, None)[1]
     factors = np.minimum.reduce(found)
     choices = _tune(model, training.mapped(partial(CheckedRows.scaled, factors=factors)), None)[1]
-    model.form_.weights[:] *= factors[:, None]
+    model.weights_.coef[:] *= factors[:, None]
     return choices
 
 
@@ -108,7 +109,7 @@ def _tune(
     length = float(np.sqrt(squares / census.n_rows)) or 1.0
     blends, plenty = not (census.labels.multilabel or negative), census.n_rows >= _PLENTY
     scaled, factors = _reweighted(training, reweighting, hold_out=True)
-    bayes = LinearForm.zeros(training.width, census.labels.n_outputs)
+    bayes = Weights.zeros(training.width, census.labels.n_outputs)
     if blends:
         _add_naive_bayes(bayes, 1, scaled, length, hold_out=True)
     labels, bayes_scores = scaled.held_out(bayes)
@@ -143,9 +144,7 @@ def _reweighted(
     return training.mapped(partial(rescaled, factors=factors)), factors
 
 
-def _add_naive_bayes(
-    form: LinearForm, share: float, training: Training, length: float, hold_out: bool
-) -> None:
+def _add_naive_bayes(form: Weights, share: float, training: Training, length: float, hold_out: bool) -> None:
     labels = training.census.labels
     add_naive_bayes(form, share, _class_sums(training, hold_out), length, labels, np.ones(len(labels)))
 

@@ -7,7 +7,7 @@ import numpy as np
 from linear_core.models.base import Batch
 from linear_core.models.counts import Counts
 from linear_core.runtime.arrays import Floats, Ids
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import Doubles, Labels
 from linear_core.validation.matrices import CheckedRows
 
@@ -22,10 +22,10 @@ def _class_sums(rows: CheckedRows, labels: Labels, weights: Doubles) -> Iterator
 
 def _levelled(rows: CheckedRows, labels: Labels, weights: Doubles) -> Doubles:
     """Row weights under which all classes have the same total, their mean."""
-    assert rows.starts is not None
-    filled = np.diff(rows.starts) > 0
+    assert rows.indptr is not None
+    filled = np.diff(rows.indptr) > 0
     totals = np.zeros(rows.n_rows)
-    totals[filled] = np.add.reduceat(rows.values, rows.starts[:-1][filled])
+    totals[filled] = np.add.reduceat(rows.data, rows.indptr[:-1][filled])
     mass = np.bincount(labels.ids, weights * totals, len(labels.classes))
     levelled: Doubles = weights * (mass.mean() / np.where(mass > 0, mass, 1))[labels.ids]
     return levelled
@@ -57,11 +57,11 @@ def relevance(presence: CheckedRows, labels: Labels, weights: Doubles) -> tuple[
 
 
 def add_naive_bayes(
-    form: LinearForm, share: float, rows: CheckedRows, length: float, labels: Labels, weights: Doubles
+    form: Weights, share: float, rows: CheckedRows, length: float, labels: Labels, weights: Doubles
 ) -> None:
     """Add `share` times the weights of multinomial Naive Bayes, with classes levelled and no prior."""
     for k, (seen, mass) in enumerate(_class_sums(rows, labels, _levelled(rows, labels, weights))):
         output, sign = (0, 2 * k - 1) if form.n_outputs == 1 else (k, 1)
         # ln(mass + smoothing), less the ln(smoothing) that all classes share
         gains = np.log(1 + mass / (_BAYES_SMOOTHING * length), dtype=np.float32)
-        np.add.at(form.weights[:, output], seen, gains * np.float32(sign * share))
+        np.add.at(form.coef[:, output], seen, gains * np.float32(sign * share))

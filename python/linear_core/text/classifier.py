@@ -2,12 +2,13 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 from linear_core._core import documents
 from linear_core.base.options import real_number, whole_number
 from linear_core.errors import not_fitted
-from linear_core.estimator.base import Estimator, State
+from linear_core.estimator.base import Estimator, State, require_fitted, unfitted_copy
 from linear_core.features.base import Featurizer
 from linear_core.features.union import FeatureUnion, checked_parts
 from linear_core.models.base import Classifier
@@ -61,7 +62,7 @@ class TextClassifier(Estimator):
     def from_fitted(cls, features: Featurizer | Sequence[Featurizer], model: Classifier) -> Self:
         """Join a fitted featurizer and a model that was fitted on its columns, or made by `from_weights`."""
         joined = features if isinstance(features, Featurizer) else FeatureUnion.of_fitted(features)
-        return cls(features, model)._unfitted_copy()._adopt(joined._shallow_copy(), model._shallow_copy(), {})
+        return unfitted_copy(cls(features, model))._adopt(copy(joined), copy(model), {})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from texts and a label, or a list of labels, for each."""
@@ -73,10 +74,10 @@ class TextClassifier(Estimator):
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
     ) -> Self:
         """Learn from one more batch, which may bring new words and new classes."""
-        from linear_core.text import training
+        from linear_core.text import updating
 
         known = (self.features_, self.model_) if self.__sklearn_is_fitted__() else None
-        features, model = training.fit_further(self._plan(), known, as_items(X), y, classes, sample_weight)
+        features, model = updating.fit_further(self._plan(), known, as_items(X), y, classes, sample_weight)
         return self._adopt(features, model, self.recipe_ if known else {})
 
     def fit_stream(self, source: Any, *, passes: int | None = None) -> Self:
@@ -96,13 +97,13 @@ class TextClassifier(Estimator):
         from linear_core.estimator.compression import shrunk
         from linear_core.text.pruning import Pruner
 
-        self._require_fitted()
+        require_fitted(self)
         pruner, recipe = Pruner(self.features_, self.model_), self.recipe_ | {"compressed": True}
-        return shrunk(self, lambda share: self._shallow_copy()._adopt(*pruner.keep(share), recipe), max_bytes)
+        return shrunk(self, lambda share: copy(self)._adopt(*pruner.keep(share), recipe), max_bytes)
 
     @property
     def classes_(self) -> Classes:
-        self._require_fitted()
+        require_fitted(self)
         return self.model_.classes_
 
     def predict(self, X: Any) -> Any:
@@ -163,12 +164,12 @@ class TextClassifier(Estimator):
         """For each label, the `n` (name, weight) that count most in its favour."""
         from linear_core.text.explain import top_features
 
-        self._require_fitted()
+        require_fitted(self)
         return top_features(self.features_, self.model_, whole_number("n", n, 1))
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """The name of each column of `model_.coef_`."""
-        self._require_fitted()
+        require_fitted(self)
         return self.features_.get_feature_names_out()
 
     def __sklearn_tags__(self) -> Any:
@@ -186,7 +187,7 @@ class TextClassifier(Estimator):
 
         if self.abstain_below is not None:
             real_number("abstain_below", self.abstain_below, 0, 1)
-            if not hasattr(self._unfitted_copy(), "predict_proba"):
+            if not hasattr(unfitted_copy(self), "predict_proba"):
                 raise ValueError("abstain_below needs probabilities: give the model calibrate=True")
         options = self.get_params(deep=False)
         return Plan(**{field.name: options[field.name] for field in dataclasses.fields(Plan)})

@@ -23,9 +23,9 @@ _RUN = 1 << 19  # n-grams between two looks at Ctrl-C
 
 def class_weights(model: LinearClassifier, number: int) -> tuple[Floats, float, int]:
     """The weights and bias of the output that scores a class, and the sign that makes higher likelier."""
-    paired = model.form_.n_outputs == 1 and not model.multilabel_
+    paired = model.weights_.n_outputs == 1 and not model.multilabel_
     output, sign = (0, 2 * number - 1) if paired else (number, 1)
-    return model.form_.weights[:, output], float(model.form_.bias[output]), sign
+    return model.weights_.coef[:, output], float(model.weights_.bias[output]), sign
 
 
 def explain(
@@ -60,9 +60,9 @@ def explain(
 
 def top_features(features: Featurizer, model: LinearClassifier, n: int) -> dict[Any, list[tuple[str, float]]]:
     """Among several classes a weight counts by how far it is above the mean of that feature's weights."""
-    form, top = model.form_, {}
+    form, top = model.weights_, {}
     rivals = form.n_outputs > 1 and not model.multilabel_
-    mean = form.weights.sum(axis=1) / form.n_outputs if rivals else np.float32(0)
+    mean = form.coef.sum(axis=1) / form.n_outputs if rivals else np.float32(0)
     for number, label in enumerate(model.classes_.tolist()):
         weights, _, sign = class_weights(model, number)
         favour = sign * (weights - mean)

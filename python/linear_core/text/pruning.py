@@ -1,6 +1,7 @@
 """A classifier with fewer n-grams and rounded weights."""
 
 import dataclasses
+from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from linear_core.features.text import TextVectorizer
 from linear_core.features.union import FeatureUnion
 from linear_core.models.base import Classifier
 from linear_core.runtime.arrays import Floats, Ids
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.text.scoring import leaves
 
 
@@ -20,8 +21,8 @@ class Pruner:
 
     def __init__(self, features: Featurizer, model: Classifier) -> None:
         self._model, self._is_union = model, isinstance(features, FeatureUnion)
-        self._weights = model.form_.weights[:, : model.form_.n_outputs]
-        self._rivals = model.form_.n_outputs > 1 and not model.multilabel_
+        self._weights = model.weights_.coef[:, : model.weights_.n_outputs]
+        self._rivals = model.weights_.n_outputs > 1 and not model.multilabel_
         self._parts = [(part, places, self._importance(part, places)) for part, places in leaves(features)]
         self._ranked = np.sort(np.concatenate([importance for _, _, importance in self._parts]))[::-1]
 
@@ -44,8 +45,8 @@ class Pruner:
             # What all classes share changes no probability, and would use up the precision.
             weights -= np.median(weights, axis=1, keepdims=True)
         weights[rounded] = quantised(weights[rounded])
-        model = self._model._shallow_copy()
-        model.form_ = LinearForm.of(weights, model.intercept_)
+        model = copy(self._model)
+        model.weights_ = Weights.of(weights, model.intercept_)
         if any(isinstance(value, np.ndarray) for value in model._progress_state.values()):
             model._progress_state = {}
         return FeatureUnion.of_fitted(parts) if self._is_union else parts[0], model
@@ -76,6 +77,6 @@ def _pruned(part: TextVectorizer, kept: NDArray[np.intp]) -> tuple[TextVectorize
         length = float(mass[kept].sum() / (mass.sum() or 1)) ** (1 / power)
     if vocabulary.factors is not None:
         vocabulary = dataclasses.replace(vocabulary, factors=quantised(vocabulary.factors))
-    smaller = part._shallow_copy()
+    smaller = copy(part)
     smaller._adopt(vocabulary)
     return smaller, length

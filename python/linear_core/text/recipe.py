@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from linear_core.base.options import seed_of
 from linear_core.base.records import record
 from linear_core.datasets.folds import stratified_folds
 from linear_core.models.regularised import LinearSVM
@@ -17,7 +18,7 @@ from linear_core.runtime.threads import unwatched
 from linear_core.solvers.dual_cd import solve_dual
 from linear_core.solvers.exact import solve_exactly
 from linear_core.solvers.problem import Problem, Stopping
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.text.class_statistics import add_naive_bayes
 from linear_core.text.reweighting import Reweighting, rescaled
 from linear_core.text.tuning import MANY_OUTPUTS, candidate_costs, choose
@@ -53,7 +54,7 @@ class Recipe:
         self._model, self._rows, self._labels, self._reweighting = model, rows, labels, reweighting
         self._weights = weights / weights[weights > 0].mean() if weights.any() else weights
         self._targets = labels.targets(self._weights, model.class_weight)
-        self._values = np.empty_like(rows.values) if reweighting else None
+        self._values = np.empty_like(rows.data) if reweighting else None
         self._length = float(np.sqrt(rows.squared_norms.mean(dtype=np.float64))) or 1.0
         self._blends = not (labels.multilabel or rows.has_negative)
 
@@ -73,13 +74,15 @@ class Recipe:
         rows, factors = self._reweighted(self._weights, final=True)
         model.set_params(C=choice.cost, tol=_TOLERANCE).fit(rows, labels, self._weights)
         if choice.multiplier:
-            add_naive_bayes(model.form_, choice.multiplier, rows, self._length, labels, self._weights)
+            add_naive_bayes(model.weights_, choice.multiplier, rows, self._length, labels, self._weights)
         model.calibrate_on(choice.scores, held_labels.targets(self._weights[held], model.class_weight))
         return Tuned(model, factors, choice.described())
 
     def _held_out_folds(self) -> list[Any]:
         count, labels = self._rows.n_rows, self._labels
-        numbers = stratified_folds(labels, max(_FOLDS, count // _LARGEST_FOLD), self._model._seed())
+        numbers = stratified_folds(
+            labels, max(_FOLDS, count // _LARGEST_FOLD), seed_of(self._model.random_state)
+        )
         counted = self._targets.costs > 0
         if not labels.multilabel:
             # A class's only row would be scored by a model that does not know the class.
@@ -111,7 +114,7 @@ class Recipe:
                 advance(1)
             bayes.append(np.zeros_like(scores))
             if self._blends:
-                form = LinearForm.zeros(rows.n_columns, n_outputs)
+                form = Weights.zeros(rows.n_columns, n_outputs)
                 add_naive_bayes(form, 1, rows, self._length, self._labels, self._weights * ~held)
                 bayes[-1] = form.scores(rows, model.n_jobs, held)
                 del form
@@ -122,10 +125,10 @@ class Recipe:
         """Roughly, since only the held-out scores are wanted."""
         model = self._model
         if problem.targets.costs.mean() * self._length**2 > _WELL_CONDITIONED:
-            stopping = Stopping(_TOLERANCE, seed=model._seed())
+            stopping = Stopping(_TOLERANCE, seed=seed_of(model.random_state))
             form = solve_exactly(problem, stopping, model.n_jobs, unwatched).form
             return form.scores(problem.rows, model.n_jobs, held), None
-        stopping = Stopping(tol=0.05, max_passes=30, seed=model._seed(), certify=False)
+        stopping = Stopping(tol=0.05, max_passes=30, seed=seed_of(model.random_state), certify=False)
         solution = solve_dual(problem, stopping, duals, model.n_jobs)[0]
         assert solution.held_out_scores is not None
         return solution.held_out_scores[held], solution.duals
@@ -138,7 +141,7 @@ class Recipe:
         factors = self._reweighting.plain_factors
         if not self._labels.multilabel:
             values.fill(1)
-            presence, counted = dataclasses.replace(rows, values=values), (weights > 0).astype(np.float64)
+            presence, counted = dataclasses.replace(rows, data=values), (weights > 0).astype(np.float64)
             factors = self._reweighting.factors(presence, self._labels, counted, final)
         return rescaled(rows, factors, values, self._model.n_jobs), factors
 

@@ -52,17 +52,17 @@ def rescaled(
     rows: CheckedRows, factors: Floats, values: Floats | None = None, n_jobs: int | None = 1
 ) -> CheckedRows:
     """Sparse rows with their columns multiplied, and length 1 again. `values` is space for the result."""
-    starts, norms = rows.starts, np.empty(rows.n_rows, np.float32)
-    result = np.empty_like(rows.values) if values is None else values
+    starts, norms = rows.indptr, np.empty(rows.n_rows, np.float32)
+    result = np.empty_like(rows.data) if values is None else values
     factors = plain(factors, np.float32)  # they may have come through Dask, misaligned
     assert starts is not None
 
     def rescale(run: tuple[int, int]) -> None:
         part = slice(run[0], run[1] + 1)
-        vectorize.rescale_rows(rows.values, rows.features, starts[part], factors, result, norms[part])
+        vectorize.rescale_rows(rows.data, rows.indices, starts[part], factors, result, norms[part])
 
     list(map_in_order(rescale, rows.slices(), n_jobs))
-    return dataclasses.replace(rows, values=result, squared_norms=norms)
+    return dataclasses.replace(rows, data=result, squared_norms=norms)
 
 
 def levelling_factors(features: Featurizer, rows: CheckedRows) -> Floats | None:
@@ -71,8 +71,8 @@ def levelling_factors(features: Featurizer, rows: CheckedRows) -> Floats | None:
     if not own:
         return None
     largest, factors = np.ones(rows.n_columns, np.float32), np.ones(rows.n_columns, np.float32)
-    large = np.abs(rows.values) > 1
-    np.maximum.at(largest, rows.features[large], np.abs(rows.values[large]))
+    large = np.abs(rows.data) > 1
+    np.maximum.at(largest, rows.indices[large], np.abs(rows.data[large]))
     for places in own:
         factors[places] = 1 / largest[places]
     return factors if factors.min() < 1 else None

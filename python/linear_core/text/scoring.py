@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from linear_core._core import predict
+from linear_core.estimator.base import require_fitted
 from linear_core.features.base import Featurizer
 from linear_core.features.counting import SLICE
 from linear_core.features.text import TextVectorizer
@@ -15,7 +16,7 @@ from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, Ids
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import cut, map_in_order, thread_count
-from linear_core.solvers.weights import LinearForm
+from linear_core.solvers.weights import Weights
 from linear_core.validation.matrices import as_rows, checked_rows
 
 _LEAST_SLICE = 1 << 16  # characters that are worth a thread
@@ -39,29 +40,27 @@ class TextScorer:
     """
 
     def __init__(self, features: Featurizer, model: LinearClassifier) -> None:
-        features._require_fitted()
+        require_fitted(features)
         if features.n_features_out_ != model.n_features_in_:
             raise ValueError(
                 f"the features have {features.n_features_out_:,} columns and the model "
                 f"{model.n_features_in_:,}: give a model that was fitted on these features"
             )
-        self.form = form = model.form_
+        self.form = form = model.weights_
         self._binary_input = model.binary_input
         self.parts = parts = leaves(features)
-        weights = form.weights
+        weights = form.coef
         if len(parts) > 1 and (np.diff(order := np.concatenate([places for _, places in parts])) != 1).any():
             weights = weights[order]
 
         fused, starts, start = [], [], 0
-        self._others: list[tuple[Featurizer, LinearForm]] = []
+        self._others: list[tuple[Featurizer, Weights]] = []
         for part, places in parts:
             if isinstance(part, TextVectorizer) and self._can_fuse(part):
                 fused.append(part._vocabulary)
                 starts.append(start)
             elif len(places):
-                own = LinearForm(
-                    weights[start : start + len(places)], np.zeros_like(form.bias), form.n_outputs
-                )
+                own = Weights(weights[start : start + len(places)], np.zeros_like(form.bias), form.n_outputs)
                 self._others.append((part, own))
             start += len(places)
         self._read = fused[0].settings.read if fused else None

@@ -4,15 +4,17 @@ import contextlib
 import dataclasses
 import itertools
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import Any
 
-from linear_core.base.options import whole_number
+from linear_core.base.options import seed_of, whole_number
 from linear_core.datasets.blocks import Block
 from linear_core.datasets.census import Census
 from linear_core.datasets.fitting import block_for
 from linear_core.datasets.spool import Spool, SpooledBlocks
 from linear_core.datasets.term_counts import TermCounts
 from linear_core.errors import warn
+from linear_core.estimator.base import unfitted_copy
 from linear_core.features.base import Featurizer
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
@@ -36,7 +38,7 @@ def fit_stream(plan: training.Plan, source: Any, passes: int | None = None) -> b
     if passes is not None:
         passes = whole_number("passes", passes, 1)
         if isinstance(plan.model, Perceptron):
-            plan = dataclasses.replace(plan, model=plan.model._unfitted_copy().set_params(max_epochs=passes))
+            plan = dataclasses.replace(plan, model=unfitted_copy(plan.model).set_params(max_epochs=passes))
     passes = passes or getattr(model, "max_epochs", None) or (_PASSES if plan.model is None else None)
     stream = chunks(source)
     head = list(itertools.islice(stream, 2))
@@ -55,7 +57,7 @@ class _SpooledCorpus(block_training.Corpus):
         self, files: contextlib.ExitStack, stream: Iterable[Chunk], passes: int | None, model: Classifier
     ) -> None:
         self._files, self._progress = files, model.progress
-        self._shuffled = shuffled = Shuffled(files.enter_context(Spool()), model._seed())
+        self._shuffled = shuffled = Shuffled(files.enter_context(Spool()), seed_of(model.random_state))
         census = None
         with progress_bar(self._progress, "reading", None, "texts") as advance:
             for items, labels in stream:
@@ -114,4 +116,4 @@ class _SpooledCorpus(block_training.Corpus):
 
 
 def _without_bars(features: Featurizer) -> Featurizer:
-    return features._shallow_copy().set_params(progress=False) if hasattr(features, "progress") else features
+    return copy(features).set_params(progress=False) if hasattr(features, "progress") else features

@@ -1,6 +1,6 @@
 """Fit the parts of a `TextClassifier`, choosing those that the caller left open."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from linear_core.base.records import record
@@ -10,12 +10,10 @@ from linear_core.features.text import TextVectorizer
 from linear_core.features.union import FeatureUnion, checked_parts
 from linear_core.models.base import Classifier
 from linear_core.models.regularised import LinearSVM
-from linear_core.solvers.weights import LinearForm
 from linear_core.text.default_features import Profile, suited_features, tuned_features
 from linear_core.text.recipe import Recipe
 from linear_core.text.reweighting import Reweighting, levelling_factors
 from linear_core.validation.labels import ClassWeight, Labels, encode_labels, row_weights
-from linear_core.validation.matrices import checked_rows
 
 _Part = TypeVar("_Part", bound=Estimator)
 
@@ -40,13 +38,13 @@ class Plan:
             )
         if self.class_weight is not None and self.model.class_weight is not None:
             raise ValueError("class_weight is set on both the classifier and its model: keep one")
-        return self.applied(self.model._unfitted_copy())
+        return self.applied(unfitted_copy(self.model))
 
     def new_features(self, n_outputs: int) -> Featurizer:
         if self.features is None:
             return self.applied(suited_features(self.model, n_outputs))
         if isinstance(self.features, Featurizer):
-            return self.applied(self.features._unfitted_copy())
+            return self.applied(unfitted_copy(self.features))
         return FeatureUnion([self.applied(part) for part in unfitted_copy(checked_parts(self.features))])
 
     def chosen_of(self, features: Featurizer) -> dict[str, Any]:
@@ -68,7 +66,7 @@ def fit(
     plan: Plan, items: Sequence[Any], y: Any, sample_weight: Any
 ) -> tuple[Featurizer, Classifier, dict[str, Any]]:
     """The fitted featurizer and model, and what was chosen."""
-    model, labels = plan.new_model(), _labels(items, y)
+    model, labels = plan.new_model(), checked_labels(items, y)
     weights = row_weights(sample_weight, len(items))
     if plan.model is None and plan.features is None:
         assert isinstance(model, LinearSVM)
@@ -80,7 +78,7 @@ def fit(
         factors = levelling_factors(features, rows)
         tuned = Recipe(model, rows if factors is None else rows.scaled(factors), labels, weights, None).run()
         if factors is not None:
-            tuned.model.form_.weights[:] *= factors[:, None]
+            tuned.model.weights_.coef[:] *= factors[:, None]
         return features, tuned.model, tuned.choices
     model.fit(rows, labels, None if sample_weight is None else weights)
     return features, model, plan.chosen_of(features)
@@ -97,38 +95,7 @@ def _fit_defaults(
     return features, tuned.model, reweighting.install(tuned.factors) | tuned.choices
 
 
-def fit_further(
-    plan: Plan,
-    known: tuple[Featurizer, Classifier] | None,
-    items: Sequence[Any],
-    y: Any,
-    classes: Iterable[Any] | None,
-    sample_weight: Any,
-) -> tuple[Featurizer, Classifier]:
-    """New parts. The known weights change only once nothing but Ctrl-C can stop the update."""
-    labels = _labels(items, y)
-    if known is None:
-        model = plan.new_model()
-        if plan.model is None:
-            model.set_params(calibrate=True)
-        features = plan.new_features(max(labels.n_outputs, 1)).partial_fit(items)
-        if not features.n_features_out_:
-            raise ValueError("the first batch has no feature to learn from: give more texts, or lower min_df")
-    else:
-        features = known[0]._grown(items, None)
-        model = known[1]._shallow_copy().widen(features.n_features_out_)
-    rows = checked_rows(features.transform(items), plan.n_jobs)
-    factors = levelling_factors(features, rows) if plan.model is None and type(model) is LinearSVM else None
-    if factors is None:
-        return features, model.partial_fit(rows, labels, classes, sample_weight)
-    if known is not None:
-        model.form_ = LinearForm.of(model.coef_.T / factors[:, None], model.intercept_)
-    model.partial_fit(rows.scaled(factors), labels, classes, sample_weight)
-    model.form_.weights[:] *= factors[:, None]
-    return features, model
-
-
-def _labels(items: Sequence[Any], y: Any) -> Labels:
+def checked_labels(items: Sequence[Any], y: Any) -> Labels:
     if not len(items):
         raise ValueError("texts is empty: give at least one text and its label")
     return encode_labels(y, len(items))

@@ -22,32 +22,32 @@ _SHORT_SLICES = 128  # a stride, which makes slices that stay in the cache
 
 @record
 class Rows(Aligned):
-    """CSR arrays, or with `starts` None a dense matrix whose rows all have the `features` 0, 1, 2, ..."""
+    """CSR arrays, or with `indptr` None a dense matrix whose rows all have the `indices` 0, 1, 2, ..."""
 
-    values: Floats
-    features: Ids
-    starts: Offsets | None
+    data: Floats
+    indices: Ids
+    indptr: Offsets | None
     n_rows: int
     n_columns: int
 
     def slices(self, stride: int = 1) -> list[tuple[int, int]]:
         """Runs of rows that each take a moment against weights of this width."""
         budget = SLICE_WORK / (1 + stride // LANES)
-        if len(self.values) + _ROW_OVERHEAD * self.n_rows <= budget:
+        if len(self.data) + _ROW_OVERHEAD * self.n_rows <= budget:
             return [(0, self.n_rows)]
         steps = np.arange(self.n_rows + 1)
-        entries = steps * self.n_columns if self.starts is None else self.starts
+        entries = steps * self.n_columns if self.indptr is None else self.indptr
         return cut(entries + _ROW_OVERHEAD * steps, budget)
 
     def to_scipy(self, start: int, stop: int) -> Any:
         """These rows as a float64 NumPy or SciPy array."""
-        if self.starts is None:
-            return self.values.reshape(self.n_rows, self.n_columns)[start:stop].astype(np.float64)
+        if self.indptr is None:
+            return self.data.reshape(self.n_rows, self.n_columns)[start:stop].astype(np.float64)
         from scipy.sparse import csr_array
 
-        entries = slice(self.starts[start], self.starts[stop])
-        pointers = (self.starts[start : stop + 1] - entries.start).astype(np.int32)
-        arrays = self.values[entries].astype(np.float64), self.features[entries], pointers
+        entries = slice(self.indptr[start], self.indptr[stop])
+        pointers = (self.indptr[start : stop + 1] - entries.start).astype(np.int32)
+        arrays = self.data[entries].astype(np.float64), self.indices[entries], pointers
         return csr_array(arrays, shape=(stop - start, self.n_columns))
 
 
@@ -60,16 +60,16 @@ class CheckedRows(Rows):
 
     def presence(self) -> "CheckedRows":
         """1 for each value above 0."""
-        return self.with_values((self.values > 0).astype(np.float32))
+        return self.with_values((self.data > 0).astype(np.float32))
 
     def scaled(self, factors: Floats) -> "CheckedRows":
         """Each column times its factor."""
-        if self.starts is None:
-            return self.with_values((self.values.reshape(self.n_rows, self.n_columns) * factors).ravel())
-        values = np.empty_like(self.values)
+        if self.indptr is None:
+            return self.with_values((self.data.reshape(self.n_rows, self.n_columns) * factors).ravel())
+        values = np.empty_like(self.data)
         for start, stop in self.slices():
-            entries = slice(self.starts[start], self.starts[stop])
-            np.multiply(self.values[entries], factors.take(self.features[entries]), out=values[entries])
+            entries = slice(self.indptr[start], self.indptr[stop])
+            np.multiply(self.data[entries], factors.take(self.indices[entries]), out=values[entries])
         return self.with_values(values)
 
     def column_squares(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -80,7 +80,7 @@ class CheckedRows(Rows):
         return squares
 
     def with_values(self, values: Floats) -> "CheckedRows":
-        return own_rows(dataclasses.replace(self, values=values))
+        return own_rows(dataclasses.replace(self, data=values))
 
 
 def is_sparse(value: object) -> bool:
@@ -117,7 +117,7 @@ def checked_rows(X: Any, n_jobs: int | None = 1) -> CheckedRows:
     if isinstance(X, CheckedRows):
         return X
     rows = as_rows(X)
-    if rows.starts is None:
+    if rows.indptr is None:
         rows = _compressed(rows)
     checked, repeats = _inspect(rows, n_jobs=n_jobs)
     if not repeats:
@@ -179,7 +179,7 @@ def _to_csr(X: Any) -> Any:
 
 def _compressed(rows: Rows) -> Rows:
     """A dense matrix of mostly zeros as CSR."""
-    dense = rows.values.reshape(rows.n_rows, rows.n_columns)
+    dense = rows.data.reshape(rows.n_rows, rows.n_columns)
     size = 0
     for start, stop in rows.slices(_SHORT_SLICES):
         size += int(np.count_nonzero(dense[start:stop] != 0))
@@ -207,11 +207,9 @@ def _inspect(rows: Rows, distinct: bool = False, n_jobs: int | None = 1) -> tupl
     if not sound.all():
         row = int(sound.argmin())
         values = rows.to_scipy(row, row + 1)
-        if np.isfinite(values if rows.starts is None else values.data).all():
+        if np.isfinite(values if rows.indptr is None else values.data).all():
             raise ValueError(f"row {row} of X is too large, with a length above {MAX_ROW_LENGTH:g}: scale it")
         raise ValueError(f"X has NaN, inf or a value beyond float32 in row {row}: replace or scale it")
     negative = any(finding[2] for finding in findings)
-    checked = CheckedRows(
-        rows.values, rows.features, rows.starts, rows.n_rows, rows.n_columns, norms, negative
-    )
+    checked = CheckedRows(rows.data, rows.indices, rows.indptr, rows.n_rows, rows.n_columns, norms, negative)
     return checked, any(finding[1] for finding in findings)

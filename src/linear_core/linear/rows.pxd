@@ -34,8 +34,8 @@ ctypedef struct Row:
 cdef inline Matrix matrix_of(rows) except *:
     """Borrow the arrays of a `matrices.Rows`, which must outlive the result."""
     return Matrix(
-        <float*>data_of(rows.values, 4), <int32_t*>data_of(rows.features, 4),
-        <int64_t*>data_of(rows.starts, 8), rows.n_rows, rows.n_columns, len(rows.values),
+        <float*>data_of(rows.data, 4), <int32_t*>data_of(rows.indices, 4),
+        <int64_t*>data_of(rows.indptr, 8), rows.n_rows, rows.n_columns, len(rows.data),
     )
 
 

@@ -64,8 +64,8 @@ cdef class Stepper:
         self.owner = problem
         self.matrix, self.targets = matrix_of(problem.rows), targets_of(problem.targets)
         self.norms, self.loss = problem.rows.squared_norms, problem.loss
-        self.weights, self.bias, self.stride = form.weights, form.bias, len(form.bias)
-        self.lags = None if lags is None else lags.weights
+        self.weights, self.bias, self.stride = form.coef, form.bias, len(form.bias)
+        self.lags = None if lags is None else lags.coef
         self.bias_lags = None if lags is None else lags.bias
         self.scratch = np.zeros((3, max(self.stride, <Py_ssize_t>LANES)), np.float32)
         self.l2, self.bias_rate, self.guarded = l2, bias_rate * problem.fit_intercept, guarded
