@@ -14,7 +14,6 @@ from linear_core.hashing.string_table cimport (
 )
 from linear_core.simd.lanes cimport places_of
 from linear_core.simd.vector cimport LANES, prefetch, unlikely
-from linear_core.support.buffers cimport reserve
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.tokenizer.token_list cimport TokenList, token_at, token_edges, token_size
 
@@ -22,13 +21,6 @@ from linear_core.tokenizer.token_list cimport TokenList, token_at, token_edges, 
 cdef enum:
     BATCH = 512  # keys made before any is looked up
     AHEAD = 40  # how many lookups before its own a bucket is prefetched
-
-
-cdef inline int close_token(TokenList* tokens, Py_ssize_t end) except -1 nogil:
-    """Add the token that has been written after the last one, up to byte `end`."""
-    (<Py_ssize_t*>reserve(&tokens.edges, (tokens.count + 2) * sizeof(Py_ssize_t)))[tokens.count + 1] = end
-    tokens.count += 1
-    return 0
 
 
 cdef inline int32_t add_token(StringTable* table, const TokenList* tokens, Py_ssize_t i) except -1 nogil:

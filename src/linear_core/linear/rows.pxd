@@ -7,7 +7,7 @@ from linear_core.linear.weights cimport (
     vec_gather,
 )
 from linear_core.simd.vector cimport LANES, prefetch, vec, vec_add, vec_fma, vec_load, vec_splat, vec_sum
-from linear_core.support.borrowed cimport data_of
+from linear_core.support.csr cimport Csr, csr_of
 
 
 cdef enum:
@@ -16,9 +16,7 @@ cdef enum:
 
 
 ctypedef struct Matrix:
-    const float* values
-    const int32_t* features  # of a dense matrix: 0, 1, 2, ..., shared by all rows
-    const int64_t* starts  # NULL for a dense matrix
+    Csr csr  # a dense matrix has no indptr, and all its rows share the indices 0, 1, 2, ...
     Py_ssize_t n_rows
     Py_ssize_t n_columns
     Py_ssize_t size
@@ -33,17 +31,15 @@ ctypedef struct Row:
 
 cdef inline Matrix matrix_of(rows) except *:
     """Borrow the arrays of a `matrices.Rows`, which must outlive the result."""
-    return Matrix(
-        <float*>data_of(rows.data, 4), <int32_t*>data_of(rows.indices, 4),
-        <int64_t*>data_of(rows.indptr, 8), rows.n_rows, rows.n_columns, len(rows.data),
-    )
+    return Matrix(csr_of(rows.indptr, rows.indices, rows.data), rows.n_rows, rows.n_columns, len(rows.data))
 
 
 cdef inline Row row_at(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
-    if matrix.starts == NULL:
-        return Row(matrix.values + i * matrix.n_columns, matrix.features, matrix.n_columns, True)
-    cdef int64_t start = matrix.starts[i]
-    return Row(matrix.values + start, matrix.features + start, matrix.starts[i + 1] - start, False)
+    if matrix.csr.indptr == NULL:
+        return Row(matrix.csr.data + i * matrix.n_columns, matrix.csr.indices, matrix.n_columns, True)
+    cdef int64_t start = matrix.csr.indptr[i]
+    cdef int64_t count = matrix.csr.indptr[i + 1] - start
+    return Row(matrix.csr.data + start, matrix.csr.indices + start, count, False)
 
 
 cdef inline Row next_row(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
@@ -52,14 +48,14 @@ cdef inline Row next_row(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
 
 cdef inline Py_ssize_t columns_needed(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
     """Row i's largest index + 1: more than `n_columns` if an index or a row pointer is out of bounds."""
-    if matrix.starts == NULL:
+    if matrix.csr.indptr == NULL:
         return matrix.n_columns
-    cdef int64_t j, start = matrix.starts[i], stop = matrix.starts[i + 1]
+    cdef int64_t j, start = matrix.csr.indptr[i], stop = matrix.csr.indptr[i + 1]
     cdef uint32_t largest = 0
     if not 0 <= start <= stop <= matrix.size:
         return matrix.n_columns + 1
     for j in range(start, stop):
-        largest = max(largest, <uint32_t>matrix.features[j])
+        largest = max(largest, <uint32_t>matrix.csr.indices[j])
     return <Py_ssize_t>largest + 1
 
 
@@ -69,7 +65,7 @@ cdef inline bint row_in_bounds(const Matrix* matrix, Py_ssize_t i) noexcept nogi
 
 cdef inline Row row_after(const Matrix* matrix, Row row) noexcept nogil:
     """As much of the stream as `row` holds, a little further on: for prefetching in a sequential walk."""
-    if row.values - matrix.values + STREAM_LEAD + row.count > matrix.size:
+    if row.values - matrix.csr.data + STREAM_LEAD + row.count > matrix.size:
         return Row(row.values, row.features, 0, row.dense)
     cdef const int32_t* features = row.features if row.dense else row.features + STREAM_LEAD
     return Row(row.values + STREAM_LEAD, features, row.count, row.dense)

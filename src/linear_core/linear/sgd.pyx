@@ -103,8 +103,8 @@ cdef class Stepper:
         self.scale = 1
 
     cdef inline void prefetch_state(self, Py_ssize_t i) noexcept nogil:
-        if self.matrix.starts != NULL:
-            prefetch(self.matrix.starts + i)
+        if self.matrix.csr.indptr != NULL:
+            prefetch(self.matrix.csr.indptr + i)
         prefetch(self.targets.starts + i)
         prefetch(self.targets.costs + i)
         prefetch(&self.norms[i])

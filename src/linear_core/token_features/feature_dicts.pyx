@@ -11,7 +11,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from linear_core.hashing.lookups cimport close_token, look_up_all
+from linear_core.hashing.lookups cimport look_up_all
 from linear_core.hashing.string_table cimport StringTable, string_table_of
 from linear_core.support.borrowed cimport data_of
 from linear_core.support.buffers cimport Buffer, release, reserve
@@ -19,7 +19,7 @@ from linear_core.token_features.sentence_list cimport plain_length
 from linear_core.tokenizer.text_view cimport (
     TextView, append_utf8, ascii_data, ascii_size, decode_utf8, is_ascii_string, view_text,
 )
-from linear_core.tokenizer.token_list cimport TokenList, clear_tokens, release_tokens
+from linear_core.tokenizer.token_list cimport TokenList, clear_tokens, close_token, release_tokens
 
 
 cdef enum:

@@ -12,7 +12,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from linear_core.hashing.lookups cimport add_token, close_token, look_up_all
+from linear_core.hashing.lookups cimport add_token, look_up_all
 from linear_core.hashing.string_table cimport (
     StringTable, close_strings, open_strings, string_at, string_size, string_table_of,
 )
@@ -28,7 +28,9 @@ from linear_core.token_features.plan cimport Atom, Slot, Source, Template, is_re
 from linear_core.token_features.sentence_list cimport prefetch_sentences
 from linear_core.token_features.token_columns cimport add_sentence, drop_if_long
 from linear_core.tokenizer.text_view cimport decode_utf8
-from linear_core.tokenizer.token_list cimport TokenList, clear_tokens, release_tokens, token_at, token_size
+from linear_core.tokenizer.token_list cimport (
+    TokenList, clear_tokens, close_token, release_tokens, token_at, token_size,
+)
 from linear_core.tokenizer.word_shape cimport (
     add_normal_form, add_prefix, add_shape, add_suffix, character_count,
 )

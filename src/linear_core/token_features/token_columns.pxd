@@ -3,14 +3,13 @@
 from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
-from linear_core.hashing.lookups cimport close_token
 from linear_core.support.buffers cimport reserve
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.token_features.sentence_list cimport PySequence_Fast_ITEMS
 from linear_core.tokenizer.text_view cimport (
     TextView, append_utf8, ascii_data, ascii_size, is_ascii_string, view_text,
 )
-from linear_core.tokenizer.token_list cimport TokenList, release_tokens, token_edges
+from linear_core.tokenizer.token_list cimport TokenList, close_token, release_tokens, token_edges
 
 
 cdef enum:

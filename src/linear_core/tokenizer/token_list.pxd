@@ -46,6 +46,13 @@ cdef inline int extend_token(TokenList* tokens, const char* data, Py_ssize_t siz
     return 0
 
 
+cdef inline int close_token(TokenList* tokens, Py_ssize_t end) except -1 nogil:
+    """Add the token that has been written after the last one, up to byte `end`."""
+    (<Py_ssize_t*>reserve(&tokens.edges, (tokens.count + 2) * sizeof(Py_ssize_t)))[tokens.count + 1] = end
+    tokens.count += 1
+    return 0
+
+
 cdef inline int append_tokens(TokenList* tokens, const TokenList* more) except -1 nogil:
     cdef Py_ssize_t size = (tokens.count + more.count + 1) * sizeof(Py_ssize_t)
     cdef Py_ssize_t* edges = <Py_ssize_t*>reserve(&tokens.edges, size) + tokens.count

@@ -3,7 +3,6 @@
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from linear_core.hashing.lookups cimport close_token
 from linear_core.support.buffers cimport Buffer, reserve
 from linear_core.tokenizer.characters cimport (
     IS_ALPHABETIC, IS_DIGIT, IS_LOWER_CASE, IS_PICTOGRAPH, IS_SLOW_TO_FOLD, IS_UNSPACED, IS_UNSTABLE,
@@ -11,7 +10,7 @@ from linear_core.tokenizer.characters cimport (
 )
 from linear_core.tokenizer.normalization cimport Folding, append_normalized
 from linear_core.tokenizer.text_view cimport next_utf8, put_utf8
-from linear_core.tokenizer.token_list cimport TokenList, token_edges
+from linear_core.tokenizer.token_list cimport TokenList, close_token, token_edges
 
 
 cdef inline int add_bytes(TokenList* out, const char* word, Py_ssize_t size) except -1 nogil:
