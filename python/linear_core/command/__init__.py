@@ -4,12 +4,15 @@ import atexit
 import errno
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
 from linear_core.command.arguments import parse_arguments
 from linear_core.command.terminal import tell
@@ -17,12 +20,18 @@ from linear_core.command.terminal import tell
 _MODULES = {"eval": "evaluate", "cv": "cross_validate"}
 
 
+class _Stopped(BaseException):
+    def __init__(self, number: int) -> None:
+        self.signal = signal.Signals(number)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
+    if sys.stderr is None:  # it is closed, and messages can be done without
+        sys.stderr = io.StringIO()
     args = parse_arguments(sys.argv[1:] if argv is None else argv)
     if argv is None and threading.current_thread() is threading.main_thread():
-        # Leaving by an exception lets a half-written file be removed.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        _stop_on_signals()
         # Imports and rows make many objects and few cycles, and none is worth looking for at exit.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
@@ -31,14 +40,28 @@ def main(argv: Sequence[str] | None = None) -> int:
             _show_warnings_as_lines()
             importlib.import_module(f"{__name__}.{_MODULES.get(args.command, args.command)}").run(args)
     except BrokenPipeError:
-        # Python flushes standard output once more at exit, and would report the closed pipe then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass  # the reader, such as `head`, has all that it wants
+    except _Stopped as stop:
+        with suppress(OSError):  # after SIGHUP the terminal may be gone
+            tell(f"linear-core: error: stopped by {stop.signal.name}")
+        return 128 + stop.signal
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         tell(f"linear-core: error: {_describe(error)}")
         return 1
     return 0
+
+
+def _stop_on_signals() -> None:
+    """Leave by an exception, so that a half-written file is removed. What `nohup` ignores stays ignored."""
+
+    def stop(number: int, _: object) -> NoReturn:
+        raise _Stopped(number)
+
+    for name in ("SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
 
 
 def _show_warnings_as_lines() -> None:

@@ -5,14 +5,14 @@ from argparse import Namespace
 
 from linear_core.command.data import load_model, read_dataset
 from linear_core.command.figures import details, headline, measure
-from linear_core.command.output import check_output, open_output
+from linear_core.command.output import check_report_output, open_output
 from linear_core.command.terminal import show, show_json, tell
 from linear_core.reports import html_report
 
 
 def run(args: Namespace) -> None:
     if args.report:
-        check_output(args.report, args.data, args.model_file)
+        check_report_output(args.report, args.data, args.model_file)
     model = load_model(args).set_params(n_jobs=args.jobs)
     data = read_dataset(args, args.data, model=model)
     if args.report:

@@ -7,16 +7,19 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO
+from typing import IO, Literal
 
+from linear_core.command.terminal import standard_output
 from linear_core.escaping import printable_block
 from linear_core.persistence.atomic import replacing
-from linear_core.readers.formats import format_by_name
+
+_MODEL_HEADER = b'{"__metadata__":{"linear-core"'  # after 8 bytes of length; see docs/model-file.md
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _identity(path: str, stream: IO[str]) -> tuple[int, int] | None:
-    """What all names of a regular file share. The path "-" stands for `stream`."""
-    with suppress(OSError, ValueError):
+    """What all names of a regular file share. The path "-" stands for `stream`, which may be closed."""
+    with suppress(OSError, ValueError, AttributeError):
         status = os.fstat(stream.fileno()) if path == "-" else os.stat(path)
         if stat.S_ISREG(status.st_mode):
             return status.st_dev, status.st_ino
@@ -41,24 +44,53 @@ def check_model_output(path: str, *inputs: str | None) -> None:
     if path == "-":
         raise ValueError("a model cannot go to standard output; give -o a file name")
     check_output(path, *inputs)
-    if format_by_name(path) and os.path.exists(path):
+    if _content(path) not in (None, "model"):
         raise ValueError(f"the model would replace the data in {path}; give -o a name such as model.lcm")
 
 
+def check_report_output(path: str, *inputs: str | None) -> None:
+    check_output(path, *inputs)
+    if _content(path) not in (None, "page"):
+        raise ValueError(f"the report would replace the data in {path}; give a name such as report.html")
+
+
+def check_rows_output(path: str, *inputs: str | None) -> None:
+    check_output(path, *inputs)
+    if _content(path) == "model":
+        raise ValueError(f"the answers would replace the model in {path}; give -o another name")
+
+
+def _content(path: str) -> Literal["model", "page", "data"] | None:
+    """What would be lost by replacing the file, if anything."""
+    if path == "-" or not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        start = file.read(64)
+    if start[8:].startswith(_MODEL_HEADER):
+        return "model"
+    return "page" if start.lower().startswith(b"<!doctype html") else "data" if start else None
+
+
 @contextmanager
-def open_output(path: str) -> Iterator[Callable[[str], None]]:
+def open_output(path: str) -> Iterator[Callable[[str], object]]:
     """Yield a function that writes UTF-8 at once. A file appears only when all went well."""
-    with ExitStack() as stack:
-        file: IO[bytes] | gzip.GzipFile = sys.stdout.buffer
-        if path != "-":
+    if path == "-":
+        yield _write_to_standard_output
+        return
+    try:
+        with ExitStack() as stack:
+            file: IO[bytes] | gzip.GzipFile
             file = stack.enter_context(open(stack.enter_context(replacing(path)), "wb"))
             if path.lower().endswith(".gz"):
                 file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
-        is_terminal = path == "-" and sys.stdout.isatty()
+            yield lambda text: file.write(text.encode("utf-8", "backslashreplace"))
+    except OSError as error:
+        if error.errno in _NO_ROOM:  # a failed write carries no file name
+            error.filename = path
+        raise
 
-        def write(text: str) -> None:
-            file.write((printable_block(text) if is_terminal else text).encode("utf-8", "backslashreplace"))
-            if path == "-":
-                file.flush()
 
-        yield write
+def _write_to_standard_output(text: str) -> None:
+    with standard_output() as stream:
+        text = printable_block(text) if stream.isatty() else text
+        stream.buffer.write(text.encode("utf-8", "backslashreplace"))

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from linear_core.command.data import class_named, classes_of, kind_of, load_model, open_data, unlabelled_rows
 from linear_core.command.fields import FieldSpeller
-from linear_core.command.output import check_output, open_output
+from linear_core.command.output import check_rows_output, open_output
 from linear_core.command.writers import Fields, JsonWriter, LineWriter, TableWriter, Writer, to_json
 from linear_core.escaping import printable
 from linear_core.evaluation.answers import Answers, answer
@@ -28,7 +28,7 @@ _Result = TypeVar("_Result")
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, args.data, args.model_file)
+    check_rows_output(args.output, args.data, args.model_file)
     if " " in args.data and not os.path.splitext(args.data)[1][1:] and not os.path.exists(args.data):
         raise ValueError(f"{args.data}: no such file; give a text on standard input, or to 'explain'")
     model = load_model(args).set_params(n_jobs=1)

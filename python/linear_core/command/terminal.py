@@ -1,11 +1,14 @@
 """Results on standard output, and messages on standard error."""
 
+import errno
 import json
 import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TextIO
 
 from linear_core.escaping import printable
 
@@ -17,12 +20,31 @@ def tell(message: str) -> None:
     print(printable(_PYTHON_HINT.sub("", message)), file=sys.stderr)
 
 
+@contextmanager
+def standard_output() -> Iterator[TextIO]:
+    """The stream, flushed at the end. An error names it."""
+    if sys.stdout is None:
+        raise OSError(errno.EBADF, "it is closed; send it to a file or a pipe", "standard output")
+    try:
+        yield sys.stdout
+        sys.stdout.flush()
+    except OSError as error:
+        # Python flushes once more at exit, and would report the same error again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        error.filename = "standard output"
+        raise
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
 def show(*blocks: str) -> None:
     """Write text that is already safe to print, with a blank line between blocks."""
     text = "\n\n".join(block for block in blocks if block) + "\n"
-    encoding = sys.stdout.encoding or "utf-8"
-    sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
-    sys.stdout.flush()
+    with standard_output() as stream:
+        encoding = stream.encoding or "utf-8"
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def show_json(value: object) -> None:
@@ -32,7 +54,7 @@ def show_json(value: object) -> None:
 def wants_color(choice: str) -> bool:
     if choice != "auto":
         return choice == "always"
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return is_terminal(sys.stdout) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def table(rows: Iterable[Sequence[object]], align: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from linear_core.escaping import spreadsheet_text
 from linear_core.readers.batch import Batch
-from linear_core.readers.columns import plain_name
+from linear_core.readers.columns import distinct_names, plain_name
 
 Fields = dict[str, Sequence[str]]  # for each new field, its value in each row, already spelled out
 
@@ -56,12 +56,13 @@ class JsonWriter(Writer):
 
     def __init__(self, columns: list[str] | None) -> None:
         super().__init__(columns)
+        self._names = distinct_names(columns or ["text"])
         self._taken: set[str] = set()  # keys of the input, seen so far, that a field's name could clash with
 
     def format(self, batch: Batch, fields: Fields) -> str:
         objects, keys = batch.rows, set().union(*batch.records)
         if not batch.records:
-            names = self._distinct_names()
+            names = self._names
             rows = batch.rows if self.columns else zip(batch.rows)
             objects, keys = [to_json(dict(zip(names, row, strict=True))) for row in rows], set(names)
         self._taken |= {key for key in keys if key.endswith(tuple(fields))}
@@ -69,13 +70,6 @@ class JsonWriter(Writer):
         for name, values in fields.items():
             pieces += [repeat(f', "{_free_name(name, self._taken)}": '), values]
         return _woven(*pieces, repeat("}\n"))
-
-    def _distinct_names(self) -> list[str]:
-        names = self.columns or ["text"]
-        return [
-            name if name and names.index(name) == index else f"column {index + 1}"
-            for index, name in enumerate(names)
-        ]
 
 
 class TableWriter(Writer):

@@ -39,13 +39,22 @@ class Layout:
         """The text and label columns, in a form by which another file's can be found."""
         if self.label is None:
             return None
-        *texts, label = (_own_name(self.names, index) or index + 1 for index in [*self.texts, self.label])
+        own = _own_names(self.names)
+        *texts, label = (own[index] or index + 1 for index in [*self.texts, self.label])
         return UsedColumns(format, len(self.names), tuple(texts), label)
 
 
 def plain_name(name: str) -> str:
     """A column's name without what varies between exports: case, width, spaces and quotes."""
     return unicodedata.normalize("NFKC", name).strip('\ufeff" \t\r\n').casefold()
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """The names, with "column 3" in place of an empty or a repeated one."""
+    first = {name: index for index, name in reversed(list(enumerate(names)))}
+    return [
+        name if name and first[name] == index else f"column {index + 1}" for index, name in enumerate(names)
+    ]
 
 
 def choose_columns(source: Source, names: list[str], options: ReadOptions) -> Layout:
@@ -114,9 +123,13 @@ def _find_label(names: Sequence[str], options: ReadOptions) -> int | None:
     return _find(names, options.label_column, _LABEL_NAMES)
 
 
-def _own_name(names: Sequence[str], index: int) -> str | None:
-    name = names[index]
-    return name if name.strip() and names.count(name) == 1 and name != f"column {index + 1}" else None
+def _own_names(names: Sequence[str]) -> list[str | None]:
+    """Each column's name, if it has one that no other has."""
+    counts = Counter(names)
+    return [
+        name if name.strip() and counts[name] == 1 and name != f"column {number}" else None
+        for number, name in enumerate(names, 1)
+    ]
 
 
 def _find_trained(names: Sequence[str], trained: UsedColumns, columns: Sequence[Column]) -> list[int]:
@@ -124,7 +137,7 @@ def _find_trained(names: Sequence[str], trained: UsedColumns, columns: Sequence[
     found = []
     for column in columns:
         if isinstance(column, int):
-            index = column - 1 if len(names) == trained.width and not _own_name(names, column - 1) else None
+            index = column - 1 if len(names) == trained.width and not _own_names(names)[column - 1] else None
         else:
             index = _find(names, column, ()) if plain_name(column) in map(plain_name, names) else None
         if index is None:
@@ -139,7 +152,7 @@ def require_trained_texts(source: Source, names: Sequence[str], options: ReadOpt
     if not trained or options.text_columns or _find_trained(names, trained, trained.inputs):
         return
     first, *others = trained.inputs
-    has_names = any(_own_name(names, index) for index in range(len(names)))
+    has_names = any(_own_names(names))
     if others or (has_names and isinstance(first, str) and plain_name(first) not in _KNOWN_NAMES):
         raise source.error(
             None,

@@ -49,6 +49,8 @@ class Source:
                 f"unknown encoding {encoding!r}; give {option('encoding')} a name such as "
                 "utf-8, cp1252 or utf-16"
             ) from None
+        if self.path == STDIN and sys.stdin is None:
+            raise ValueError("standard input is closed; give the name of a file")
         try:
             mode = stat.S_IFIFO if self.path == STDIN else os.stat(self.path).st_mode
         except FileNotFoundError:
