@@ -69,6 +69,35 @@ def test_thresholds_and_sigmoids_for_rare_labels():
         )
 
 
+def long_tailed(seed):
+    """Each label brings a word of its own, most of the time. The last ten have a row or two."""
+    random = np.random.default_rng(seed)
+    truth = random.random((2000, 16)) < np.array([0.4, 0.2, 0.1, 0.1, 0.05, 0.05] + [0.0003] * 10)
+    truth[range(10), range(6, 16)] = True
+    signal = truth * random.uniform(0.3, 1, truth.shape) * (np.arange(16) < 6)
+    return signal + random.normal(0, 0.12, truth.shape), truth
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", dict.fromkeys(range(6, 16), 2000)])
+def test_heavy_rare_labels_are_not_given_to_every_row(class_weight):
+    random = np.random.default_rng(0)
+    (X, y), (test, truth) = long_tailed(0), long_tailed(1)
+    X, test = (np.hstack([part, random.normal(0, 0.05, (2000, 200))]) for part in (X, test))
+    model = lc.LinearSVM(calibrate=True, class_weight=class_weight).fit(X, y)
+    assert f1_score(truth, model.predict(test), average="micro") > 0.9
+    assert model.predict_proba(test)[:, 6:].mean() < 0.01
+
+
+def test_a_label_with_a_larger_weight_is_found_more_often():
+    (X, y), (test, truth) = long_tailed(0), long_tailed(1)
+    X, test = (part + np.random.default_rng(2).normal(0, 0.3, part.shape) for part in (X, test))
+    models = [lc.LinearSVM(calibrate=True, class_weight={1: w}).fit(X, y) for w in (0.1, 1, 10)]
+    recalls = [model.predict(test)[truth[:, 1], 1].mean() for model in models]
+    assert np.diff(recalls).min() > 0.05
+    plain, heavy = (special.logit(model.predict_proba(test)[:, 1]) for model in models[1:])
+    assert np.median(heavy - plain) == pytest.approx(np.log(10), abs=0.3)
+
+
 @pytest.mark.parametrize("margin_model", [lc.LinearSVM, lc.Perceptron, lc.NBSVM])
 def test_margins_are_not_probabilities(margin_model):
     model = margin_model().fit(*topics())

@@ -19,6 +19,7 @@ from linear_core.validation.labels import Doubles, Targets
 
 _MOST_CELLS = 2_000_000  # of a table of scores, past which its rows are sampled or sliced
 _HALF_TRUST = 20  # rows of a class at which its offset counts by half
+_HALF_TRUST_IN_WEIGHT = 300  # rows of a label at which its class weight moves its threshold by half
 _MEMORY = 2000  # rows over which `updated` forgets all but 1/e
 _LEAST_SCALE = 1e-45
 
@@ -99,7 +100,7 @@ def fit_calibration(scores: Floats, targets: Targets, multilabel: bool = False) 
     if not targets.costs.any():
         return Calibration.neutral(scores.shape[1], multilabel)
     if multilabel:
-        return _fit_labels(Histograms.of(scores, targets))
+        return _fit_labels(Histograms.of(scores, targets), targets.boosts)
     if scores.shape[1] == 1:
         return _fit_two_classes(Histograms.of(scores, targets))
     rows, weights = _sample(targets.costs, scores.shape[1])
@@ -224,9 +225,18 @@ def _fit_two_classes(table: Histograms) -> Calibration:
     return Calibration(scale, np.zeros(1), offsets, precision)
 
 
-def _fit_labels(table: Histograms) -> Calibration:
-    """A rare label stays near the sigmoid of all labels together."""
+def _fit_labels(table: Histograms, class_weights: Doubles) -> Calibration:
+    """A rare label stays near the sigmoid of all labels together.
+
+    A label's few held-out rows were scored by models that had hardly seen it. Under a large class weight
+    they would outweigh all other rows, and every text would get the label. So the weight counts by the
+    number of rows behind it. The threshold has the best F-beta, with beta² at most the weight's square root:
+    training has applied the weight once already.
+    """
+    support = table.positive.sum(axis=0)
+    trust = support / (support + _HALF_TRUST_IN_WEIGHT)
+    thresholds = table.boosted(class_weights ** (trust / 2)).best_thresholds()
+    table = table.boosted(np.minimum(class_weights, np.maximum(support, 1)))
     pooled = _fit_sigmoids(table.pooled().smoothed(), (np.array([1 / table.spread]), np.zeros(1)), 0.1)
     scale, shift, precision = _fit_sigmoids(table, pooled[:2], 1.0)
-    thresholds = table.best_thresholds()
     return Calibration(scale, shift + scale * thresholds, -thresholds, precision)

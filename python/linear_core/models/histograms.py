@@ -47,9 +47,13 @@ class Histograms:
             sums += np.bincount(cells.ravel(), np.repeat(weights[rows], n_outputs), len(sums))
             count += truth[rows].sum(axis=0)
         negative, positive = sums.reshape(-1, n_outputs, 2).transpose(2, 0, 1)
-        positive = positive * targets.boosts
         centres = spread * np.sinh(np.arange(-_HALF, _HALF + 1) / _BINS_PER_UNIT)
         return cls(centres, positive, positive + negative, spread, np.minimum(count, len(kept) - count))
+
+    def boosted(self, factors: Doubles) -> "Histograms":
+        """With each output's positive rows weighted by its factor."""
+        positive = self.positive * factors
+        return dataclasses.replace(self, positive=positive, total=self.total - self.positive + positive)
 
     def pooled(self) -> "Histograms":
         positive, total = self.positive.sum(axis=1, keepdims=True), self.total.sum(axis=1, keepdims=True)
