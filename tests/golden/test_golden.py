@@ -22,8 +22,14 @@ def test_a_saved_model_gives_its_saved_answers(path):
     assert np.isfinite(answers(model.partial_fit(*kind.data), questions)[1]).all()
 
 
+def test_no_released_file_is_lost():
+    assert len(list(FOLDER.glob("format-1/*.lcm"))) == 25
+
+
 def test_every_kind_and_every_public_class_has_a_file():
-    paths = list(FOLDER.glob(f"format-{FORMAT_VERSION}/*.lcm"))
+    newest = max(int(folder.name.removeprefix("format-")) for folder in FOLDER.glob("format-*"))
+    assert FORMAT_VERSION - newest in (0, 1)  # a format gets its files when it is released
+    paths = list(FOLDER.glob(f"format-{newest}/*.lcm"))
     assert {path.stem for path in paths} == set(KINDS)
     content = b"".join(path.read_bytes() for path in paths)
     for name in lc.__all__:

@@ -19,7 +19,7 @@ from linear_core.persistence.atomic import FilePath, replacing
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import CACHE_LINE, aligned_zeros
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Tensors = dict[str, NDArray[Any]]
 _Bytes = NDArray[np.uint8]
 
