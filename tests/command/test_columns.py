@@ -143,7 +143,7 @@ def test_the_label_separator_is_remembered(run):
 )
 def test_damaged_notes_are_refused(run, notes):
     model = lc.load("ner.lcm")
-    model._notes = notes
+    model.notes = notes
     model.save("a.lcm")
     assert "damaged" in run("predict a.lcm trips.conll", fails=True).err
 

@@ -3,8 +3,9 @@
 import copy
 import math
 import numbers
+import sys
 from collections.abc import Collection
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -35,13 +36,17 @@ def real_number(
     return number
 
 
-def seed_of(random_state: object) -> int:
+def is_generator(value: object) -> bool:
+    """Whether it is one of NumPy's random generators. `numpy.random` is slow to import, so this does not."""
+    random = sys.modules.get("numpy.random")
+    return random is not None and isinstance(value, random.RandomState | random.Generator)
+
+
+def seed_of(random_state: Any) -> int:
     """`None` is 0. One of NumPy's generators gives a seed by its state, and is not advanced."""
     if random_state is None:
         return 0
-    if not isinstance(random_state, numbers.Number) and isinstance(
-        random_state, np.random.RandomState | np.random.Generator
-    ):
+    if is_generator(random_state):
         return int.from_bytes(copy.deepcopy(random_state).bytes(4), "little")
     return whole_number("random_state", random_state, 0, 2**64 - 1)
 

@@ -8,12 +8,12 @@ from linear_core.readers.options import UsedColumns
 
 
 def remember(model: Any, columns: UsedColumns | None, args: Namespace) -> None:
-    model._notes = {"columns": columns and astuple(columns), "label_separator": args.label_separator}
+    model.notes = {"columns": columns and astuple(columns), "label_separator": args.label_separator}
 
 
 def recalled(model: Any) -> tuple[UsedColumns | None, str | None]:
     """The columns and the label separator. A model that was saved from Python has neither."""
-    notes = model._notes or {}
+    notes = model.notes or {}
     columns, separator = notes.get("columns"), notes.get("label_separator")
     try:
         if not isinstance(separator, str | None):

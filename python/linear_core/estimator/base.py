@@ -1,12 +1,16 @@
 """What every model and featurizer shares: scikit-learn's parameter protocol, saving and pickling."""
 
+import copy
 import functools
 import inspect
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from types import MethodType
 from typing import Any, Self, TypeVar, cast
 
+from linear_core.base.options import is_generator
 from linear_core.errors import not_fitted
+from linear_core.estimator.routing import MetadataRequester
 from linear_core.persistence import model_file
 from linear_core.persistence.atomic import FilePath
 from linear_core.persistence.serialization import Packer, is_ours
@@ -35,12 +39,26 @@ def _nested(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def unfitted_copy(value: _Value) -> _Value:
-    """An estimator, or a list of them, with the same options and nothing learned."""
-    if type(value) in (list, tuple):
-        return cast(Any, type(value))(map(unfitted_copy, cast(Any, value)))  # type: ignore[no-any-return]
+    """An estimator, or any option, with nothing learned and no container in common with the original.
+
+    Functions and other objects of the caller's are shared: an encoder may be a large network.
+    """
+    result: Any = value
+    if isinstance(value, str):  # nearly all, in a word list
+        return value
     if isinstance(value, Estimator):
-        return value.__sklearn_clone__()
-    return value
+        result = value.__sklearn_clone__()
+    elif type(value) in (list, tuple):
+        result = type(result)(map(unfitted_copy, result))
+    elif isinstance(value, dict):
+        result = copy.copy(value)
+        for key, item in value.items():
+            result[key] = unfitted_copy(item)
+    elif isinstance(value, Collection) and hasattr(value, "copy"):  # a set, an array, a pandas column
+        result = value.copy()
+    elif is_generator(value):
+        result = copy.deepcopy(value)
+    return cast(_Value, result)
 
 
 def require_fitted(estimator: "Estimator") -> None:
@@ -48,15 +66,31 @@ def require_fitted(estimator: "Estimator") -> None:
         raise not_fitted(estimator)
 
 
-class Estimator:
+def available_if(check: Callable[[Any], object]) -> Callable[[_Value], _Value]:
+    """Make a method that `hasattr` finds only while `check(self)` raises no `AttributeError`."""
+    return lambda method: cast(Any, _ConditionalMethod(method, check))
+
+
+class _ConditionalMethod:
+    def __init__(self, method: Any, check: Callable[[Any], object]) -> None:
+        self._method, self._check = method, check
+
+    def __get__(self, estimator: object, owner: type | None = None) -> Any:
+        if estimator is None:
+            return self._method
+        self._check(estimator)
+        return MethodType(self._method, estimator)
+
+
+class Estimator(MetadataRequester):
     """`__init__` only stores its arguments, under their own names; `fit` checks them.
 
     A subclass gives what it has learned in `_state`, and takes it back, checked, in `_restore`. A state may
     hold None, numbers, strings, lists, tuples, sets, dicts, NumPy arrays and public estimators.
     """
 
-    # Saved with the model for whoever trained it: the command notes here which columns it read.
-    _notes: Mapping[str, Any] | None = None
+    # Any plain values that are to be saved with the model. The command notes here which columns it read.
+    notes: Mapping[str, Any] | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments; with `deep`, also those of nested estimators as `outer__inner`."""
@@ -103,22 +137,28 @@ class Estimator:
 
     def __getstate__(self) -> State:
         state = self._state() if self.__sklearn_is_fitted__() else None
-        notes = {"notes": self._notes} if self._notes else {}
-        return {"params": self.get_params(deep=False), "state": state} | notes
+        saved: State = {"params": self.get_params(deep=False), "state": state}
+        optional = {"notes": self.notes, "requests": self._requests}
+        return saved | {key: value for key, value in optional.items() if value}
 
     def __setstate__(self, saved: Mapping[str, Any]) -> None:
         type(self).__init__(self, **saved["params"])
         if saved["state"] is not None:
             self._restore(saved["state"])
         if "notes" in saved:
-            self._notes = dict(saved["notes"])
+            self.notes = dict(saved["notes"])
+        if "requests" in saved:
+            self._requests = {method: dict(requests) for method, requests in saved["requests"].items()}
 
     def __sklearn_is_fitted__(self) -> bool:
         # Learned attributes come after the options, so from the end one is found at once.
         return any(name[-1] == "_" != name[0] for name in reversed(vars(self)))
 
     def __sklearn_clone__(self) -> Self:
-        return type(self)(**{name: unfitted_copy(value) for name, value in self.get_params(False).items()})
+        clone = type(self)(**unfitted_copy(self.get_params(deep=False)))
+        if self._requests:
+            clone._requests = self._requests
+        return clone
 
     def _is_compressed(self) -> bool:
         return False

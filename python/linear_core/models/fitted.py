@@ -2,17 +2,18 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.base.options import flag, real_number, whole_number
-from linear_core.estimator.base import Estimator, State, require_fitted
+from linear_core.estimator.base import Estimator, State, available_if, require_fitted
 from linear_core.models.calibration import Calibration
 from linear_core.runtime.arrays import Floats
 from linear_core.solvers.weights import Weights
+from linear_core.validation.feature_names import FeatureNames, feature_names
 from linear_core.validation.labels import (
     Classes,
     Doubles,
@@ -29,6 +30,12 @@ _REPORT = ("converged_", "n_iter_", "objective_")
 _uncalibrated = functools.lru_cache(Calibration.neutral)
 
 
+def require_probabilities(model: "LinearClassifier") -> None:
+    if not (model.probabilistic or model.calibrate or getattr(model, "calibration_", None)):
+        name = type(model).__name__
+        raise AttributeError(f"{name} gives margins, not probabilities: for those use {name}(calibrate=True)")
+
+
 class LinearClassifier(Estimator):
     """The label is the argmax of the scores; for two classes, and for each of several labels, score > 0."""
 
@@ -43,6 +50,7 @@ class LinearClassifier(Estimator):
     classes_: Classes
     multilabel_: bool
     calibration_: Calibration | None
+    feature_names_in_: FeatureNames  # only after training on a data frame
     _from_indicator: bool
     _progress_state: State  # what `partial_fit` goes on from, beside the form
 
@@ -89,7 +97,7 @@ class LinearClassifier(Estimator):
         self.weights_ = form if calibration is None else form.shifted(calibration.offsets)
         self.classes_, self.multilabel_, self.calibration_ = labels.classes, labels.multilabel, calibration
         self._from_indicator, self._progress_state = labels.from_indicator, {}
-        for name in _REPORT:
+        for name in (*_REPORT, "feature_names_in_"):
             vars(self).pop(name, None)
         return self
 
@@ -118,11 +126,15 @@ class LinearClassifier(Estimator):
         """A label, or a list of them, for each row. None if its probability is under `abstain_below`."""
         return self.labels_from_scores(self._scores(X), abstain_below)
 
-    @property
-    def predict_proba(self) -> Callable[[Any], Doubles]:
-        """`predict_proba(X)`: probabilities [rows, classes]. A margin model has it only when calibrated."""
-        self._require_probabilities()
-        return self._predict_proba
+    @available_if(require_probabilities)
+    def predict_proba(self, X: Any) -> Doubles:
+        """Probabilities [rows, classes]. A margin model has this method only when calibrated."""
+        return self.probabilities_from_scores(self._scores(X))
+
+    @available_if(require_probabilities)
+    def predict_log_proba(self, X: Any) -> Doubles:
+        """The logarithms of `predict_proba`, which stay finite where a probability rounds to 0."""
+        return self.log_probabilities_from_scores(self._scores(X))
 
     def predict_top_k(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
         """Each row's `k` likeliest (label, probability), best first."""
@@ -159,12 +171,24 @@ class LinearClassifier(Estimator):
 
     def probabilities_from_scores(self, scores: Floats) -> Doubles:
         """What `predict_proba` answers for scores [rows, outputs] computed elsewhere."""
-        self._require_probabilities()
+        require_probabilities(self)
         if len(self.classes_) == 1 and not self.multilabel_:
             return np.ones((len(scores), 1))
-        if (calibration := self._link()) is None:
-            raise ValueError(f"this {type(self).__name__} was fitted without calibrate=True: fit it again")
-        return calibration.probabilities(scores, self.multilabel_)
+        return self._required_link().probabilities(scores, self.multilabel_)
+
+    def log_probabilities_from_scores(self, scores: Floats) -> Doubles:
+        """What `predict_log_proba` answers for scores [rows, outputs] computed elsewhere."""
+        require_probabilities(self)
+        if len(self.classes_) == 1 and not self.multilabel_:
+            return np.zeros((len(scores), 1))
+        link = self._required_link()
+        logits: Doubles = link.scale * scores + link.shift
+        if self.multilabel_:
+            return -np.logaddexp(0, -logits)
+        if logits.shape[1] == 1:
+            logits = np.column_stack([np.zeros(len(logits)), logits])
+        logits -= np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        return logits
 
     def accuracy_from_scores(self, scores: Floats, y: Any, sample_weight: Any = None) -> float:
         """What `score` answers for scores [rows, outputs] computed elsewhere."""
@@ -200,11 +224,15 @@ class LinearClassifier(Estimator):
             return _uncalibrated(self.weights_.n_outputs, self.multilabel_)
         return self.calibration_
 
-    def _predict_proba(self, X: Any) -> Doubles:
-        return self.probabilities_from_scores(self._scores(X))
+    def _required_link(self) -> Calibration:
+        if (calibration := self._link()) is None:
+            raise ValueError(f"this {type(self).__name__} was fitted without calibrate=True: fit it again")
+        return calibration
 
     def _scores(self, X: Any) -> Floats:
         require_fitted(self)
+        if "feature_names_in_" in vars(self):
+            self._feature_names(X)
         rows = as_rows(X)
         self._check_width(rows)
         if self.binary_input:
@@ -231,14 +259,17 @@ class LinearClassifier(Estimator):
             kind = "a list of labels" if self.multilabel_ else "one label"
             raise ValueError(f"this model was fitted on {kind} a row: give y in the same way")
 
-    def _require_probabilities(self) -> None:
-        if not (self.probabilistic or self.calibrate or getattr(self, "calibration_", None)):
-            name = type(self).__name__
-            raise AttributeError(
-                f"{name} gives margins, not probabilities: for those use {name}(calibrate=True)"
-            )
+    def _feature_names(self, X: Any) -> FeatureNames | None:
+        """The names of X's columns, checked against those that the model knows."""
+        return feature_names(X, vars(self).get("feature_names_in_"))
+
+    def _named(self, names: FeatureNames | None) -> Self:
+        if names is not None:
+            self.feature_names_in_ = names
+        return self
 
     def _state(self) -> State:
+        names = vars(self).get("feature_names_in_")
         return {
             "form": {"weights": self.weights_.coef, "bias": self.weights_.bias},
             "classes": self.classes_.tolist(),
@@ -247,7 +278,7 @@ class LinearClassifier(Estimator):
             "calibration": self.calibration_ and vars(self.calibration_),
             "progress": self._progress_state,
             "report": {name: vars(self)[name] for name in _REPORT if name in vars(self)},
-        }
+        } | ({} if names is None else {"feature_names": names.tolist()})
 
     def _restore(self, state: State) -> None:
         classes, multilabel = merge_classes(state["classes"]), flag("multilabel", state["multilabel"])
@@ -261,6 +292,11 @@ class LinearClassifier(Estimator):
         self._from_indicator = flag("from_indicator", state["from_indicator"])
         self._progress_state = self._checked_progress(state["progress"]) if state["progress"] else {}
         vars(self).update({name: state["report"][name] for name in _REPORT if name in state["report"]})
+        if "feature_names" in state:
+            names = state["feature_names"]
+            if len(names) > self.weights_.n_features or {type(name) for name in names} != {str}:
+                raise ValueError("its feature names do not fit its weights")
+            self.feature_names_in_ = np.array(list(names), object)
 
     def _checked_progress(self, progress: State) -> State:
         raise NotImplementedError

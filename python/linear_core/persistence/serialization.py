@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from linear_core.base.options import is_generator, seed_of
 from linear_core.persistence.model_file import Tensors
 from linear_core.runtime.arrays import aligned_zeros
 
@@ -64,6 +65,8 @@ class Packer:
             }
         if is_ours(value):
             return {"estimator": [type(value).__name__, self.pack(value.__getstate__(), name)]}
+        if is_generator(value):
+            return seed_of(value)
         return {"function": self._foreign_name(value, name)}
 
     def _pack_array(self, array: Any, name: str) -> object:

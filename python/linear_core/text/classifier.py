@@ -6,12 +6,13 @@ from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 from linear_core._core import documents
-from linear_core.base.options import real_number, whole_number
+from linear_core.base.options import real_number, seed_of, whole_number
 from linear_core.errors import not_fitted
-from linear_core.estimator.base import Estimator, State, require_fitted, unfitted_copy
+from linear_core.estimator.base import Estimator, State, available_if, require_fitted, unfitted_copy
 from linear_core.features.base import Featurizer
 from linear_core.features.union import FeatureUnion, checked_parts
 from linear_core.models.base import Classifier
+from linear_core.models.fitted import require_probabilities
 from linear_core.runtime.arrays import Floats
 from linear_core.text.scoring import TextScorer
 from linear_core.validation.labels import Classes, ClassWeight, Doubles
@@ -19,6 +20,11 @@ from linear_core.validation.texts import as_items
 
 if TYPE_CHECKING:
     from linear_core.estimator.explanation import Explanation
+
+
+def _require_probabilities(classifier: "TextClassifier") -> None:
+    if isinstance(model := getattr(classifier, "model_", classifier.model), Classifier):
+        require_probabilities(model)
 
 
 class TextClassifier(Estimator):
@@ -127,12 +133,19 @@ class TextClassifier(Estimator):
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 and not self.model_.multilabel_ else scores
 
-    @property
-    def predict_proba(self) -> Callable[[Any], Doubles]:
-        """`predict_proba(texts)`: probabilities [texts, classes]. A margin model must be calibrated."""
-        if isinstance(model := getattr(self, "model_", self.model), Classifier):
-            model._require_probabilities()
-        return self._predict_proba
+    @available_if(_require_probabilities)
+    def predict_proba(self, X: Any) -> Doubles:
+        """Probabilities [texts, classes]. With a margin model this method exists only when calibrated."""
+        if hasattr(self, "_scorer") and (found := self._scorer.probabilities_of_one(X)) is not None:
+            return found
+        scores = self._scores(X)
+        return self.model_.probabilities_from_scores(scores)
+
+    @available_if(_require_probabilities)
+    def predict_log_proba(self, X: Any) -> Doubles:
+        """The logarithms of `predict_proba`, which stay finite where a probability rounds to 0."""
+        scores = self._scores(X)
+        return self.model_.log_probabilities_from_scores(scores)
 
     def predict_top_k(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
         """Each text's `k` likeliest (label, probability), best first."""
@@ -190,13 +203,8 @@ class TextClassifier(Estimator):
             if not hasattr(unfitted_copy(self), "predict_proba"):
                 raise ValueError("abstain_below needs probabilities: give the model calibrate=True")
         options = self.get_params(deep=False)
+        options["random_state"] = seed_of(self.random_state)
         return Plan(**{field.name: options[field.name] for field in dataclasses.fields(Plan)})
-
-    def _predict_proba(self, X: Any) -> Doubles:
-        if hasattr(self, "_scorer") and (found := self._scorer.probabilities_of_one(X)) is not None:
-            return found
-        scores = self._scores(X)
-        return self.model_.probabilities_from_scores(scores)
 
     def _scores(self, texts: Any) -> Floats:
         if "_scorer" not in vars(self):
