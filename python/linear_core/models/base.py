@@ -19,6 +19,7 @@ from linear_core.runtime.arrays import Floats
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import Advance, thread_count, unwatched
 from linear_core.solvers.weights import Weights
+from linear_core.validation.feature_names import feature_names
 from linear_core.validation.labels import (
     ClassWeight,
     Doubles,
@@ -70,14 +71,14 @@ class Classifier(LinearClassifier):
             learned = self._train(batch)
         if learned.shortfall:
             warn(learned.shortfall, ConvergenceWarning)
-        return self._adopt(learned, batch.labels, calibration)
+        return self._adopt(learned, batch.labels, calibration)._named(feature_names(X))
 
     def partial_fit(
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
     ) -> Self:
         """Learn from one more batch, which may have one class only, or new ones."""
         self._check_options()
-        fitted = self.__sklearn_is_fitted__()
+        fitted, names = self.__sklearn_is_fitted__(), self._feature_names(X)
         with progress_bar(self.progress, "training", None, "slices") as advance:
             batch = self._batch(X, y, sample_weight, advance)
             if fitted:
@@ -92,7 +93,7 @@ class Classifier(LinearClassifier):
             before = self._so_far(labels) if fitted else None
             calibration = self._kept_up(batch, before)
             learned = self._train_further(batch, before)
-        return self._adopt(learned, labels, calibration)
+        return self._adopt(learned, labels, calibration)._named(names)
 
     def calibrate_on(self, scores: Floats, targets: Targets) -> Self:
         """Calibrate on scores [rows, outputs] that uncalibrated models like this one gave to unseen rows."""
