@@ -10,7 +10,10 @@ from linear_core.taggers.rows import FeatureRows
 _Doubles = NDArray[np.float64]
 _Reals = Floats | _Doubles
 
-class LatticeError(ValueError): ...
+class LatticeError(ValueError):
+    sequence: int
+    no_path: bool
+    reason: str
 
 class Transitions:
     def __init__(

@@ -86,7 +86,7 @@ def viterbi_batch(
         try:
             paths, scores = sequences.best_paths()
         except lattice.LatticeError as error:
-            raise ValueError(f"sequence {error.args[0]}: {error}") from None
+            raise ValueError(f"sequence {error.sequence}: {error}") from None
         cuts = own.tolist()
         return list(map(paths.__getitem__, map(slice, cuts, cuts[1:]))), scores
 

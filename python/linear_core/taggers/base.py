@@ -19,6 +19,7 @@ from linear_core.taggers.form import ChainForm
 from linear_core.taggers.rows import Encoded
 from linear_core.taggers.tag_set import TagSet
 from linear_core.validation.lattice_sizes import checked_n_best, steps_in_a_slice
+from linear_core.validation.places import Position, SentenceError
 from linear_core.validation.sentences import as_list, as_sentences, matching_offsets, offsets_of
 
 Sentences = Iterable[Iterable[Any]]
@@ -236,11 +237,10 @@ def _solve(
     try:
         return ask(form.lattices(encoded, penalties, first_number), encoded.offsets, form.tag_set)
     except lattice.LatticeError as error:
-        number, reason = error.args
         remedy = "scale the features' values down"
-        if "forbidden" in reason:
+        if error.no_path:
             remedy = "allow more tags" if allowed else "train on more data, or with smoothing"
-        raise ValueError(f"sentence {number}: {reason}; {remedy}") from None
+        raise SentenceError(Position(error.sequence), f": {error.reason}; {remedy}") from None
 
 
 def _by_sentence(rows: Any, offsets: Offsets) -> list[Any]:

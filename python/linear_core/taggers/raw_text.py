@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from linear_core.base.options import whole_number
-from linear_core.errors import warn
 from linear_core.features.tokens import token_spans
+from linear_core.validation.places import Position, SentenceError, SentenceWarning, located
 from linear_core.validation.sentences import as_list, as_sentences
 from linear_core.validation.texts import as_strings
 
@@ -40,19 +40,28 @@ def aligned(tokens: Tokenized, spans: Any, consequence: str) -> list[list[tuple[
     for number, (text, places, row) in enumerate(zip(tokens.texts, tokens.places, rows, strict=True)):
         starts, ends = [start for start, _ in places], [end for _, end in places]
         found: list[tuple[_Mark, range]] = []
-        for start, end, label in sorted({_checked(span, len(text), number) for span in row}):
-            shown = f"text {number}: the span {start, end, label} over {text[start:end]!r:.60}"
+        position = Position(number, unit="text")
+        try:
+            marks = sorted({_checked(span, len(text)) for span in row})
+        except (TypeError, ValueError) as error:
+            raise located(error, position) from None
+        for start, end, label in marks:
+            shown = f": the span {start, end, label} over {text[start:end]!r:.60}"
             touched = range(bisect.bisect_right(ends, start), bisect.bisect_left(starts, end))
             if not touched:
-                raise ValueError(f"{shown} holds no token: correct or remove it")
+                raise SentenceError(position, f"{shown} holds no token: correct or remove it")
             if found and touched.start < found[-1][1].stop:
-                raise ValueError(f"{shown} overlaps {found[-1][0]}: a token has one tag, so keep one of them")
+                raise SentenceError(
+                    position, f"{shown} overlaps {found[-1][0]}: a token has one tag, so keep one of them"
+                )
             if start > starts[touched[0]] or end < ends[touched[-1]]:
-                cuts.append(shown)
+                cuts.append((position, shown))
             found.append(((max(start, starts[touched[0]]), min(end, ends[touched[-1]]), label), touched))
         result.append(found)
     if cuts:
-        warn(f"{len(cuts):,} span(s) cut a token and {consequence}; the first is in {cuts[0]}")
+        SentenceWarning(
+            *cuts[0], f"{len(cuts):,} span(s) cut a token and {consequence}; the first is in "
+        ).issue()
     return result
 
 
@@ -68,8 +77,8 @@ def span_tags(tokens: Tokenized, spans: Any) -> list[list[str]]:
     return rows
 
 
-def _checked(span: Any, length: int, number: int) -> _Mark:
-    where = f"text {number}: the span {span!r:.80}"
+def _checked(span: Any, length: int) -> _Mark:
+    where = f"the span {span!r:.80}"
     if isinstance(span, Mapping):
         span = [span[key] for key in ("start", "end", "label") if key in span]
     parts = as_list(span, where, "start, end and label")

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.base.options import flag, one_of
-from linear_core.errors import warn
 from linear_core.estimator.base import State
 from linear_core.limits import MAX_TAGS
 from linear_core.runtime.arrays import LANES, Floats, Ids, Offsets, stride_for
 from linear_core.validation import labels
+from linear_core.validation.places import Position, SentenceWarning, located
 from linear_core.validation.schemes import Roles, split_tag
-from linear_core.validation.sentences import as_list, token_place
+from linear_core.validation.sentences import as_list, token_position
 
 _SCHEMES = ("BIO", "IOB1", "BILOU", None)
 
@@ -70,20 +70,24 @@ class TagSet:
         """For each token and tag, 0 if the tag is allowed there and -inf if not."""
         penalties = np.zeros((offsets[-1], self.stride), np.float32)
         for number, entry in enumerate(allowed):
-            if entry is None:
-                continue
-            where = f"allowed, sentence {first_number + number}"
-            rows, choices = penalties[offsets[number] : offsets[number + 1]], as_list(entry, where, "entries")
-            if len(choices) != len(rows):
-                raise ValueError(
-                    f"{where} has {len(choices):,} entries: give one for each of {len(rows):,} tokens"
-                )
-            for row, choice in zip(rows, choices, strict=True):
-                if choice is not None:
-                    several = isinstance(choice, Iterable) and not isinstance(choice, str)
-                    row.fill(-np.inf)
-                    row[[self.number(tag, where) for tag in (choice if several else [choice])]] = 0
+            try:
+                if entry is not None:
+                    self._forbid_others(entry, penalties[offsets[number] : offsets[number + 1]])
+            except (TypeError, ValueError) as error:
+                raise located(error, Position(first_number + number)) from None
         return penalties
+
+    def _forbid_others(self, entry: Any, rows: Floats) -> None:
+        choices = as_list(entry, "allowed", "entries")
+        if len(choices) != len(rows):
+            raise ValueError(
+                f"allowed has {len(choices):,} entries: give one for each of {len(rows):,} tokens"
+            )
+        for row, choice in zip(rows, choices, strict=True):
+            if choice is not None:
+                several = isinstance(choice, Iterable) and not isinstance(choice, str)
+                row.fill(-np.inf)
+                row[[self.number(tag, "allowed") for tag in (choice if several else [choice])]] = 0
 
     def state(self) -> State:
         return {"tags": self.tags, "scheme": self.scheme, "enforced": self.enforced}
@@ -133,10 +137,12 @@ def number_tags(rows: list[Any], offsets: Offsets, scheme: Any, earlier: TagSet 
     if not len(broken):
         return tag_set, gold
     first = int(spans.starts[broken[0]])
-    warn(
+    SentenceWarning(
+        token_position(offsets, first),
+        f" ({flat[first]!r}). For another scheme, pass scheme=",
         f"repaired {len(broken):,} of {len(spans.starts):,} spans that are not valid {tag_set.scheme}, the "
-        f"first at {token_place(offsets)(first)} ({flat[first]!r}). For another scheme, pass scheme="
-    )
+        "first at ",
+    ).issue()
     for start, end, label in zip(*(column[broken].tolist() for column in spans), strict=True):
         flat[start:end] = roles.spelled(label, end - start, tag_set.scheme)
     return _numbered(flat, offsets, tag_set.scheme, earlier)
@@ -154,7 +160,17 @@ def _roles(tags: list[Any]) -> Roles | None:
 def _numbered(
     flat: list[Any], offsets: Offsets, scheme: str | None, earlier: TagSet | None
 ) -> tuple[TagSet, Ids]:
-    seen, gold = labels.number_items(flat, token_place(offsets))
+    blamed = 0
+
+    def blame(token: int) -> str:
+        nonlocal blamed
+        blamed = token
+        return "this token" if token else "the first token"
+
+    try:
+        seen, gold = labels.number_items(flat, blame)
+    except ValueError as error:
+        raise located(error, token_position(offsets, blamed)) from None
     tags = seen.tolist()
     if earlier is not None:
         tags = sorted_tags(seen, earlier.tags)

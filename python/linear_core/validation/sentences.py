@@ -1,12 +1,13 @@
 """The border for sentences and their tags: lists of lists of matching lengths."""
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
 
 from linear_core._core import feature_dicts
 from linear_core.runtime.arrays import Offsets
+from linear_core.validation.places import Position, SentenceError, located
 
 _READY = {list, tuple}
 
@@ -32,7 +33,12 @@ def as_sentences(value: Any, name: str = "sentences", items: str = "tokens") -> 
     rows = list(as_list(value, name, f"lists of {items}"))
     if set(map(type, rows)) <= _READY:
         return rows
-    return [as_list(row, f"sentence {number} of {name}", items) for number, row in enumerate(rows)]
+    for number, row in enumerate(rows):
+        try:
+            rows[number] = as_list(row, f"each item of {name}", items)
+        except TypeError as error:
+            raise located(error, Position(number)) from None
+    return rows
 
 
 def offsets_of(sentences: list[Any]) -> Offsets:
@@ -52,18 +58,15 @@ def matching_offsets(first: list[Any], second: list[Any], first_items: str, seco
     offsets, others = offsets_of(first), offsets_of(second)
     if (offsets != others).any():
         number = int((offsets != others).argmax()) - 1
-        raise ValueError(
-            f"sentence {number} has {len(first[number]):,} {first_items} and {len(second[number]):,} "
-            f"{second_items}: give as many of each"
+        raise SentenceError(
+            Position(number),
+            f" has {len(first[number]):,} {first_items} and {len(second[number]):,} {second_items}: "
+            "give as many of each",
         )
     return offsets
 
 
-def token_place(offsets: Offsets) -> Callable[[int], str]:
-    """A function that says where a token, counted over all sentences, is."""
-
-    def place(token: int) -> str:
-        number = int(np.searchsorted(offsets, token, "right")) - 1
-        return f"sentence {number}, token {token - offsets[number]}"
-
-    return place
+def token_position(offsets: Offsets, token: int) -> Position:
+    """Where a token, counted over all sentences, is."""
+    number = int(np.searchsorted(offsets, token, "right")) - 1
+    return Position(number, token - int(offsets[number]))

@@ -37,10 +37,15 @@ cdef object INT32 = np.dtype(np.int32), FLOAT32 = np.dtype(np.float32)
 
 
 class LatticeError(ValueError):
-    """A sequence cannot be decoded. The arguments are its number and the reason."""
+    """A sequence cannot be decoded. It has `no_path`, or else a score that is not a number."""
+
+    def __init__(self, sequence, no_path):
+        super().__init__(sequence, no_path)
+        self.sequence, self.no_path = sequence, no_path
+        self.reason = "every path is forbidden" if no_path else "a score is NaN, +inf or beyond float32"
 
     def __str__(self):
-        return f"{self.args[1]}: check emissions and transitions"
+        return f"{self.reason}: check emissions and transitions"
 
 
 @cython.final
@@ -142,8 +147,7 @@ cdef class Sequences:
         release(&self.tables)
 
     cdef int refuse(self, Py_ssize_t number, bint impossible) except -1 with gil:
-        reason = "every path is forbidden" if impossible else "a score is NaN, +inf or beyond float32"
-        raise LatticeError(self.first_number + number, reason)
+        raise LatticeError(self.first_number + number, impossible)
 
     cdef int find_emissions(self, Py_ssize_t first) except -1 nogil:
         """False if a score is NaN or +inf."""

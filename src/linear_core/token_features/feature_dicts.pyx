@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from linear_core.validation.places import Position, located
+
 cimport cython
 from cpython.dict cimport PyDict_Next
 from cpython.object cimport PyObject
@@ -182,10 +184,6 @@ cdef class Collector:
         return row_starts, ids[:kept], None if self.all_ones else amounts[:kept]
 
 
-cdef placed(error, str place):
-    return (TypeError if isinstance(error, TypeError) else ValueError)(f"{place}: {error}")
-
-
 def encode(names, list sentences not None, Py_ssize_t first_number, bint grow, bint bare_words):
     """Sentence offsets, and (starts, features, values) with ids from the `tables.Strings` `names`.
 
@@ -205,7 +203,7 @@ def encode(names, list sentences not None, Py_ssize_t first_number, bint grow, b
             try:
                 collector.add_group([token] if bare_words and isinstance(token, str) else token, 0, 0)
             except (TypeError, ValueError, OverflowError) as error:
-                raise placed(error, f"sentence {first_number + number}, token {position}") from None
+                raise located(error, Position(first_number + number, position)) from None
             row += 1
             starts[row] = collector.count
         offsets[number + 1] = row
@@ -223,7 +221,7 @@ def encode_rows(names, list items not None, Py_ssize_t first_number, bint grow):
         try:
             collector.add_group(item, 0, 0)
         except (TypeError, ValueError, OverflowError) as error:
-            raise placed(error, f"item {first_number + row}") from None
+            raise located(error, Position(first_number + row, unit="item")) from None
         starts[row + 1] = collector.count
     return collector.rows(result)
 

@@ -7,6 +7,8 @@ of features that read nothing else.
 
 import numpy as np
 
+from linear_core.validation.places import Position, SentenceError
+
 cimport cython
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -331,9 +333,10 @@ cdef class Run:
             t += 1
         while self.offsets[number + 1] <= t:
             number += 1
-        raise ValueError(
-            f"sentence {self.first_number + number}, token {t - self.offsets[number]}: column "
-            f"{self.sources[source].column} is {word!r:.60}, and a template reads it: give a finite number"
+        raise SentenceError(
+            Position(self.first_number + number, t - self.offsets[number]),
+            f": column {self.sources[source].column} is {word!r:.60}, and a template reads it: "
+            "give a finite number",
         )
 
     cdef inline const int32_t* at(self, const Atom* atom, Py_ssize_t t) noexcept nogil:

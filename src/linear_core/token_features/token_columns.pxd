@@ -81,7 +81,8 @@ cdef inline Py_ssize_t add_sentence(
                 add_column(lists + i, token, n_columns, columns[i])
             position += 1
     except (TypeError, ValueError) as error:
-        raise type(error)(f"sentence {number}, token {position}: {error}") from None
+        from linear_core.validation.places import Position, located
+        raise located(error, Position(number, position)) from None
     return position
 
 
