@@ -4,7 +4,9 @@ Slices are sized by work, never by the clock, so results repeat; between them Ct
 their turn. No thread outlives its call, so forking is safe.
 """
 
+import functools
 import itertools
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,6 +17,7 @@ from numpy.typing import NDArray
 
 from linear_core.base.options import whole_number
 from linear_core.limits import MAX_JOBS
+from linear_core.runtime import cgroups
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -34,14 +37,20 @@ def unwatched(done: int) -> None:
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """`-1` is every processor that this process may use, `-2` all but one; `None` is 1."""
+    """`-1` is every processor that the affinity mask and CPU quota allow, `-2` all but one; `None` is 1."""
     count = 1 if n_jobs is None else whole_number("n_jobs", n_jobs, -MAX_JOBS, MAX_JOBS)
     if count == 0:
         raise ValueError("n_jobs must not be 0: use 1 for one thread, or -1 for all processors")
     if count > 0:
         return count
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(usable + 1 + count, 1)
+    return max(math.ceil(min(usable, _cpu_quota())) + 1 + count, 1)
+
+
+@functools.cache
+def _cpu_quota() -> float:
+    """Read once, since reading it takes longer than predicting a small batch."""
+    return cgroups.cpu_limit()
 
 
 def cut(offsets: NDArray[np.integer[Any]], budget: float) -> list[tuple[int, int]]:
