@@ -8,10 +8,15 @@ from collections.abc import Iterator
 
 FilePath = str | os.PathLike[str]
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 @contextlib.contextmanager
 def replacing(path: FilePath) -> Iterator[str]:
-    """Yield a temporary path to write. When the block ends well it becomes `path`; else it is removed."""
+    """Yield a temporary path to write. If the block succeeds it becomes `path`, and otherwise it is removed.
+
+    A file that is replaced keeps its mode and, as far as this user may set them, its owner and group.
+    """
     target = os.path.realpath(path)
     if os.path.isdir(target):
         raise IsADirectoryError(errno.EISDIR, "this is a folder; give a file name", os.fspath(path))
@@ -21,20 +26,32 @@ def replacing(path: FilePath) -> Iterator[str]:
     if not os.path.isdir(folder):
         raise FileNotFoundError(errno.ENOENT, "its folder does not exist; create it first", os.fspath(path))
     temporary = os.path.join(folder, f".linear-core-{os.urandom(8).hex()}.tmp")
-    old_mode = stat.S_IMODE(os.stat(target).st_mode) if os.path.exists(target) else None
+    old = os.stat(target) if os.path.exists(target) else None
     try:
-        # A private file stays private, also while its successor is being written.
-        os.close(os.open(temporary, os.O_CREAT | os.O_EXCL, 0o666 if old_mode is None else 0o600))
-        mode = stat.S_IMODE(os.stat(temporary).st_mode) if old_mode is None else old_mode
+        # The old file may be private, so the new one is private until it gets the old one's mode.
+        os.close(os.open(temporary, os.O_CREAT | os.O_EXCL, 0o666 if old is None else 0o600))
+        new_mode = stat.S_IMODE(os.stat(temporary).st_mode)  # now, since a writer may make the file anew
         yield temporary
         with open(temporary, "r+b") as file:
             os.fsync(file.fileno())
-        os.chmod(temporary, mode)
+        os.chmod(temporary, new_mode if old is None else _inherit(temporary, old))
         os.replace(temporary, target)
     except OSError as error:
-        if error.filename == temporary:
+        # A failed write names no file.
+        if error.filename == temporary or (error.filename is None and error.errno in _NO_ROOM):
             error.filename = os.fspath(path)
         raise
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(temporary)
+
+
+def _inherit(path: str, old: os.stat_result) -> int:
+    """Give `path` the old file's owner and group where that is allowed, and return the mode that it needs."""
+    if hasattr(os, "lchown"):
+        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+            with contextlib.suppress(OSError):
+                os.lchown(path, owner, group)
+    mode = stat.S_IMODE(old.st_mode)
+    # Another group must not gain the old group's rights, so it gets those of everyone else.
+    return mode if os.stat(path).st_gid == old.st_gid else mode & ~0o070 | (mode & 0o007) << 3
