@@ -8,7 +8,7 @@ import pytest
 
 import linear_core as lc
 from linear_core.estimator.base import Estimator
-from linear_core.persistence.model_file import FORMAT_VERSION
+from linear_core.persistence import model_file
 from tests.hardening.kinds import KINDS, answers, assert_same
 
 FOLDER = Path(__file__).parent
@@ -28,10 +28,10 @@ def test_no_released_file_is_lost():
 
 def test_every_kind_and_every_public_class_has_a_file():
     newest = max(int(folder.name.removeprefix("format-")) for folder in FOLDER.glob("format-*"))
-    assert FORMAT_VERSION - newest in (0, 1)  # a format gets its files when it is released
+    assert model_file.FORMAT_VERSION - newest in (0, 1)  # a format gets its files when it is released
     paths = list(FOLDER.glob(f"format-{newest}/*.lcm"))
     assert {path.stem for path in paths} == set(KINDS)
-    content = b"".join(path.read_bytes() for path in paths)
+    content = json.dumps([model_file.read(path, False)[0] for path in paths])
     for name in lc.__all__:
         if isinstance(public := getattr(lc, name), type) and issubclass(public, Estimator):
-            assert f'\\"{name}\\"'.encode() in content, name
+            assert f'"{name}"' in content, name

@@ -7,6 +7,7 @@ import itertools
 import json
 import operator
 import os
+import stat
 import zlib
 from collections.abc import Iterable
 from io import BufferedReader
@@ -24,10 +25,14 @@ Tensors = dict[str, NDArray[Any]]
 _Bytes = NDArray[np.uint8]
 
 _METADATA_KEY = "linear-core"
+_MAX_HEADER = 100_000_000  # bytes: safetensors' limit
+# Word lists and labels can outgrow the header, so the description is a tensor of UTF-8 JSON.
+_DESCRIPTION = "description"
+_PARSED_SIZE = 10  # about the bytes of Python objects for each byte of a word list in JSON
 # safetensors orders tensors by falling item size, then by name, so this one is the file's last 4 bytes.
 _CHECKSUM = "~crc32"
 _CHECKSUM_SIZE = 4
-_BLOCK = 1 << 24  # bytes between two looks at Ctrl-C
+_BLOCK = 1 << 24  # bytes between two checks for Ctrl-C
 _DTYPES = {
     **{f"F{8 * size}": f"<f{size}" for size in (2, 4, 8)},
     **{f"I{8 * size}": f"<i{size}" for size in (1, 2, 4, 8)},
@@ -39,11 +44,14 @@ def write(path: FilePath, description: object, tensors: Tensors) -> None:
     from safetensors import SafetensorError
     from safetensors.numpy import save_file
 
-    metadata = json.dumps({"format": FORMAT_VERSION, "model": description}, separators=(",", ":"))
-    content = {**tensors, _CHECKSUM: np.zeros(_CHECKSUM_SIZE, np.uint8)}
+    text = json.dumps(description, ensure_ascii=False, separators=(",", ":"))
+    content = tensors | {
+        _DESCRIPTION: np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8),
+        _CHECKSUM: np.zeros(_CHECKSUM_SIZE, np.uint8),
+    }
     with replacing(path) as temporary:
         try:
-            save_file(content, temporary, {_METADATA_KEY: metadata})
+            save_file(content, temporary, {_METADATA_KEY: json.dumps({"format": FORMAT_VERSION})})
         except SafetensorError as error:
             raise OSError(f"could not write {os.fspath(path)}: {error}") from error
         with open(temporary, "r+b") as file:
@@ -52,35 +60,40 @@ def write(path: FilePath, description: object, tensors: Tensors) -> None:
 
 
 def read(path: FilePath, mapped: bool) -> tuple[object, Tensors]:
-    """The description and the tensors. When `mapped`, they are read-only views of the file itself."""
+    """The description and the tensors. When `mapped`, a regular file's tensors are read-only views of it."""
     name = os.fspath(path)
     with open(name, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
+        status = os.fstat(file.fileno())
+        size = status.st_size if stat.S_ISREG(status.st_mode) else None  # a pipe has none
         head = file.read(9)
         header_size = int.from_bytes(head[:8], "little")
-        if not 0 < header_size <= size - 8 - _CHECKSUM_SIZE or head[8:] != b"{":
+        if not 0 < header_size <= min(size or _MAX_HEADER, _MAX_HEADER) or head[8:] != b"{":
             raise ValueError(f"{name} is not a linear-core model, or is cut short: save or copy it again")
-        memory.require(
-            header_size if mapped else size, f"loading {name}", "pass mmap=True, or compress the model"
-        )
         head += file.read(header_size - 1)
         entries, metadata = _parsed(name, head[8:])
         try:
-            sizes = _sizes(entries, size - len(head))
-        except (ValueError, LookupError, TypeError) as error:
+            sizes = _sizes(entries)
+            if size not in (None, len(head) + sum(sizes.values())):
+                raise ValueError("its size is not what its header says")
+            parts = _map(file, len(head), sizes) if mapped and size else _read_aligned(name, file, sizes)
+        except (ValueError, LookupError, TypeError, OverflowError) as error:
             raise ValueError(f"{name} is damaged or cut short ({error}): save or copy it again") from error
-        parts = _map(file, len(head), sizes) if mapped else _read_aligned(file, sizes)
 
     blocks = (part[at : at + _BLOCK].data for part in parts[:-1] for at in range(0, len(part), _BLOCK))
     if _checksum([head, *blocks]) != parts[-1].tobytes():
         raise ValueError(f"{name} is damaged or cut short (its checksum is wrong): save or copy it again")
     try:
-        # The library's own reader would copy each tensor, and read the file again after it was checked.
-        return metadata["model"], {
+        # safetensors' own reader would copy each tensor, and read the file again after it was checked.
+        tensors = {
             key: part.view(_DTYPES[entries[key]["dtype"]]).reshape(entries[key]["shape"])
             for key, part in zip(sizes, parts, strict=True)
         }
-    except (ValueError, LookupError, TypeError, OverflowError) as error:
+        if metadata["format"] == 1:
+            return metadata["model"], tensors
+        text = tensors.pop(_DESCRIPTION)
+        memory.require(_PARSED_SIZE * text.nbytes, f"loading {name}", "give the model shorter word lists")
+        return json.loads(text.tobytes()), tensors
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"{name} is not a valid model: {error}") from error
 
 
@@ -109,15 +122,15 @@ def _parsed(name: str, header: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
     return entries, metadata
 
 
-def _sizes(entries: dict[str, Any], total: int) -> dict[str, int]:
-    """Each tensor's bytes, in the file's order. They must fill it, with the checksum last."""
+def _sizes(entries: dict[str, Any]) -> dict[str, int]:
+    """Each tensor's bytes, in the file's order. They must leave no gap, with the checksum last."""
     sizes, end = {}, 0
     for key, entry in sorted(entries.items(), key=lambda item: tuple(item[1]["data_offsets"])):
         start, stop = map(operator.index, entry["data_offsets"])
-        if not end == start <= stop <= total:
+        if not end == start <= stop:
             raise ValueError(f"tensor {key!r} is out of place")
         sizes[key], end = stop - start, stop
-    if end != total or [*sizes.values()][-1] != _CHECKSUM_SIZE:
+    if [*sizes.values()][-1] != _CHECKSUM_SIZE:
         raise ValueError("it does not end with a checksum")
     return sizes
 
@@ -127,12 +140,16 @@ def _map(file: BufferedReader, start: int, sizes: dict[str, int]) -> list[_Bytes
     return np.split(data, list(itertools.accumulate(sizes.values()))[:-1])
 
 
-def _read_aligned(file: BufferedReader, sizes: dict[str, int]) -> list[_Bytes]:
-    """Each starts on a cache line. One block for all gets huge pages, and so far fewer page faults."""
+def _read_aligned(name: str, file: BufferedReader, sizes: dict[str, int]) -> list[_Bytes]:
+    """Each tensor starts on a cache line. They share one allocation, which makes fewer page faults."""
+    memory.require(sum(sizes.values()), f"loading {name}", "pass mmap=True, or compress the model")
     starts = [0, *itertools.accumulate(size + -size % CACHE_LINE for size in sizes.values())]
     block = aligned_zeros((starts.pop(),), np.uint8)
     parts = [block[start : start + size] for start, size in zip(starts, sizes.values(), strict=True)]
     for part in parts:
         for start in range(0, len(part), _BLOCK):
-            file.readinto(part[start : start + _BLOCK].data)
+            if file.readinto(part[start : start + _BLOCK].data) < min(len(part) - start, _BLOCK):
+                raise ValueError("it ends too soon")
+    if file.read(1):
+        raise ValueError("it goes on after its checksum")
     return parts

@@ -13,9 +13,10 @@ import numpy as np
 
 from linear_core.base.options import is_generator, seed_of
 from linear_core.persistence.model_file import Tensors
+from linear_core.runtime import memory
 from linear_core.runtime.arrays import aligned_zeros
 
-_WORTH_CODING = 256  # items
+_WORTH_CODING = 256  # the fewest items for which codes save space
 _NESTED = (list, dict)
 _COLLECTIONS: dict[str, Callable[[list[Any]], object]] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
@@ -121,7 +122,7 @@ class Unpacker:
             values, codes = (self._tensors.pop(part["tensor"]) for part in content)
             return values.take(codes, out=aligned_zeros(codes.shape, np.float32))
         if kind == "items":
-            return np.array(self.unpack(content[1]), {"b": bool, "U": str}.get(content[0], object))
+            return _array_of(content[0], self.unpack(content[1]))
         if kind == "function":
             return self._functions[content]
         if kind == "estimator":
@@ -130,6 +131,15 @@ class Unpacker:
             estimator.__setstate__(self.unpack(content[1]))
             return estimator
         raise ValueError(f"unknown kind of value {kind!r}")
+
+
+def _array_of(kind: str, items: Any) -> Any:
+    array = np.array(items, object)
+    if kind == "U":
+        # NumPy pads every string to the longest, which can take far more memory than the file.
+        size = 4 * array.size * max(map(len, array.flat), default=0)
+        memory.require(size, "an array of strings in the model", "save it again, with a list in its place")
+    return array.astype({"b": bool, "U": str}.get(kind, object))
 
 
 def function_names(packed: Any) -> set[str]:
