@@ -1,13 +1,14 @@
 """Work in slices, on Python threads over kernels that release the GIL.
 
-Slices are sized by work, never by the clock, so results repeat; between them Ctrl-C and progress bars get
-their turn. No thread outlives its call, so forking is safe.
+Slices are sized by work and never by the clock, so results repeat. Between slices, Ctrl-C is handled and
+progress bars move. No thread outlives its call, so forking is safe.
 """
 
 import functools
 import itertools
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,18 +23,28 @@ from linear_core.runtime import cgroups
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-SPELL = 0.05  # seconds that a thread waits before it looks for Ctrl-C
+POLL_SECONDS = 0.05  # the longest that a waiting thread goes without checking for Ctrl-C
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+# A job calls this after each slice, with the work done. It is a `checkpoint`, and may move a progress bar.
 Advance = Callable[[int], object]
 
+_worker = threading.local()
 
-class Abandoned(Exception):
-    """Ends a job because another has failed, and reports why."""
+
+class _Cancelled(Exception):
+    """Ends a job whose result nobody will take."""
+
+
+def checkpoint() -> None:
+    """End the job that this thread runs for `map_in_order`, if it has been cancelled."""
+    if (cancelled := getattr(_worker, "cancelled", None)) and cancelled.is_set():
+        raise _Cancelled
 
 
 def unwatched(done: int) -> None:
     """The `advance` of a job without a progress bar."""
+    checkpoint()
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -65,24 +76,19 @@ def cut(offsets: NDArray[np.integer[Any]], budget: float) -> list[tuple[int, int
 
 
 def even_parts(count: int, parts: int) -> list[slice]:
-    """At most so many runs of `count` items, none empty."""
+    """`count` items in at most `parts` runs of nearly equal length, none empty."""
     edges = sorted({-(-count * number // parts) for number in range(parts + 1)})
     return list(itertools.starmap(slice, itertools.pairwise(edges)))
-
-
-def _result_of(future: "Future[_Result]") -> _Result:
-    """Wait in short spells: a Ctrl-C that the system hands to another thread does not end a wait."""
-    from concurrent.futures import wait
-
-    while not future.done():
-        wait([future], SPELL)
-    return future.result()
 
 
 def map_in_order(
     work: Callable[[_Item], _Result], items: Iterable[_Item], n_jobs: int | None = 1
 ) -> Iterator[_Result]:
-    """`map(work, items)` on threads, reading only a little ahead. A single item starts no thread."""
+    """`map(work, items)` on threads. Results and errors come in the order of the items.
+
+    A sequence is queued whole, and any other iterable is read only a little ahead. Once the caller stops
+    taking results, as after an error or Ctrl-C, each running job ends at its next `checkpoint`.
+    """
     threads = thread_count(n_jobs)
     remaining = iter(items)
     first = list(itertools.islice(remaining, 2)) if threads > 1 else []
@@ -92,17 +98,29 @@ def map_in_order(
 
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(threads)
-    running: deque[Future[_Result]] = deque()
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "cancelled", cancelled))
+    queued: deque[Future[_Result]] = deque()
     try:
         for item in itertools.chain(first, remaining):
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * threads:
-                yield _result_of(running.popleft())
-        while running:
-            yield _result_of(running.popleft())
+            queued.append(pool.submit(work, item))
+            if len(queued) > 2 * threads and not isinstance(items, Sequence):
+                yield _result_of(queued.popleft())
+        while queued:
+            yield _result_of(queued.popleft())
     finally:
+        cancelled.set()
         pool.shutdown(cancel_futures=True)
+
+
+def _result_of(future: "Future[_Result]") -> _Result:
+    """Wait with a timeout, because a Ctrl-C that the system gives to another thread does not end a wait."""
+    from concurrent.futures import wait
+
+    while not future.done():
+        checkpoint()
+        wait([future], POLL_SECONDS)
+    return future.result()
 
 
 def run_all(
@@ -111,47 +129,9 @@ def run_all(
     threads: int,
     advance: Advance = unwatched,
 ) -> list[_Result]:
-    """`job` on each item, on this thread and others. A job calls its `advance` after each slice.
-
-    That is where Ctrl-C, or an error in any job, stops all of them.
-    """
-    if min(threads, len(items)) <= 1:
-        return [job(item, advance) for item in items]
-
-    from concurrent.futures import ThreadPoolExecutor
-
-    results: list[Any] = [None] * len(items)
-    waiting, stopped = enumerate(items), False
-
-    def checkpoint(done: int) -> None:
-        if stopped:
-            raise Abandoned
-        advance(done)
-
-    def work() -> None:
-        nonlocal stopped
-        try:
-            for number, item in waiting:
-                results[number] = job(item, checkpoint)
-        except Abandoned:
-            stopped = True
-        except BaseException:
-            stopped = True
-            raise
-
-    with ThreadPoolExecutor(threads - 1) as pool:
-        try:
-            others = [pool.submit(work) for _ in range(min(threads, len(items)) - 1)]
-            work()
-            for other in others:
-                _result_of(other)
-            if stopped:  # and not by an error here, so the caller's own job was abandoned
-                raise Abandoned
-        finally:
-            stopped = True
-    return results
+    return list(map_in_order(lambda item: job(item, advance), items, threads))
 
 
 def side_by_side(tasks: Sequence[Iterator[int]], advance: Advance = unwatched) -> None:
     """Run each task to its end on a thread of its own. A task yields the work done after each slice."""
-    run_all(lambda task, advance: deque(map(advance, task), 0), tasks, len(tasks), advance)
+    list(map_in_order(lambda task: deque(map(advance, task), 0), tasks, max(len(tasks), 1)))
