@@ -1,11 +1,13 @@
 from linear_core.runtime.arrays import Floats, Ids
-from linear_core.validation.matrices import Rows
+from linear_core.validation.matrices import MatrixArrays
 
-def accumulate_vector(
-    rows: Rows, classes: Ids, start: int, stop: int, loss: int, weights: Floats, gradient: Floats
+def add_vector_gradient(
+    arrays: MatrixArrays, classes: Ids, start: int, stop: int, loss: int, weights: Floats, gradient: Floats
 ) -> float | None: ...
-def find_slopes(
-    rows: Rows, classes: Ids, start: int, stop: int, loss: int, weights: Floats, slopes: Floats
+def find_residuals(
+    arrays: MatrixArrays, classes: Ids, start: int, stop: int, loss: int, weights: Floats, residuals: Floats
 ) -> float | None: ...
-def add_slopes(rows: Rows, start: int, stop: int, slopes: Floats, width: int, gradient: Floats) -> None: ...
+def add_table_gradient(
+    arrays: MatrixArrays, start: int, stop: int, residuals: Floats, width: int, gradient: Floats
+) -> None: ...
 def is_finite(values: Floats) -> bool: ...

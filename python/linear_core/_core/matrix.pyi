@@ -1,17 +1,21 @@
 from linear_core.runtime.arrays import Floats, Ids, Offsets
 from linear_core.validation.labels import Doubles
-from linear_core.validation.matrices import CheckedRows, Rows
+from linear_core.validation.matrices import MatrixArrays, Rows
 
-def first_bad_pointer(starts: Offsets, size: int) -> int: ...
+def first_bad_pointer(indptr: Offsets, nnz: int) -> int: ...
 def inspect(
-    rows: Rows, start: int, stop: int, squared_norms: Floats, distinct: bool
+    arrays: MatrixArrays, start: int, stop: int, squared_norms: Floats, distinct: bool
 ) -> tuple[int, bool, bool]: ...
-def compress(
-    dense: Floats, start: int, stop: int, values: Floats, features: Ids, starts: Offsets
+def dense_to_csr(
+    dense: Floats, start: int, stop: int, data: Floats, indices: Ids, indptr: Offsets
 ) -> None: ...
 def score(
     rows: Rows, chosen: Ids | None, start: int, stop: int, weights: Floats, bias: Floats, scores: Floats
 ) -> bool: ...
 def add_column_squares(
-    rows: CheckedRows, weights: Doubles, start: int, stop: int, squares: Doubles
+    arrays: MatrixArrays, weights: Doubles, start: int, stop: int, squares: Doubles
+) -> None: ...
+def count_columns(arrays: MatrixArrays, start: int, stop: int, counts: Offsets) -> None: ...
+def fill_columns(
+    arrays: MatrixArrays, start: int, stop: int, ends: Offsets, indices: Ids, data: Floats
 ) -> None: ...

@@ -74,15 +74,15 @@ def sgd_epoch(
     if rows.indptr is not None and 0 < _FEW_ENTRIES * len(rows.data) < w.size:
         used, features = np.unique(rows.indices, return_inverse=True)
         rows = dataclasses.replace(rows, indices=features.astype(np.int32), n_columns=len(used))
-    form = Weights.of(table[used], np.zeros(table.shape[1]))
-    stepper = sgd.Stepper(Problem(rows, targets, kinds[table.shape[1] > 1], False), form, l2)
+    copy = Weights.of(table[used], np.zeros(table.shape[1]))
+    stepper = sgd.Stepper(Problem(rows, targets, kinds[table.shape[1] > 1], False), copy, l2)
     total = run_rows(stepper, order, rate, rate)
     stepper.settle()
-    if not (np.isfinite(total) and _is_finite(form.coef)):
+    if not (np.isfinite(total) and _is_finite(copy.coef)):
         raise ValueError("the weights overflowed float32: lower learning_rate, or scale X down")
     if l2 and rows.n_columns < len(w):
         w *= np.float32((1 - rate * l2) ** len(order))
-    w[used] = form.coef[:, : form.n_outputs].reshape(-1, *w.shape[1:])
+    w[used] = copy.coef[:, : copy.n_outputs].reshape(-1, *w.shape[1:])
     return total
 
 
@@ -95,13 +95,16 @@ def _gradient(X: Any, y: Any, w: Any, loss: str) -> tuple[float, Floats]:
     memory.require(w.nbytes + 4 * shape[0] * shape[1], "the gradient", "use fewer rows, features or classes")
     if n_outputs == 1:
         gradient = np.zeros(w.size, np.float32)
-        parts = (loops.accumulate_vector(rows, classes, *run, kind, w.ravel(), gradient) for run in runs)
+        parts = (
+            loops.add_vector_gradient(rows.arrays, classes, *run, kind, w.ravel(), gradient) for run in runs
+        )
         return _total(parts, rows, table), gradient.reshape(w.shape)
-    slopes = np.empty(shape, np.float32)
-    total = _total((loops.find_slopes(rows, classes, *run, kind, table, slopes) for run in runs), rows, table)
+    residuals = np.empty(shape, np.float32)
+    parts = (loops.find_residuals(rows.arrays, classes, *run, kind, table, residuals) for run in runs)
+    total = _total(parts, rows, table)
     gradient = aligned_zeros((w.size + LANES,), np.float32)
     for run in runs:
-        loops.add_slopes(rows, *run, slopes, n_outputs, gradient)
+        loops.add_table_gradient(rows.arrays, *run, residuals, n_outputs, gradient)
     return total, gradient[: w.size].reshape(w.shape)
 
 
@@ -147,10 +150,10 @@ def _numbers(name: str, values: Any, limit: int) -> Ids:
         raise ValueError(f"{name} must be a list of whole numbers from 0 to {limit - 1}")
     if array.dtype.kind in "iu" and not np.count_nonzero(array.astype(np.uint64) >= limit):
         return plain(array, np.int32)
-    sound = (array >= 0) & (array < limit)
+    valid = (array >= 0) & (array < limit)
     if array.dtype.kind == "f":
-        sound &= array == np.floor(array)
-    if not sound.all():
-        i = sound.argmin()
+        valid &= array == np.floor(array)
+    if not valid.all():
+        i = valid.argmin()
         raise ValueError(f"{name}[{i}] is {array[i]}: give whole numbers from 0 to {limit - 1}")
     return array.astype(np.int32)

@@ -1,7 +1,7 @@
-"""Dual coordinate descent for the hinge, squared-hinge, logistic and softmax losses under an L2 penalty.
+"""Dual coordinate descent on ½‖W‖² + Σᵢ costᵢ · loss (Hsieh et al. 2008; Yu, Huang & Lin 2011).
 
-Hsieh et al. 2008; Yu, Huang & Lin 2011. Outputs are trained in panels, which threads share out. The result
-does not depend on how the panels are cut.
+The loss is the hinge, squared hinge, logistic or softmax. The outputs are cut into panels, each trained by
+one thread with weights of its own. The result does not depend on how they are cut.
 """
 
 import functools
@@ -20,7 +20,7 @@ from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import Doubles
 from linear_core.validation.matrices import SLICE_WORK
 
-_CACHED = 4 << 20  # bytes of weights that stay in the cache during a descent
+_CACHED = 4 << 20  # bytes of weights that stay in the cache while a panel is trained
 _LEAST_VECTORS = 4  # narrower panels cost more in reading the matrix again than they save
 
 
@@ -48,32 +48,33 @@ def solve_dual(
 ) -> tuple[Solution, list[Outcome]]:
     """Descend from zero, or from the `duals` of a related problem, which are not changed.
 
-    An uncertified solution is only for its duals and held-out scores: its form may be empty.
+    Without `stopping.certify`, only the duals and held-out scores are of use: the weights may be empty.
     """
     rows, n_outputs = problem.rows, problem.targets.n_outputs
     stride, threads = stride_for(n_outputs), thread_count(n_jobs)
     panels = _panels(problem, threads)
     widths = sorted(lanes.stop - lanes.start for lanes in panels)
-    spare = sum(widths[-threads:]) if len(panels) > 1 else 0
+    panel_room = sum(widths[-threads:]) if len(panels) > 1 else 0
     what = f"training {rows.n_columns:,} features and {n_outputs:,} outputs on {rows.n_rows:,} rows"
-    memory.require(4 * (rows.n_columns + 2 * rows.n_rows) * (stride + spare), what, FEWER_FEATURES)
-    joins = spare and stopping.certify
-    form = Weights.zeros(rows.n_columns if joins or not spare else 0, n_outputs)
+    memory.require(4 * (rows.n_columns + 2 * rows.n_rows) * (stride + panel_room), what, FEWER_FEATURES)
+    keeps_panels = panel_room and stopping.certify
+    weights = Weights.zeros(rows.n_columns if keeps_panels or not panel_room else 0, n_outputs)
     alphas = np.zeros((rows.n_rows, stride), np.float32) if duals is None else _feasible(problem, duals)
     scores = None if problem.targets.costs.all() else np.zeros((rows.n_rows, n_outputs), np.float32)
 
-    # The runs of a check are the same for any number of threads, and so is its sum.
+    # The gap is summed over the same runs with any number of threads, so it rounds alike.
     runs = rows.slices(stride)
     ended: list[slice] = []
+    options = stopping.tol, stopping.max_passes, stopping.patience, stopping.certify, stopping.seed
 
     def train(lanes: slice, advance: Advance) -> list[Outcome]:
-        panel = Weights.zeros(rows.n_columns, lanes.stop - lanes.start) if spare else form
+        panel = Weights.zeros(rows.n_columns, lanes.stop - lanes.start) if panel_room else weights
         own = np.ascontiguousarray(alphas[:, lanes])
-        descent = loops.Descent(problem, lanes.start, panel.coef, panel.bias, own, scores, stopping)
+        solver = loops.DualCD(problem.arrays, lanes.start, panel.coef, panel.bias, own, scores, *options)
 
-        def check(run: tuple[int, int], advance: Advance) -> Doubles:
+        def measure(run: tuple[int, int], advance: Advance) -> Doubles:
             advance(1)
-            return descent.check(*run)
+            return solver.measure(*run)
 
         def usable_threads() -> int:
             """This one, and those that have no panel left."""
@@ -81,26 +82,26 @@ def solve_dual(
 
         unfinished = True
         while unfinished:
-            while descent.advance(SLICE_WORK):
+            while solver.advance(SLICE_WORK):
                 advance(1)
-            parts = run_all(check, runs, usable_threads(), advance)
+            parts = run_all(measure, runs, usable_threads(), advance)
             with np.errstate(invalid="ignore"):  # an overflow is the caller's to report
-                unfinished = descent.conclude(functools.reduce(np.add, parts))
-        if joins:
-            form.copy_lanes(lanes, panel, usable_threads(), advance)
-        if spare:
+                unfinished = solver.end_round(functools.reduce(np.add, parts))
+        if keeps_panels:
+            weights.copy_lanes(lanes, panel, usable_threads(), advance)
+        if panel_room:
             alphas[:, lanes] = own
         ended.append(lanes)
-        return [Outcome(*outcome) for outcome in descent.outcomes()]
+        return [Outcome(*outcome) for outcome in solver.outcomes()]
 
     outcomes = list(itertools.chain(*run_all(train, panels, threads, advance)))
     objective = sum(outcome.objective for outcome in outcomes)
     converged = all(outcome.reached(stopping.tol) for outcome in outcomes)
-    return Solution(form, objective, converged, max(o.passes for o in outcomes), alphas, scores), outcomes
+    return Solution(weights, objective, converged, max(o.passes for o in outcomes), alphas, scores), outcomes
 
 
 def _panels(problem: Problem, threads: int) -> list[slice]:
-    """Runs of whole vectors, as many for each thread. A row can also nap in one while others visit it."""
+    """Runs of whole vectors of outputs, equally many for each thread. Shrinking skips more in narrow ones."""
     stride = stride_for(problem.targets.n_outputs)
     if stride <= LANES or problem.loss == Loss.SOFTMAX:
         return [slice(0, stride)]

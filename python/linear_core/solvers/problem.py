@@ -1,6 +1,7 @@
 """What a solver is given, and what it returns."""
 
 import enum
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,13 @@ class Problem:
             raise ValueError(f"C times a row's weight must be at most {MAX_COST:g}: lower C or the weights")
         if self.loss >= Loss.SOFTMAX and (np.diff(self.targets.starts) != 1).any():
             raise ValueError(f"the {self.loss.name.lower()} loss needs one class a row")
+
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        """The problem as compiled code takes it: see problem.pxd."""
+        rows, targets = self.rows, self.targets
+        by_row = rows.squared_norms, targets.starts, targets.positives, targets.costs
+        return rows.arrays, *by_row, targets.boosts, self.loss, self.fit_intercept
 
 
 @record

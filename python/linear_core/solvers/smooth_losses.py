@@ -6,25 +6,29 @@ from collections.abc import Callable
 import numpy as np
 
 from linear_core.base.records import record
-from linear_core.models.calibration import sigmoid
 from linear_core.solvers.problem import Loss
 from linear_core.validation.labels import Doubles, Targets
 
 
 @record
 class Expansion:
-    value: float
-    slopes: Doubles
-    curvatures: Doubles  # the diagonal of each row's Hessian
-    coupling: tuple[Doubles, Doubles] | None = None  # (costs, p) of softmax's cost · (diag p - p pᵀ)
+    """The total loss, and its first and second derivatives by each row's scores."""
 
-    def bend(self, change: Doubles) -> Doubles:
+    value: float
+    slopes: Doubles  # each row's gradient
+    diagonal: Doubles  # of each row's Hessian
+    softmax: tuple[Doubles, Doubles] | None = None  # (costs, p), where that Hessian is cost · (diag p - p pᵀ)
+
+    def hessian_times(self, change: Doubles) -> Doubles:
         """Each row's Hessian times its change of scores."""
-        if self.coupling is None:
-            return self.curvatures * change
-        costs, p = self.coupling
-        bent: Doubles = costs * p * (change - (p * change).sum(axis=1, keepdims=True))
-        return bent
+        if self.softmax is None:
+            return self.diagonal * change
+        costs, p = self.softmax
+        product: Doubles = costs * p * (change - (p * change).sum(axis=1, keepdims=True))
+        return product
+
+
+SmoothLoss = Callable[[Doubles], Expansion]
 
 
 @record
@@ -33,29 +37,29 @@ class SmoothedHinge:
 
     signs: Doubles
     costs: Doubles
-    centres: Doubles  # as shares of the cost
+    centres: Doubles  # like all duals here, divided by the cost
     sharpness: float = 1.0
 
     def __call__(self, scores: Doubles) -> Expansion:
-        slack, shares = 1 - self.signs * scores, self._shares(scores)
-        value = self.costs * (shares * slack - (shares - self.centres) ** 2 / (2 * self.sharpness))
-        curvatures = self.sharpness * self.costs * ((shares > 0) & (shares < 1))
-        return Expansion(float(value.sum()), -self.signs * self.costs * shares, curvatures)
+        slack, duals = 1 - self.signs * scores, self._duals(scores)
+        value = self.costs * (duals * slack - (duals - self.centres) ** 2 / (2 * self.sharpness))
+        diagonal = self.sharpness * self.costs * ((duals > 0) & (duals < 1))
+        return Expansion(float(value.sum()), -self.signs * self.costs * duals, diagonal)
 
     def exact(self, scores: Doubles) -> tuple[float, float]:
-        """The hinge loss itself, and its share of the duality gap."""
+        """The hinge loss itself, and its term of the duality gap."""
         slack = 1 - self.signs * scores
         loss = float(np.vdot(self.costs, np.maximum(slack, 0)))
-        return loss, loss - float(np.vdot(self.costs * self._shares(scores), slack))
+        return loss, loss - float(np.vdot(self.costs * self._duals(scores), slack))
 
     def recentred(self, scores: Doubles) -> "SmoothedHinge":
-        return SmoothedHinge(self.signs, self.costs, self._shares(scores), min(3 * self.sharpness, 1e6))
+        return SmoothedHinge(self.signs, self.costs, self._duals(scores), min(3 * self.sharpness, 1e6))
 
-    def _shares(self, scores: Doubles) -> Doubles:
+    def _duals(self, scores: Doubles) -> Doubles:
         return np.clip(self.centres + self.sharpness * (1 - self.signs * scores), 0, 1)
 
 
-def smooth_loss(loss: Loss, targets: Targets) -> Callable[[Doubles], Expansion]:
+def smooth_loss(loss: Loss, targets: Targets) -> SmoothLoss:
     truth, costs = targets.indicator(), targets.costs[:, None]
     if loss == Loss.SOFTMAX:
         return functools.partial(_softmax, truth.astype(np.float64), costs)
@@ -73,14 +77,15 @@ def _squared_hinge(signs: Doubles, costs: Doubles, scores: Doubles) -> Expansion
 
 
 def _logistic(signs: Doubles, costs: Doubles, scores: Doubles) -> Expansion:
-    wrong = sigmoid(-signs * scores)
-    value = float(np.vdot(costs, np.logaddexp(0, -signs * scores)))
-    return Expansion(value, -signs * costs * wrong, costs * wrong * (1 - wrong))
+    losses = np.logaddexp(0, -signs * scores)
+    wrong = -np.expm1(-losses)  # 1 - P(the true sign)
+    return Expansion(float(np.vdot(costs, losses)), -signs * costs * wrong, costs * wrong * (1 - wrong))
 
 
 def _softmax(truth: Doubles, costs: Doubles, scores: Doubles) -> Expansion:
-    behind = scores - scores.max(axis=1, keepdims=True)
-    logs = behind - np.log(np.exp(behind).sum(axis=1, keepdims=True))
+    from scipy.special import log_softmax
+
+    logs = log_softmax(scores, axis=1)
     p = np.exp(logs)
     return Expansion(
         -float(np.vdot(costs * truth, logs)), costs * (p - truth), costs * p * (1 - p), (costs, p)

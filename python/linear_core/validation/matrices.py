@@ -17,7 +17,9 @@ from linear_core.runtime.threads import cut, map_in_order
 SLICE_WORK = 4_000_000  # non-zeros times vectors: under 50 ms even when every row of weights misses the cache
 _ROW_OVERHEAD = 16
 _SPARSE_ENOUGH = 0.25
-_SHORT_SLICES = 128  # a stride, which makes slices that stay in the cache
+_SHORT_SLICES = 128  # the stride to ask `slices` for, to get runs that stay in the cache
+
+MatrixArrays = tuple[Offsets | None, Ids, Floats, int, int]
 
 
 @record
@@ -30,8 +32,13 @@ class Rows(Aligned):
     n_rows: int
     n_columns: int
 
+    @property
+    def arrays(self) -> MatrixArrays:
+        """The matrix as compiled code takes it."""
+        return self.indptr, self.indices, self.data, self.n_rows, self.n_columns
+
     def slices(self, stride: int = 1) -> list[tuple[int, int]]:
-        """Runs of rows that each take a moment against weights of this width."""
+        """Runs of rows that each take about SLICE_WORK against weights of this width."""
         budget = SLICE_WORK / (1 + stride // LANES)
         if len(self.data) + _ROW_OVERHEAD * self.n_rows <= budget:
             return [(0, self.n_rows)]
@@ -76,7 +83,7 @@ class CheckedRows(Rows):
         """Σᵢ weightᵢ · xᵢⱼ² for each column."""
         squares = np.zeros(self.n_columns)
         for start, stop in self.slices():
-            loops.add_column_squares(self, weights, start, stop, squares)
+            loops.add_column_squares(self.arrays, weights, start, stop, squares)
         return squares
 
     def with_values(self, values: Floats) -> "CheckedRows":
@@ -100,16 +107,16 @@ def as_rows(X: Any) -> Rows:
     if X.format != "csr":
         X = _to_csr(X)
     n_rows, n_columns = shape
-    starts, features, values = plain(X.indptr, np.int64), X.indices, X.data
-    if starts.shape != (n_rows + 1,) or features.ndim != 1 or features.shape != values.shape:
+    indptr, indices, data = plain(X.indptr, np.int64), X.indices, X.data
+    if indptr.shape != (n_rows + 1,) or indices.ndim != 1 or indices.shape != data.shape:
         raise ValueError("X's data, indices and indptr do not have the lengths of its shape: rebuild it")
-    if (wrong := loops.first_bad_pointer(starts, len(features))) >= 0:
+    if (wrong := loops.first_bad_pointer(indptr, len(indices))) >= 0:
         raise ValueError(f"X has a row pointer out of range at indptr[{wrong}]: rebuild the matrix")
-    if (size := starts.item(-1)) < len(features):
-        features, values = features[:size], values[:size]
-    if features.dtype != np.int32:
-        features = features.clip(-1, n_columns)  # so that no bad index wraps round to a good one
-    return Rows(as_float32(values, "X"), plain(features, np.int32), starts, n_rows, n_columns)
+    if (size := indptr.item(-1)) < len(indices):
+        indices, data = indices[:size], data[:size]
+    if indices.dtype != np.int32:
+        indices = indices.clip(-1, n_columns)  # so that no bad index wraps round to a good one
+    return Rows(as_float32(data, "X"), plain(indices, np.int32), indptr, n_rows, n_columns)
 
 
 def checked_rows(X: Any, n_jobs: int | None = 1) -> CheckedRows:
@@ -118,7 +125,7 @@ def checked_rows(X: Any, n_jobs: int | None = 1) -> CheckedRows:
         return X
     rows = as_rows(X)
     if rows.indptr is None:
-        rows = _compressed(rows)
+        rows = _as_csr_if_sparse(rows)
     checked, repeats = _inspect(rows, n_jobs=n_jobs)
     if not repeats:
         return checked
@@ -177,7 +184,7 @@ def _to_csr(X: Any) -> Any:
     return X.tocsr()
 
 
-def _compressed(rows: Rows) -> Rows:
+def _as_csr_if_sparse(rows: Rows) -> Rows:
     """A dense matrix of mostly zeros as CSR."""
     dense = rows.data.reshape(rows.n_rows, rows.n_columns)
     size = 0
@@ -185,27 +192,27 @@ def _compressed(rows: Rows) -> Rows:
         size += int(np.count_nonzero(dense[start:stop] != 0))
         if size >= _SPARSE_ENOUGH * dense.size:
             return rows
-    values, features = np.empty(size + 1, np.float32), np.empty(size + 1, np.int32)
-    starts = np.zeros(rows.n_rows + 1, np.int64)
+    data, indices = np.empty(size + 1, np.float32), np.empty(size + 1, np.int32)
+    indptr = np.zeros(rows.n_rows + 1, np.int64)
     for start, stop in rows.slices():
-        loops.compress(dense, start, stop, values, features, starts)
-    return Rows(values[:size], features[:size], starts, rows.n_rows, rows.n_columns)
+        loops.dense_to_csr(dense, start, stop, data, indices, indptr)
+    return Rows(data[:size], indices[:size], indptr, rows.n_rows, rows.n_columns)
 
 
 def _inspect(rows: Rows, distinct: bool = False, n_jobs: int | None = 1) -> tuple[CheckedRows, bool]:
     """The rows with their norms, and whether any names a column twice."""
     norms = np.zeros(rows.n_rows, np.float32)
     findings = list(
-        map_in_order(lambda run: loops.inspect(rows, *run, norms, distinct), rows.slices(), n_jobs)
+        map_in_order(lambda run: loops.inspect(rows.arrays, *run, norms, distinct), rows.slices(), n_jobs)
     )
     for row, _, _ in findings:
         if row >= 0:
             raise ValueError(
                 f"X has a column index outside 0 to {rows.n_columns - 1} in row {row}: rebuild the matrix"
             )
-    sound = norms <= MAX_ROW_LENGTH**2
-    if not sound.all():
-        row = int(sound.argmin())
+    valid = norms <= MAX_ROW_LENGTH**2
+    if not valid.all():
+        row = int(valid.argmin())
         values = rows.to_scipy(row, row + 1)
         if np.isfinite(values if rows.indptr is None else values.data).all():
             raise ValueError(f"row {row} of X is too large, with a length above {MAX_ROW_LENGTH:g}: scale it")

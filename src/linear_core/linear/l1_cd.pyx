@@ -1,9 +1,15 @@
-"""Coordinate descent on a quadratic model with an L1 penalty (Friedman, Hastie & Tibshirani 2010)."""
+"""The Newton direction under an L1 penalty, by coordinate descent (Friedman, Hastie & Tibshirani 2010).
 
+It minimises  gradient · d + ½ dᵀ(XᵀHX + 1 - l1)d + l1 · ‖weights + d‖₁  over the active set of weights.
+H has a block for each row i, the Hessian of its loss by its scores: diag(`diagonal[:, i]`), less u·uᵀ under
+softmax, where u is `rank_one[:, i]`.
+"""
+
+cimport cython
 from libc.math cimport copysign, fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from linear_core.linear.rows cimport ROW_OVERHEAD, Matrix, Row, matrix_of, row_at
+from linear_core.linear.rows cimport ROW_OVERHEAD
 from linear_core.support.shuffle cimport mix
 
 import numpy as np
@@ -12,144 +18,114 @@ import numpy as np
 cdef enum:
     MOST_PASSES = 200
 
-
-def count_columns(rows, Py_ssize_t start, Py_ssize_t stop, int64_t[::1] counts):
-    cdef Matrix matrix = matrix_of(rows)
-    cdef Py_ssize_t i, j
-    cdef Row row
-    with nogil:
-        for i in range(start, stop):
-            row = row_at(&matrix, i)
-            for j in range(row.count):
-                counts[row.features[j]] += 1
-
-
-def fill_columns(
-    rows, Py_ssize_t start, Py_ssize_t stop, int64_t[::1] ends, int32_t[::1] members, float[::1] values
-):
-    """Write each entry at its column's end, which then moves on."""
-    cdef Matrix matrix = matrix_of(rows)
-    cdef Py_ssize_t i, j
-    cdef int64_t place
-    cdef Row row
-    with nogil:
-        for i in range(start, stop):
-            row = row_at(&matrix, i)
-            for j in range(row.count):
-                place = ends[row.features[j]]
-                ends[row.features[j]] = place + 1
-                members[place], values[place] = <int32_t>i, row.values[j]
+cdef double LEAST_GAIN = 0.005  # a pass that gains less than this share of all gains so far is the last
 
 
 ctypedef struct Coordinate:
-    int64_t cell  # column · outputs + output
-    int64_t first
+    int64_t index  # in the flat weights: column · outputs + output
+    int64_t start  # of its column's entries
     int64_t stop
-    double curvature  # below 0 until it is known
+    double hessian  # its entry on the diagonal of XᵀHX, or -1 until that is computed
 
 
-cdef class Sweeper:
-    """Moves the `free` cells of `trial` from `weights` to near the least of
+@cython.final
+cdef class L1CD:
+    """`trial` starts as a copy of `weights`, and ends as weights + d. `columns` is a `CscMatrix`."""
 
-        gradient · d + ½ dᵀ(XᵀHX + 1 - l1)d + l1 · ‖weights + d‖₁,  where d = trial - weights.
-
-    Row i's H is diag(`bends[:, i]`), less u·uᵀ for its column u of `coupling`, if that is given.
-    """
-
-    cdef object owners
-    cdef const int32_t[::1] members
-    cdef const float[::1] values
+    cdef object owner
+    cdef const int32_t[::1] indices
+    cdef const float[::1] data
     cdef const double[::1] gradient, weights
-    cdef const double[:, ::1] bends, coupling
-    cdef double[::1] trial, shared
-    cdef double[:, ::1] bent  # bends · Xd
-    cdef Coordinate* waiting
-    cdef Py_ssize_t count, position
+    cdef const double[:, ::1] diagonal, rank_one
+    cdef double[::1] trial
+    cdef double[:, ::1] diagonal_xd  # diagonal ∘ Xd
+    cdef double[::1] u_xd  # u · Xd, for each row
+    cdef Coordinate* active
+    cdef Py_ssize_t n_active, position
     cdef readonly Py_ssize_t passes
-    cdef double l1, damping, accuracy, gain, total_gain
-    cdef uint64_t noise
+    cdef double l1, damping, gain, total_gain
+    cdef uint64_t n_draws
 
     def __init__(
-        self, columns, const Py_ssize_t[::1] free, gradient, weights, trial, bends, coupling, double l1,
-        double damping, double accuracy,
+        self, columns, const Py_ssize_t[::1] active, const double[::1] gradient, const double[::1] weights,
+        double[::1] trial, const double[:, ::1] diagonal, const double[:, ::1] rank_one, double l1,
+        double damping,
     ):
-        cdef const int64_t[::1] firsts = columns.firsts, stops = columns.stops
-        cdef int64_t[::1] storage = np.empty(4 * len(free) + 1, np.int64)
-        cdef Py_ssize_t i, column
-        self.owners, self.waiting, self.count = storage, <Coordinate*>&storage[0], len(free)
-        self.members, self.values = columns.members, columns.values
+        cdef const int64_t[::1] starts, stops
+        cdef int64_t[::1] storage = np.empty(4 * len(active) + 1, np.int64)
+        cdef Py_ssize_t i, column, n_outputs = diagonal.shape[0], n_rows = diagonal.shape[1]
+        starts, stops, self.indices, self.data = columns
+        self.owner, self.active, self.n_active = storage, <Coordinate*>&storage[0], len(active)
         self.gradient, self.weights, self.trial = gradient, weights, trial
-        self.bends, self.coupling = bends, coupling
-        self.bent, self.shared = np.zeros(bends.shape), np.zeros(bends.shape[1])
-        self.l1, self.damping, self.accuracy = l1, damping, accuracy
-        for i in range(self.count):
-            column = free[i] // self.bends.shape[0]
-            self.waiting[i] = Coordinate(free[i], firsts[column], stops[column], -1)
+        self.diagonal, self.rank_one, self.l1, self.damping = diagonal, rank_one, l1, damping
+        self.diagonal_xd, self.u_xd = np.zeros((n_outputs, n_rows)), np.zeros(n_rows)
+        for i in range(self.n_active):
+            column = active[i] // n_outputs
+            self.active[i] = Coordinate(active[i], starts[column], stops[column], -1)
 
     def advance(self, Py_ssize_t work):
         """Do about this much work, and return whether there is more."""
-        cdef Py_ssize_t other
+        cdef Py_ssize_t drawn
         cdef Coordinate* current
         with nogil:
-            while work > 0 and self.count:
+            while work > 0 and self.n_active:
                 # A new order for each pass: a fixed one is much slower on correlated columns.
-                self.noise += 1
-                other = self.position + mix(self.noise) % <uint64_t>(self.count - self.position)
-                current = self.waiting + self.position
-                current[0], self.waiting[other] = self.waiting[other], current[0]
-                work -= current.stop - current.first + ROW_OVERHEAD
-                if self.improve(current):
+                self.n_draws += 1
+                drawn = self.position + mix(self.n_draws) % <uint64_t>(self.n_active - self.position)
+                current = self.active + self.position
+                current[0], self.active[drawn] = self.active[drawn], current[0]
+                work -= current.stop - current.start + ROW_OVERHEAD
+                if self.step(current):
                     self.position += 1
                 else:
-                    self.count -= 1
-                    current[0] = self.waiting[self.count]
-                if self.position == self.count:
+                    self.n_active -= 1
+                    current[0] = self.active[self.n_active]
+                if self.position == self.n_active:
                     self.end_pass()
-        return self.count > 0
+        return self.n_active > 0
 
     cdef void end_pass(self) noexcept nogil:
         self.total_gain += self.gain
         self.passes += 1
-        if self.passes == MOST_PASSES or not self.gain > self.accuracy * self.total_gain:
-            self.count = 0
+        if self.passes == MOST_PASSES or not self.gain > LEAST_GAIN * self.total_gain:
+            self.n_active = 0
         self.position, self.gain = 0, 0
 
-    cdef bint improve(self, Coordinate* at) noexcept nogil:
-        """Return whether the cell is worth another visit."""
-        cdef Py_ssize_t k = at.cell % self.bends.shape[0]
-        cdef const int32_t* rows = &self.members[0] + at.first
-        cdef const float* x = &self.values[0] + at.first
-        cdef const double* bends = &self.bends[k, 0]
-        cdef const double* u = &self.coupling[k, 0] if self.coupling is not None else <const double*>NULL
-        cdef double* bent = &self.bent[k, 0]
-        cdef double* shared = &self.shared[0]
-        cdef Py_ssize_t j, size = at.stop - at.first
-        cdef double before = self.trial[at.cell], slope = self.gradient[at.cell], other = 0, total = 0
-        if at.curvature < 0:
+    cdef bint step(self, Coordinate* at) noexcept nogil:
+        """Minimise over one weight by soft thresholding. Return whether it stays in the active set."""
+        cdef Py_ssize_t j, k = at.index % self.diagonal.shape[0], size = at.stop - at.start
+        cdef const int32_t* rows = &self.indices[0] + at.start
+        cdef const float* x = &self.data[0] + at.start
+        cdef const double* diagonal = &self.diagonal[k, 0]
+        cdef const double* u = &self.rank_one[k, 0] if self.rank_one is not None else <const double*>NULL
+        cdef double* diagonal_xd = &self.diagonal_xd[k, 0]
+        cdef double* u_xd = &self.u_xd[0]
+        cdef double old = self.trial[at.index], gradient = self.gradient[at.index], odd = 0, total = 0
+        if at.hessian < 0:
             for j in range(size):
-                total += (bends[rows[j]] - (u[rows[j]] * u[rows[j]] if u != NULL else 0)) * x[j] * x[j]
-            at.curvature = max(total, 0)
+                total += (diagonal[rows[j]] - (u[rows[j]] * u[rows[j]] if u != NULL else 0)) * x[j] * x[j]
+            at.hessian = max(total, 0)
         if u != NULL:
             for j in range(size):
-                slope += x[j] * (bent[rows[j]] - u[rows[j]] * shared[rows[j]])
+                gradient += x[j] * (diagonal_xd[rows[j]] - u[rows[j]] * u_xd[rows[j]])
         else:
-            for j from 0 <= j < size - 1 by 2:
-                slope += x[j] * bent[rows[j]]
-                other += x[j + 1] * bent[rows[j + 1]]
-            slope += other + (x[size - 1] * bent[rows[size - 1]] if size % 2 else 0)
-        # Where L1 is all the penalty and the loss is flat, the step would have no end without damping.
-        cdef double ridge = 1 - self.l1 + self.damping * (at.curvature + self.l1)
-        cdef double curvature = at.curvature + ridge
-        slope += ridge * (before - self.weights[at.cell])
-        cdef double pull = curvature * before - slope
-        cdef double after = copysign(max(fabs(pull) - self.l1, 0), pull) / curvature, step = after - before
-        if step == 0:
-            return before != 0 or fabs(slope) > 0.9 * self.l1
-        self.trial[at.cell] = after
-        self.gain += curvature * step * step
+            for j from 0 <= j < size - 1 by 2:  # two sums hide the latency of addition
+                gradient += x[j] * diagonal_xd[rows[j]]
+                odd += x[j + 1] * diagonal_xd[rows[j + 1]]
+            gradient += odd + (x[size - 1] * diagonal_xd[rows[size - 1]] if size % 2 else 0)
+        # Without damping, a pure L1 penalty on a flat loss would give an infinite step.
+        cdef double ridge = 1 - self.l1 + self.damping * (at.hessian + self.l1)
+        cdef double hessian = at.hessian + ridge
+        gradient += ridge * (old - self.weights[at.index])
+        cdef double z = hessian * old - gradient
+        cdef double updated = copysign(max(fabs(z) - self.l1, 0), z) / hessian, change = updated - old
+        if change == 0:
+            return old != 0 or fabs(gradient) > 0.9 * self.l1
+        self.trial[at.index] = updated
+        self.gain += hessian * change * change
         for j in range(size):
-            bent[rows[j]] += step * x[j] * bends[rows[j]]
+            diagonal_xd[rows[j]] += change * x[j] * diagonal[rows[j]]
         if u != NULL:
             for j in range(size):
-                shared[rows[j]] += step * x[j] * u[rows[j]]
+                u_xd[rows[j]] += change * x[j] * u[rows[j]]
         return True

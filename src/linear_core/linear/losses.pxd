@@ -1,58 +1,47 @@
-"""Each loss and its slope. A margin is the score times +1 for a positive output, or -1."""
+"""Each loss and its derivative. A margin is the score times +1 for a positive output, or -1."""
 
 from libc.math cimport expf, fabsf, log, logf
 
-from linear_core.linear.weights cimport ALL_LANES
 from linear_core.simd.vector cimport (
-    LANES, vec, vec_add, vec_equal_bits, vec_exp, vec_if_less, vec_largest, vec_load, vec_max, vec_mul,
+    LANES, nonzero_lanes, scale_floats, vec, vec_add, vec_exp, vec_if_less, vec_largest, vec_load, vec_max,
     vec_splat, vec_store, vec_sub, vec_sum,
 )
 
 
-# The numbering of `models.problem.Loss`. The last two compare the outputs; the others take each alone.
+# The numbering of `solvers.problem.Loss`. The last two compare the outputs; the others take each alone.
 cdef enum:
     HINGE = 0
     SQUARED_HINGE = 1
     LOGISTIC = 2
     PERCEPTRON = 3
     SOFTMAX = 4
-    RIVAL = 5  # the perceptron for many classes
+    MULTICLASS_PERCEPTRON = 5
 
 
-cdef inline float margin_loss(int loss, float margin, float* descent) noexcept nogil:
-    """Return the loss, and set `descent` to minus its derivative."""
+cdef inline float margin_loss(int loss, float margin, float* derivative) noexcept nogil:
+    """Return the loss, and set its derivative by the margin, which is never positive."""
     cdef float slack = max(1 - margin, <float>0), tail
     if loss == HINGE:
-        descent[0] = margin < 1
+        derivative[0] = -(margin < 1)
         return slack
     if loss == SQUARED_HINGE:
-        descent[0] = 2 * slack
+        derivative[0] = -2 * slack
         return slack * slack
     if loss == PERCEPTRON:
-        descent[0] = margin <= 0
+        derivative[0] = -(margin <= 0)
         return max(-margin, <float>0)
     tail = expf(-fabsf(margin))
-    descent[0] = (tail if margin > 0 else <float>1) / (1 + tail)
+    derivative[0] = -(tail if margin > 0 else <float>1) / (1 + tail)
     return <float>log(1 + <double>tail) + max(-margin, <float>0)  # as precise as log1pf, and much quicker
 
 
-cdef inline int nonzero_lanes(vec values) noexcept nogil:
-    return ALL_LANES ^ vec_equal_bits(values, vec_splat(0))
-
-
 cdef inline int lanes_with_loss(int loss, const float* signed_costs, const float* scores) noexcept nogil:
-    """A bit for each of LANES outputs that has a cost and is not on the flat part of its loss."""
+    """A bit for each of LANES outputs, which is 0 where `margin_loss` times the cost is sure to be 0."""
     cdef vec zero = vec_splat(0), costs = vec_load(signed_costs), margins = vec_load(scores)
     if loss == LOGISTIC:
         return nonzero_lanes(costs)
     margins = vec_if_less(zero, costs, margins, vec_sub(zero, margins))
     return nonzero_lanes(vec_if_less(margins, vec_splat(1), costs, zero))
-
-
-cdef inline void scale_lanes(float* values, Py_ssize_t stride, float factor) noexcept nogil:
-    cdef Py_ssize_t k
-    for k from 0 <= k < stride by LANES:
-        vec_store(values + k, vec_mul(vec_load(values + k), vec_splat(factor)))
 
 
 cdef inline void log_softmax(
@@ -72,7 +61,16 @@ cdef inline void log_softmax(
         vec_store(probabilities + k, power)
         total = vec_add(total, power)
     normaliser = vec_sum(total)
-    scale_lanes(probabilities, stride, 1 / normaliser)
+    scale_floats(probabilities, stride, 1 / normaliser)
     shift = vec_splat(logf(normaliser))
     for k from 0 <= k < stride by LANES:
         vec_store(scores + k, vec_sub(vec_sub(vec_load(scores + k), top), shift))
+
+
+cdef inline float softmax_loss(
+    float* scores, Py_ssize_t n_outputs, Py_ssize_t stride, Py_ssize_t gold, float* gradient
+) noexcept nogil:
+    """Return -log P(gold). Its gradient by the scores is P - one_hot(gold). The scores are overwritten."""
+    log_softmax(scores, n_outputs, stride, gradient)
+    gradient[gold] -= 1
+    return -scores[gold]

@@ -1,22 +1,21 @@
-"""Whole-matrix loops: inspection, scoring and the columns' squares. Each takes a range of rows."""
+"""Whole-matrix loops: checks, scores, column sums and conversions. Each takes a range of rows."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from linear_core.linear.rows cimport (
-    Matrix, Row, all_finite, dense_dot, matrix_of, next_row, prefetch_entries, row_after, row_at,
-    row_in_bounds, score_row,
+    Matrix, Row, matrix_of, next_row, prefetch_entries, row_after, row_at, row_in_bounds, score_row,
 )
-from linear_core.support.borrowed cimport data_of
+from linear_core.simd.vector cimport all_finite, dense_dot
 
 import numpy as np
 
 
 cdef inline bint ascends(Row row) noexcept nogil:
-    cdef int32_t descents = 0
+    cdef int32_t out_of_order = 0
     cdef Py_ssize_t j
     for j in range(1, row.count):
-        descents |= row.features[j] <= row.features[j - 1]
-    return not descents
+        out_of_order |= row.indices[j] <= row.indices[j - 1]
+    return not out_of_order
 
 
 cdef inline bint repeats_a_column(Row row, uint8_t* seen) noexcept nogil:
@@ -24,16 +23,16 @@ cdef inline bint repeats_a_column(Row row, uint8_t* seen) noexcept nogil:
     cdef uint8_t repeated = 0
     cdef Py_ssize_t j
     for j in range(row.count):
-        repeated |= seen[row.features[j]]
-        seen[row.features[j]] = 1
+        repeated |= seen[row.indices[j]]
+        seen[row.indices[j]] = 1
     for j in range(row.count):
-        seen[row.features[j]] = 0
+        seen[row.indices[j]] = 0
     return repeated
 
 
 cdef inline bint has_negative(Row row) noexcept nogil:
     # As unsigned integers, negative floats are those above the bits of -0.
-    cdef const uint32_t* bits = <const uint32_t*>row.values
+    cdef const uint32_t* bits = <const uint32_t*>row.data
     cdef uint32_t largest = 0
     cdef Py_ssize_t j
     for j in range(row.count):
@@ -41,24 +40,23 @@ cdef inline bint has_negative(Row row) noexcept nogil:
     return largest > 0x80000000U
 
 
-def first_bad_pointer(starts, int64_t size):
-    """Where row pointers do not start at 0, fall, or pass `size`; or -1."""
-    cdef const int64_t* pointers = <int64_t*>data_of(starts, 8)
+def first_bad_pointer(const int64_t[::1] indptr not None, int64_t nnz):
+    """Where row pointers do not start at 0, fall, or pass `nnz`; or -1."""
     cdef Py_ssize_t i
-    if pointers[0] != 0:
+    if indptr[0] != 0:
         return 0
-    for i in range(1, len(starts)):
-        if not pointers[i - 1] <= pointers[i] <= size:
+    for i in range(1, len(indptr)):
+        if not indptr[i - 1] <= indptr[i] <= nnz:
             return i
     return -1
 
 
-def inspect(rows, Py_ssize_t start, Py_ssize_t stop, float[::1] squared_norms, bint distinct):
+def inspect(tuple arrays, Py_ssize_t start, Py_ssize_t stop, float[::1] squared_norms, bint distinct):
     """Return (first row out of bounds or -1, whether a row repeats a column, whether a value is negative).
 
     With `distinct`, repeats are not looked for. A value that is not finite shows in its norm.
     """
-    cdef Matrix matrix = matrix_of(rows)
+    cdef Matrix matrix = matrix_of(arrays)
     cdef uint8_t[::1] seen = np.zeros(matrix.n_columns, np.uint8)
     cdef bint repeated = False, negative = False
     cdef Py_ssize_t i, bad = -1
@@ -70,27 +68,27 @@ def inspect(rows, Py_ssize_t start, Py_ssize_t stop, float[::1] squared_norms, b
                 break
             row = row_at(&matrix, i)
             prefetch_entries(row_after(&matrix, row), 0, row.count)
-            squared_norms[i] = dense_dot(row.values, row.values, row.count)
+            squared_norms[i] = dense_dot(row.data, row.data, row.count)
             negative |= has_negative(row)
             if not (distinct or row.dense or repeated or ascends(row)):
                 repeated = repeats_a_column(row, &seen[0])
     return bad, repeated, negative
 
 
-def compress(
-    const float[:, ::1] dense, Py_ssize_t start, Py_ssize_t stop, float[::1] values, int32_t[::1] features,
-    int64_t[::1] starts,
+def dense_to_csr(
+    const float[:, ::1] dense, Py_ssize_t start, Py_ssize_t stop, float[::1] data, int32_t[::1] indices,
+    int64_t[::1] indptr,
 ):
     """Copy dense rows into CSR arrays that have room for all non-zeros and one more."""
-    cdef int64_t size = starts[start], last = values.shape[0] - 1
+    cdef int64_t size = indptr[start], last = data.shape[0] - 1
     cdef Py_ssize_t i, j
     with nogil:
         for i in range(start, stop):
             for j in range(dense.shape[1]):
                 if dense[i, j] != 0 and size < last:
-                    values[size], features[size] = dense[i, j], <int32_t>j
+                    data[size], indices[size] = dense[i, j], <int32_t>j
                     size += 1
-            starts[i + 1] = size
+            indptr[i + 1] = size
 
 
 def score(
@@ -99,15 +97,15 @@ def score(
 ):
     """scores = X[chosen] · W + bias. Return whether all rows were in bounds and all scores finite."""
     cdef float[::1] sums = np.empty(weights.shape[1], np.float32)
-    cdef Matrix matrix = matrix_of(rows)
+    cdef Matrix matrix = matrix_of(rows.arrays)
     cdef Py_ssize_t i, k, source, stride = weights.shape[1]
-    cdef bint sound = True
+    cdef bint valid = True
     cdef Row row
     with nogil:
         for i in range(start, stop):
             source = i if chosen is None else chosen[i]
             if not row_in_bounds(&matrix, source):
-                sound = False
+                valid = False
                 break
             row = row_at(&matrix, source)
             for k in range(stride):
@@ -117,18 +115,46 @@ def score(
             )
             for k in range(scores.shape[1]):
                 scores[i, k] = sums[k]
-            sound &= all_finite(&sums[0], stride)
-    return sound
+            valid &= all_finite(&sums[0], stride)
+    return valid
 
 
 def add_column_squares(
-    rows, const double[::1] weights, Py_ssize_t start, Py_ssize_t stop, double[::1] squares
+    tuple arrays, const double[::1] weights, Py_ssize_t start, Py_ssize_t stop, double[::1] squares
 ):
-    cdef Matrix matrix = matrix_of(rows)
+    cdef Matrix matrix = matrix_of(arrays)
     cdef Py_ssize_t i, j
     cdef Row row
     with nogil:
         for i in range(start, stop):
             row = row_at(&matrix, i)
             for j in range(row.count):
-                squares[row.features[j]] += weights[i] * row.values[j] * row.values[j]
+                squares[row.indices[j]] += weights[i] * row.data[j] * row.data[j]
+
+
+def count_columns(tuple arrays, Py_ssize_t start, Py_ssize_t stop, int64_t[::1] counts):
+    cdef Matrix matrix = matrix_of(arrays)
+    cdef Py_ssize_t i, j
+    cdef Row row
+    with nogil:
+        for i in range(start, stop):
+            row = row_at(&matrix, i)
+            for j in range(row.count):
+                counts[row.indices[j]] += 1
+
+
+def fill_columns(
+    tuple arrays, Py_ssize_t start, Py_ssize_t stop, int64_t[::1] ends, int32_t[::1] indices, float[::1] data
+):
+    """Append each entry to its column of a CSC matrix, where column j so far stops at `ends[j]`."""
+    cdef Matrix matrix = matrix_of(arrays)
+    cdef Py_ssize_t i, j
+    cdef int64_t end
+    cdef Row row
+    with nogil:
+        for i in range(start, stop):
+            row = row_at(&matrix, i)
+            for j in range(row.count):
+                end = ends[row.indices[j]]
+                ends[row.indices[j]] = end + 1
+                indices[end], data[end] = <int32_t>i, row.data[j]

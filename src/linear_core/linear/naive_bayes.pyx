@@ -21,14 +21,14 @@ cdef inline void add_to_total(double* total, Row row, Row upcoming, double cost)
     cdef double sums[LANES]
     cdef Py_ssize_t j, k
     for j from 0 <= j <= row.count - LANES by LANES:
-        prefetch(upcoming.values + j)
-        prefetch(upcoming.features + j)
+        prefetch(upcoming.data + j)
+        prefetch(upcoming.indices + j)
         for k in range(LANES):
-            sums[k] = total[row.features[j + k]] + cost * row.values[j + k]
+            sums[k] = total[row.indices[j + k]] + cost * row.data[j + k]
         for k in range(LANES):
-            total[row.features[j + k]] = sums[k]
+            total[row.indices[j + k]] = sums[k]
     for j in range(row.count - row.count % LANES, row.count):
-        total[row.features[j]] += cost * row.values[j]
+        total[row.indices[j]] += cost * row.data[j]
 
 
 cdef class Counter:
@@ -48,7 +48,7 @@ cdef class Counter:
     cdef Py_ssize_t k, position
 
     def __init__(self, rows, costs, members, bounds, earlier, counts):
-        self.owner, self.matrix = rows, matrix_of(rows)
+        self.owner, self.matrix = rows, matrix_of(rows.arrays)
         self.costs, self.members, self.bounds = costs, members, bounds
         self.earlier_starts, self.earlier_features = earlier.starts, earlier.features
         self.earlier_values = earlier.values

@@ -1,26 +1,27 @@
-"""One loop of stochastic gradient descent for every loss, with all outputs in one pass over a row.
+"""Stochastic gradient descent on Σᵢ costᵢ · loss(xᵢ · W + bias) + ½ · l2 · ‖W‖² a row (Bottou 2012).
 
-The weights are `scale · W`, so L2 decay is one multiplication and a step costs O(non-zeros). Averaging keeps
+One loop serves every loss, and updates all outputs in one pass over a row. W is stored as `scale` times an
+array, so that L2 decay is one multiplication and a step costs O(non-zeros). Averaging keeps
 `lags = Σ t · stepₜ`, from which the mean of all weights so far is `W - lags / t` (Daumé 2006).
 """
 
+cimport cython
 from libc.math cimport fabsf
 from libc.stdint cimport int32_t, uint64_t
 
 from linear_core.linear.losses cimport (
-    HINGE, LOGISTIC, PERCEPTRON, RIVAL, SOFTMAX, SQUARED_HINGE, lanes_with_loss, log_softmax, margin_loss,
+    HINGE, LOGISTIC, MULTICLASS_PERCEPTRON, PERCEPTRON, SOFTMAX, SQUARED_HINGE, lanes_with_loss, margin_loss,
+    softmax_loss,
 )
-from linear_core.linear.rows cimport (
-    Matrix, Row, dense_dot, matrix_of, row_at, row_work, score_row, update_row,
-)
-from linear_core.linear.targets cimport Targets, class_of, fill_signed_costs, targets_of
-from linear_core.simd.vector cimport LANES, lowest_bit, prefetch
+from linear_core.linear.problem cimport Problem, class_of, fill_signed_costs, prefetch_example, problem_of
+from linear_core.linear.rows cimport Row, row_at, row_work, score_row, update_row
+from linear_core.simd.vector cimport LANES, dense_dot, lowest_bit, scale_floats
 from linear_core.support.shuffle cimport fill_permutation
 
 import numpy as np
 
 
-cdef double LEAST_SCALE = 1e-6
+cdef double LEAST_SCALE = 1e-6  # below which `scale` is multiplied in, before float32 loses precision
 
 
 def permutation(Py_ssize_t count, uint64_t seed):
@@ -32,173 +33,167 @@ def permutation(Py_ssize_t count, uint64_t seed):
     return order
 
 
-cdef inline float midpoint_size(float size, float norm, float error) noexcept nogil:
-    """For a log loss, whose curvature is about the error in probability, and at most 1/4."""
-    return size / (1 + <float>0.5 * size * norm * min(error, <float>0.25))
+cdef inline float implicit_rate(int loss, float rate, float norm, float margin, float error) noexcept nogil:
+    """The rate at which a step has the gradient of its own midpoint, so that no rate can diverge.
+
+    `norm` is ‖x‖², and 0 leaves the rate as it is. A hinge's step stops at the margin. The midpoint is the
+    row's mean margin between two visits; the gradient at the step's end would under-fit.
+    """
+    if loss == HINGE and rate * norm > 1 - margin:
+        return (1 - margin) / norm
+    if loss == SQUARED_HINGE:
+        return rate / (1 + rate * norm)
+    if loss == LOGISTIC:  # its second derivative is about the `error` in probability, and at most 1/4
+        return rate / (1 + <float>0.5 * rate * norm * min(error, <float>0.25))
+    return rate
 
 
+@cython.final
 cdef class Stepper:
-    """Trains a form in place. A step is -rate · (cost · ∇loss + l2 · weights).
+    """Trains `weights` and `bias` in place, with `implicit_rate` if `implicit`.
 
-    `bias_rate` multiplies the bias's whole step, so it changes the path and not the optimum. With `guarded`,
-    a step takes the slope at its own midpoint, and a hinge's ends at the margin, so that no rate can diverge.
-    The midpoint is the row's mean margin between visits: the slope at the step's end would under-fit.
+    `bias_rate` multiplies the bias's whole step, so it changes the path and not the optimum.
     """
 
-    cdef object owner
-    cdef Matrix matrix
-    cdef Targets targets
-    cdef const float[::1] norms
+    cdef tuple arrays
+    cdef Problem problem
     cdef float[:, ::1] weights, lags, scratch
     cdef float[::1] bias, bias_lags
     cdef Py_ssize_t stride
-    cdef int loss
-    cdef bint guarded
+    cdef bint implicit
     cdef float bias_rate
     cdef double l2
     cdef public double scale, steps_taken
-    cdef public double energy  # Σ ‖gradient‖², when guarded
-    cdef readonly Py_ssize_t updates
+    cdef public double energy  # Σ ‖gradient‖², if `implicit`
+    cdef readonly Py_ssize_t updates  # steps that changed the weights
 
-    def __init__(self, problem, form, double l2=0, float bias_rate=1, bint guarded=False, lags=None):
-        self.owner = problem
-        self.matrix, self.targets = matrix_of(problem.rows), targets_of(problem.targets)
-        self.norms, self.loss = problem.rows.squared_norms, problem.loss
+    def __init__(self, problem, form, double l2=0, float bias_rate=1, bint implicit=False, lags=None):
+        self.arrays = problem.arrays
+        self.problem = problem_of(self.arrays)
         self.weights, self.bias, self.stride = form.coef, form.bias, len(form.bias)
         self.lags = None if lags is None else lags.coef
         self.bias_lags = None if lags is None else lags.bias
         self.scratch = np.zeros((3, max(self.stride, <Py_ssize_t>LANES)), np.float32)
-        self.l2, self.bias_rate, self.guarded = l2, bias_rate * problem.fit_intercept, guarded
+        self.l2, self.bias_rate, self.implicit = l2, bias_rate * self.problem.fit_intercept, implicit
         self.scale = 1
 
-    def run(self, const int32_t[::1] order, double rate, double slope, Py_ssize_t work):
+    def run(self, const int32_t[::1] order, double rate, double rate_change, Py_ssize_t work):
         """Step through these rows until the work is used up. Return their count, and Σ cost · loss."""
         cdef Py_ssize_t position = 0, i, last = order.shape[0] - 1
         cdef double total = 0
         cdef Row following, upcoming
         with nogil:
             while position <= last and work > 0:
-                self.prefetch_state(order[min(position + 4, last)])
+                prefetch_example(&self.problem, order[min(position + 4, last)])
                 i = order[position]
-                if self.targets.costs[i] > 0:
-                    following = row_at(&self.matrix, order[min(position + 1, last)])
-                    upcoming = row_at(&self.matrix, order[min(position + 2, last)])
-                    total += self.step(i, following, upcoming, rate + slope * position)
-                work -= row_work(row_at(&self.matrix, i), self.stride)
+                if self.problem.costs[i] > 0:
+                    following = row_at(&self.problem.matrix, order[min(position + 1, last)])
+                    upcoming = row_at(&self.problem.matrix, order[min(position + 2, last)])
+                    total += self.step(i, following, upcoming, rate + rate_change * position)
+                work -= row_work(row_at(&self.problem.matrix, i), self.stride)
                 position += 1
         return position, total
 
-    cpdef void settle(self) noexcept:
-        """Fold `scale` into the weights."""
+    def settle(self):
+        """Multiply `scale` into the weights, which then are W."""
         with nogil:
-            self.fold_scale()
+            self.reset_scale()
 
-    cdef void fold_scale(self) noexcept nogil:
-        cdef float* weights = &self.weights[0, 0]
-        cdef float scale = <float>self.scale
-        cdef Py_ssize_t j
-        if scale != 1:
-            for j in range(self.weights.shape[0] * self.stride):
-                weights[j] *= scale
+    cdef void reset_scale(self) noexcept nogil:
+        if self.scale != 1:
+            scale_floats(&self.weights[0, 0], self.weights.shape[0] * self.stride, <float>self.scale)
         self.scale = 1
 
-    cdef inline void prefetch_state(self, Py_ssize_t i) noexcept nogil:
-        if self.matrix.csr.indptr != NULL:
-            prefetch(self.matrix.csr.indptr + i)
-        prefetch(self.targets.starts + i)
-        prefetch(self.targets.costs + i)
-        prefetch(&self.norms[i])
-
     cdef inline double step(self, Py_ssize_t i, Row following, Row upcoming, double rate) noexcept nogil:
-        cdef Row row = row_at(&self.matrix, i)
+        """W ← (1 - rate · l2) · W + xᵀ · steps, where steps = -rate · cost · ∂loss/∂scores."""
+        cdef Row x = row_at(&self.problem.matrix, i)
         cdef float* scores = &self.scratch[0, 0]
         cdef float* steps = &self.scratch[1, 0]
-        cdef float norm = self.norms[i] + self.bias_rate if self.guarded else 0
-        cdef float scale = <float>self.scale, decay = <float>(self.bias_rate * rate * self.l2)
+        cdef float norm = self.problem.squared_norms[i] + self.bias_rate if self.implicit else 0
+        cdef float scale = <float>self.scale, bias_decay = <float>(self.bias_rate * rate * self.l2)
         cdef bint changed = False
         cdef double loss
         cdef Py_ssize_t k
+
         for k in range(self.stride):
             scores[k] = steps[k] = 0
-        score_row(&self.weights[0, 0], self.stride, row, following, upcoming, scores)
+        score_row(&self.weights[0, 0], self.stride, x, following, upcoming, scores)
         for k in range(self.stride):
             scores[k] = scale * scores[k] + self.bias[k]
-        if self.loss == SOFTMAX:
-            loss = self.softmax_steps(i, <float>rate, norm, scores, steps)
-        elif self.loss == RIVAL:
-            loss = self.rival_steps(i, <float>rate, scores, steps)
-        else:
-            loss = self.margin_steps(i, <float>rate, norm, scores, steps)
 
+        if self.problem.loss == SOFTMAX:
+            loss = self.softmax_steps(i, <float>rate, norm, scores, steps)
+        elif self.problem.loss == MULTICLASS_PERCEPTRON:
+            loss = self.perceptron_steps(i, <float>rate, scores, steps)
+        else:
+            loss = self.one_vs_rest_steps(i, <float>rate, norm, scores, steps)
         if rate > 0:
             self.energy += norm / (rate * rate) * dense_dot(steps, steps, self.stride)
+
         self.scale *= 1 - rate * self.l2
         if self.scale < LEAST_SCALE:
-            self.fold_scale()
+            self.reset_scale()
         scale = <float>(1 / self.scale)
         for k in range(self.stride):
-            self.bias[k] += self.bias_rate * steps[k] - decay * self.bias[k]
+            self.bias[k] += self.bias_rate * steps[k] - bias_decay * self.bias[k]
             changed |= steps[k] != 0
             steps[k] *= scale
         if changed:
-            update_row(&self.weights[0, 0], self.stride, row, steps)
-        if changed and self.lags is not None:
-            for k in range(self.stride):
-                steps[k] *= <float>self.steps_taken
-                self.bias_lags[k] += self.bias_rate * steps[k]
-            update_row(&self.lags[0, 0], self.stride, row, steps)
+            update_row(&self.weights[0, 0], self.stride, x, steps)
+            if self.lags is not None:
+                self.add_to_lags(x, steps)
         self.steps_taken += 1
         self.updates += changed
         return loss
 
-    cdef inline double margin_steps(
+    cdef inline void add_to_lags(self, Row x, float* steps) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(self.stride):
+            steps[k] *= <float>self.steps_taken
+            self.bias_lags[k] += self.bias_rate * steps[k]
+        update_row(&self.lags[0, 0], self.stride, x, steps)
+
+    # Each of these fills row i's `steps`, and returns its cost times its loss.
+
+    cdef inline double one_vs_rest_steps(
         self, Py_ssize_t i, float rate, float norm, const float* scores, float* steps
     ) noexcept nogil:
         cdef float* costs = &self.scratch[2, 0]
-        cdef float sign, margin, descent, size
+        cdef float sign, cost, margin, derivative
         cdef double total = 0
         cdef Py_ssize_t first, k
-        cdef int lanes
-        fill_signed_costs(&self.targets, i, 0, self.targets.n_outputs, costs)
+        cdef int lanes, loss = self.problem.loss
+        fill_signed_costs(&self.problem, i, 0, self.problem.n_outputs, costs)
         for first from 0 <= first < self.stride by LANES:
-            lanes = lanes_with_loss(self.loss, costs + first, scores + first)
+            lanes = lanes_with_loss(loss, costs + first, scores + first)
             while lanes:
                 k = first + lowest_bit(lanes)
                 lanes &= lanes - 1
-                sign = 1 if costs[k] > 0 else -1
-                margin, size = sign * scores[k], rate * fabsf(costs[k])
-                total += fabsf(costs[k]) * <double>margin_loss(self.loss, margin, &descent)
-                if self.loss == HINGE and size * norm > 1 - margin:
-                    size = (1 - margin) / norm
-                elif self.loss == SQUARED_HINGE:
-                    size /= 1 + size * norm
-                elif self.loss == LOGISTIC:
-                    size = midpoint_size(size, norm, descent)
-                steps[k] = sign * size * descent
+                sign, cost = 1 if costs[k] > 0 else -1, fabsf(costs[k])
+                margin = sign * scores[k]
+                total += cost * <double>margin_loss(loss, margin, &derivative)
+                steps[k] = -sign * implicit_rate(loss, rate * cost, norm, margin, -derivative) * derivative
         return total
 
     cdef inline double softmax_steps(
         self, Py_ssize_t i, float rate, float norm, float* scores, float* steps
     ) noexcept nogil:
-        cdef Py_ssize_t k, gold = class_of(&self.targets, i)
-        cdef float size = rate * <float>self.targets.costs[i]
-        log_softmax(scores, self.targets.n_outputs, self.stride, steps)
-        steps[gold] -= 1
-        size = midpoint_size(size, norm, -steps[gold])
-        for k in range(self.stride):
-            steps[k] *= -size
-        return -self.targets.costs[i] * scores[gold]
+        cdef Py_ssize_t gold = class_of(&self.problem, i)
+        cdef double cost = self.problem.costs[i]
+        cdef float loss = softmax_loss(scores, self.problem.n_outputs, self.stride, gold, steps)
+        scale_floats(steps, self.stride, -implicit_rate(LOGISTIC, rate * <float>cost, norm, 0, -steps[gold]))
+        return cost * loss
 
-    cdef inline double rival_steps(
+    cdef inline double perceptron_steps(
         self, Py_ssize_t i, float rate, const float* scores, float* steps
     ) noexcept nogil:
-        """Toward the right class and away from the best of the others, unless the right one is ahead."""
-        cdef Py_ssize_t k, gold = class_of(&self.targets, i), rival = gold == 0
-        cdef float descent, loss
-        for k in range(self.targets.n_outputs):
-            if k != gold and scores[k] > scores[rival]:
-                rival = k
-        loss = margin_loss(PERCEPTRON, scores[gold] - scores[rival], &descent)
-        steps[gold] = rate * <float>self.targets.costs[i] * descent
-        steps[rival] = -steps[gold]
-        return self.targets.costs[i] * loss
+        """Toward the gold class and away from the best other one, unless the gold class is ahead."""
+        cdef Py_ssize_t k, gold = class_of(&self.problem, i), other = gold == 0
+        cdef float derivative, loss
+        for k in range(self.problem.n_outputs):
+            if k != gold and scores[k] > scores[other]:
+                other = k
+        loss = margin_loss(PERCEPTRON, scores[gold] - scores[other], &derivative)
+        steps[other] = rate * <float>self.problem.costs[i] * derivative
+        steps[gold] = -steps[other]
+        return self.problem.costs[i] * loss

@@ -1,10 +1,11 @@
-"""The primitives of vector.h."""
+"""The primitives of vector.h, and short loops over floats."""
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 
 cdef enum:
     LANES = 8
+    CACHE_LINE_FLOATS = 16
 
 
 cdef extern from "simd/vector.h" nogil:
@@ -35,3 +36,37 @@ cdef extern from "simd/vector.h" nogil:
 
 cdef extern from *:
     bint unlikely(bint condition) noexcept nogil  # Cython's own branch hint
+
+
+cdef inline int nonzero_lanes(vec a) noexcept nogil:
+    """Bit i is set where lane i is not 0."""
+    return 0xFF ^ vec_equal_bits(a, vec_splat(0))
+
+
+cdef inline void scale_floats(float* values, Py_ssize_t count, float factor) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(count):
+        values[k] *= factor
+
+
+cdef inline float dense_dot(const float* left, const float* right, Py_ssize_t count) noexcept nogil:
+    cdef vec even = vec_splat(0), odd = vec_splat(0)
+    cdef Py_ssize_t j = 0
+    cdef float total
+    while j + 2 * LANES <= count:
+        even = vec_fma(vec_load(left + j), vec_load(right + j), even)
+        odd = vec_fma(vec_load(left + j + LANES), vec_load(right + j + LANES), odd)
+        j += 2 * LANES
+    total = vec_sum(vec_add(even, odd))
+    for j in range(j, count):
+        total += left[j] * right[j]
+    return total
+
+
+cdef inline bint all_finite(const float* values, Py_ssize_t count) noexcept nogil:
+    cdef const uint32_t* bits = <const uint32_t*>values
+    cdef uint32_t largest = 0
+    cdef Py_ssize_t k
+    for k in range(count):
+        largest = max(largest, bits[k] << 1)
+    return largest < 0xFF000000U  # the exponent of inf and NaN, with the sign shifted out

@@ -1,30 +1,30 @@
 """A problem's matrix with the intercept's column, by rows and by columns, as Newton's method reads it."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import l1_cd
+from linear_core._core import matrix as loops
 from linear_core.base.records import record
 from linear_core.runtime.arrays import Floats, Ids, Offsets
 from linear_core.solvers.problem import Problem
 from linear_core.validation.labels import Doubles
 from linear_core.validation.matrices import is_sparse
 
-_FEW_CELLS = 1 << 16  # multiplying so many takes about as long as the checks of one call to SciPy
+_FEW_CELLS = 1 << 16  # a dense product this large takes about as long as SciPy's checks of one call
 
 
 @record
-class Design:
-    """The matrix in blocks of rows, with the intercept's column last. Ctrl-C gets a turn between blocks."""
+class BlockMatrix:
+    """The matrix in blocks of rows, with the intercept's column last. Ctrl-C is noticed between blocks."""
 
     blocks: list[tuple[slice, Any]]
     width: int
 
     @classmethod
-    def of(cls, problem: Problem, n_outputs: int) -> "Design":
+    def of(cls, problem: Problem, n_outputs: int) -> "BlockMatrix":
         from scipy import sparse
 
         rows = problem.rows
@@ -37,23 +37,25 @@ class Design:
                 blocks.append((slice(start, stop), sparse.hstack([block, sparse.csr_array(ones)], "csr")))
         return cls(blocks, rows.n_columns + 1)
 
-    def columns(self, chosen: Any) -> "Design":
+    def columns(self, chosen: Any) -> "BlockMatrix":
         if len(chosen) == self.width:
             return self
-        return Design([(rows, _quickest(block[:, chosen])) for rows, block in self.blocks], len(chosen))
+        return BlockMatrix(
+            [(rows, _dense_if_small(block[:, chosen])) for rows, block in self.blocks], len(chosen)
+        )
 
-    def rows(self, wanted: NDArray[np.bool_]) -> "Design":
+    def rows(self, wanted: NDArray[np.bool_]) -> "BlockMatrix":
         edges = np.cumsum([0, *(wanted[rows].sum() for rows, _ in self.blocks)])
         blocks = [block[np.flatnonzero(wanted[rows])] for rows, block in self.blocks]
-        return Design(list(zip(map(slice, edges, edges[1:]), blocks, strict=True)), self.width)
+        return BlockMatrix(list(zip(map(slice, edges, edges[1:]), blocks, strict=True)), self.width)
 
     def times(self, weights: Doubles) -> Doubles:
         return np.concatenate([block @ weights for _, block in self.blocks])
 
-    def transposed_times(self, slopes: Doubles, power: int = 1) -> Doubles:
-        total = np.zeros((self.width, slopes.shape[1]))
+    def transposed_times(self, by_row: Doubles, power: int = 1) -> Doubles:
+        total = np.zeros((self.width, by_row.shape[1]))
         for rows, block in self._transposed:
-            total += (block if power == 1 else block**power) @ slopes[rows]
+            total += (block if power == 1 else block**power) @ by_row[rows]
         return total
 
     @functools.cached_property
@@ -62,29 +64,28 @@ class Design:
         return [(rows, block.T) for rows, block in self.blocks]
 
 
-def _quickest(block: Any) -> Any:
+def _dense_if_small(block: Any) -> Any:
     return block.toarray() if is_sparse(block) and block.shape[0] * block.shape[1] <= _FEW_CELLS else block
 
 
-@record
-class Columns:
-    """Column j has `values[firsts[j]:stops[j]]`, in the rows that `members` names."""
+class CscMatrix(NamedTuple):
+    """Column j has `data[starts[j]:stops[j]]`, in the rows at the same positions of `indices`."""
 
-    firsts: Offsets
+    starts: Offsets
     stops: Offsets
-    members: Ids
-    values: Floats
+    indices: Ids
+    data: Floats
 
     @classmethod
-    def of(cls, problem: Problem, chosen: NDArray[np.intp]) -> "Columns":
+    def of(cls, problem: Problem, chosen: NDArray[np.intp]) -> "CscMatrix":
         rows = problem.rows
         counts, size = np.zeros(rows.n_columns + 1, np.int64), len(rows.data)
         for run in rows.slices():
-            l1_cd.count_columns(rows, *run, counts)
+            loops.count_columns(rows.arrays, *run, counts)
         ends = counts.cumsum() - counts
-        firsts = ends[chosen]
-        members, values = np.empty(size + rows.n_rows, np.int32), np.empty(size + rows.n_rows, np.float32)
+        starts = ends[chosen]
+        indices, data = np.empty(size + rows.n_rows, np.int32), np.empty(size + rows.n_rows, np.float32)
         for run in rows.slices():
-            l1_cd.fill_columns(rows, *run, ends, members, values)
-        members[size:], values[size:], ends[-1] = np.arange(rows.n_rows), problem.fit_intercept, len(values)
-        return cls(firsts, ends[chosen], members, values)
+            loops.fill_columns(rows.arrays, *run, ends, indices, data)
+        indices[size:], data[size:], ends[-1] = np.arange(rows.n_rows), problem.fit_intercept, len(data)
+        return cls(starts, ends[chosen], indices, data)
