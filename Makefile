@@ -25,6 +25,8 @@ lint: .venv/test-extra .venv/lint-extra
 	$(BIN)/ruff format --check .
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo
+	$(BIN)/python tools/check_cimports.py
 
 # Without --capture=sys, a sanitizer's report would die with the process.
 sanitize: checked
