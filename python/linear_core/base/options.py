@@ -37,7 +37,7 @@ def real_number(
 
 
 def is_generator(value: object) -> bool:
-    """Whether it is one of NumPy's random generators. `numpy.random` is slow to import, so this does not."""
+    """Whether it is one of NumPy's random generators. This avoids the slow import of `numpy.random`."""
     random = sys.modules.get("numpy.random")
     return random is not None and isinstance(value, random.RandomState | random.Generator)
 

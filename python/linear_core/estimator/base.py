@@ -13,7 +13,7 @@ from linear_core.errors import not_fitted
 from linear_core.estimator.routing import MetadataRequester
 from linear_core.persistence import model_file
 from linear_core.persistence.atomic import FilePath
-from linear_core.persistence.serialization import Packer, is_ours
+from linear_core.persistence.serialization import Packer, is_library_estimator
 
 State = dict[str, Any]
 _Value = TypeVar("_Value")
@@ -44,7 +44,7 @@ def unfitted_copy(value: _Value) -> _Value:
     Functions and other objects of the caller's are shared: an encoder may be a large network.
     """
     result: Any = value
-    if isinstance(value, str):  # nearly all, in a word list
+    if isinstance(value, str):  # tested first, for long word lists
         return value
     if isinstance(value, Estimator):
         result = value.__sklearn_clone__()
@@ -85,7 +85,7 @@ class _ConditionalMethod:
 class Estimator(MetadataRequester):
     """`__init__` only stores its arguments, under their own names; `fit` checks them.
 
-    A subclass gives what it has learned in `_state`, and takes it back, checked, in `_restore`. A state may
+    A subclass returns what it has learned from `_state`, and checks and sets it in `_restore`. A state may
     hold None, numbers, strings, lists, tuples, sets, dicts, NumPy arrays and public estimators.
     """
 
@@ -121,7 +121,7 @@ class Estimator(MetadataRequester):
     def save(self, path: FilePath) -> None:
         """Write one file that `linear_core.load` opens. An existing file is replaced atomically."""
         require_fitted(self)
-        if not is_ours(self):
+        if not is_library_estimator(self):
             raise TypeError(f"a model file cannot hold the subclass {type(self).__name__}: use pickle")
         packer = Packer(self._is_compressed())
         description = packer.pack(self)
@@ -151,7 +151,7 @@ class Estimator(MetadataRequester):
             self._requests = {method: dict(requests) for method, requests in saved["requests"].items()}
 
     def __sklearn_is_fitted__(self) -> bool:
-        # Learned attributes come after the options, so from the end one is found at once.
+        # A learned attribute ends in `_`. It is set after the options, so the search starts from the end.
         return any(name[-1] == "_" != name[0] for name in reversed(vars(self)))
 
     def __sklearn_clone__(self) -> Self:

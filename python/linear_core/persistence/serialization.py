@@ -21,12 +21,12 @@ _NESTED = (list, dict)
 _COLLECTIONS: dict[str, Callable[[list[Any]], object]] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
-def is_ours(value: object) -> bool:
+def is_library_estimator(value: object) -> bool:
     return hasattr(value, "_restore") and type(value).__module__.startswith("linear_core.")
 
 
 class Packer:
-    """Collects the tensors, and the names of the caller's own objects, while it describes a value.
+    """Turns a value into JSON and `tensors`. A function, or any other object of the caller's, becomes a name.
 
     With `coded`, a float32 array of few distinct values is stored as those values and a code for each item.
     """
@@ -34,11 +34,11 @@ class Packer:
     def __init__(self, coded: bool = False) -> None:
         self._coded = coded
         self.tensors: Tensors = {}
-        self._foreign: dict[str, object] = {}
+        self._functions: dict[str, object] = {}
 
     def pack(self, value: Any, name: str = "model") -> Any:
         """`name` is the nearest option name or dict key above the value."""
-        if type(value) in (str, int):  # nearly all, where there are many classes
+        if type(value) in (str, int):  # tested first, since labels and word lists are most of the values
             return value
         if isinstance(value, np.generic):
             value = value.item()
@@ -64,11 +64,11 @@ class Packer:
                     for key, item in value.items()
                 ]
             }
-        if is_ours(value):
+        if is_library_estimator(value):
             return {"estimator": [type(value).__name__, self.pack(value.__getstate__(), name)]}
         if is_generator(value):
             return seed_of(value)
-        return {"function": self._foreign_name(value, name)}
+        return {"function": self._function_name(value, name)}
 
     def _pack_array(self, array: Any, name: str) -> object:
         if array.dtype.kind not in "fiu":
@@ -85,9 +85,10 @@ class Packer:
         self.tensors[key] = np.require(array, array.dtype.newbyteorder("<"), "C")
         return {"tensor": key}
 
-    def _foreign_name(self, value: object, name: str) -> str:
+    def _function_name(self, value: object, name: str) -> str:
+        """`name`, with a number if another object has it already."""
         unique, number = name, 1
-        while self._foreign.setdefault(unique, value) is not value:
+        while self._functions.setdefault(unique, value) is not value:
             number += 1
             unique = f"{name}_{number}"
         return unique

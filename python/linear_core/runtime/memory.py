@@ -7,7 +7,7 @@ import sys
 
 from linear_core.runtime import cgroups
 
-# Below this, asking the system costs more than the allocation risks.
+# Smaller allocations are not checked, since reading the limits would slow small calls.
 _ALWAYS_FITS = 64 << 20
 
 

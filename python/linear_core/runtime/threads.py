@@ -65,7 +65,7 @@ def _cpu_quota() -> float:
 
 
 def cut(offsets: NDArray[np.integer[Any]], budget: float) -> list[tuple[int, int]]:
-    """(start, stop) runs of items worth about `budget` each; `offsets` is cumulative work, like `indptr`."""
+    """(start, stop) slices of about `budget` work each. `offsets` is the cumulative work, like `indptr`."""
     count = len(offsets) - 1
     first, last = int(offsets[0]), int(offsets[-1])
     if last - first <= budget:
