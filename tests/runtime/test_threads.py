@@ -5,7 +5,7 @@ import pytest
 
 from linear_core.runtime.pipeline import Pipeline
 from linear_core.runtime.progress import progress_bar
-from linear_core.runtime.threads import checkpoint, even_parts, map_in_order, side_by_side
+from linear_core.runtime.threads import checkpoint, even_parts, map_in_order
 
 
 @pytest.mark.parametrize("count", [0, 1, 3, 10])
@@ -92,8 +92,8 @@ def test_later_stages_of_a_pipeline_get_each_slice_in_order_with_its_buffer(thre
         return lambda buffer, number, thread: visits[stage].append((number, *buffer, thread))
 
     pipeline, finished = Pipeline(200, list, [load, *map(noting, range(3))], n_pinned), []
-    side_by_side(list(map(pipeline.work, range(threads))), finished.append)
-    assert sorted(set(finished) - {None}) == list(range(200))
+    pipeline.run(threads, finished.append)
+    assert sorted(finished) == list(range(200))
     for stage, seen in enumerate(visits):
         assert [visit[:2] for visit in seen] == [(number, number) for number in range(200)]
         assert stage >= n_pinned or {visit[2] for visit in seen} == {stage}
@@ -106,4 +106,4 @@ def test_an_error_in_any_stage_stops_a_pipeline(failing):
 
     pipeline = Pipeline(50, list, list(map(stage, range(4))), 2)
     with pytest.raises(ZeroDivisionError):
-        side_by_side(list(map(pipeline.work, range(3))))
+        pipeline.run(3, int)

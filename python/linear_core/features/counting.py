@@ -1,7 +1,6 @@
 """Count the n-grams of a batch of documents, on threads that give the same result as one."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,7 +14,7 @@ from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, Ids, Offsets
 from linear_core.runtime.pipeline import Pipeline, Stage
 from linear_core.runtime.progress import progress_bar
-from linear_core.runtime.threads import cut, even_parts, side_by_side, thread_count
+from linear_core.runtime.threads import Advance, checkpoint, cut, even_parts, map_in_order, thread_count
 
 Arrays = tuple[Floats, Ids, Offsets]
 
@@ -59,27 +58,28 @@ class Counted:
         self._rows, slices = count.rows, count.slices
         # Each share needs counts of its own, which past a few threads costs more than it saves.
         self._shares = [slices[part] for part in even_parts(len(slices), min(count.threads, 4))] or [[]]
-        counts = [np.zeros(len(self.terms) + hashed, np.int32) for _ in self._shares]
-        side_by_side(list(map(self._count_documents, self._shares, counts)))
+        count_share = partial(self._count_documents, len(self.terms) + hashed)
+        counts = list(map_in_order(count_share, self._shares, len(self._shares)))
         total = counts.pop()  # the last share has met the most terms, so its pages are there already
         for more in counts:
             total += more
         self.frequencies = total[1:-2] if hashed else total
 
-    def weigh(self, vocabulary: Vocabulary, meanwhile: Iterator[int]) -> Arrays:
+    def weigh(self, vocabulary: Vocabulary, meanwhile: Callable[[], object]) -> Arrays:
         """The rows, under a vocabulary of just these terms. `meanwhile` is other work for the threads."""
         rows, sizes = self._rows, np.zeros(len(self._rows.offsets), np.int64)
         self._analyzer.set_columns(vocabulary.columns, vocabulary.scales, vocabulary.width)
         shares = [share for share in self._shares if share]
 
-        def weigh(share: list[tuple[int, int]]) -> Iterator[int]:
-            target = rows.offsets[share[0][0]]
+        def weigh(share: list[tuple[int, int]]) -> None:
+            if share is self._shares[0]:
+                meanwhile()
+            target = rows.offsets[share[0][0]] if share else 0
             for start, stop in share:
                 target = rows.weigh(start, stop, target, sizes[1:])
-                yield 0
+                checkpoint()
 
-        tasks = [*map(weigh, shares)]
-        side_by_side([itertools.chain(meanwhile, *tasks[:1]), *tasks[1:]])
+        list(map_in_order(weigh, self._shares, len(self._shares)))
         offsets = np.cumsum(sizes)
         for share in shares:
             start, stop = share[0][0], share[-1][1]
@@ -87,10 +87,12 @@ class Counted:
                 rows.move(rows.offsets[start], offsets[start], offsets[stop] - offsets[start])
         return *rows.take(offsets[-1]), offsets
 
-    def _count_documents(self, share: list[tuple[int, int]], counts: Ids) -> Iterator[int]:
+    def _count_documents(self, size: int, share: list[tuple[int, int]]) -> Ids:
+        counts = np.zeros(size, np.int32)
         for start, stop in share:
             self._rows.add_document_counts(counts, start, stop)
-            yield 0
+            checkpoint()
+        return counts
 
 
 class _Count:
@@ -110,19 +112,19 @@ class _Count:
         self.threads = max(min(self.threads, len(self.slices) - (probe > 0)), 1)
         self.rows = vectorize.Rows(analyzer, len(job.batch))
         self._estimate_at = 0  # work
-        tasks = [self._alone()]
-        if self.threads > 1:
-            pipeline = self._fixed_pipeline() if growing is None else self._growing_pipeline()
-            tasks = [map(self._size_of, pipeline.work(thread)) for thread in range(self.threads)]
         with progress_bar(job.progress, "features", len(job.batch), "texts") as advance:
-            side_by_side(tasks, advance)
+            if self.threads == 1:
+                self._alone(advance)
+            else:
+                pipeline = self._fixed_pipeline() if growing is None else self._growing_pipeline()
+                pipeline.run(self.threads, lambda number: advance(len(range(*self.slices[number]))))
 
-    def _alone(self) -> Iterator[int]:
+    def _alone(self, advance: Advance) -> None:
         for start, stop in self.slices:
             self.rows.count(self._batch, start, stop, self._weigh)
             self._expect_terms(stop)
             self._expect_rows(start, stop)
-            yield stop - start
+            advance(stop - start)
 
     def _fixed_pipeline(self) -> Pipeline:
         def count(own: vectorize.Rows, number: int, _: int) -> None:
@@ -155,9 +157,6 @@ class _Count:
 
     def _room(self) -> int:
         return max(stop - start for start, stop in self.slices)
-
-    def _size_of(self, number: int | None) -> int:
-        return 0 if number is None else self.slices[number][1] - self.slices[number][0]
 
     def _expect_terms(self, stop: int) -> None:
         """Heaps' law, with a low exponent, saves most of the table's doublings."""

@@ -1,7 +1,7 @@
 """Learn a vocabulary from counted documents: which terms get a column, and in what order."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -23,12 +23,7 @@ def learn(settings: TextSettings, known: Vocabulary | None, job: Job) -> Vocabul
 def learn_with_rows(settings: TextSettings, job: Job) -> tuple[Vocabulary, Arrays]:
     counted = Counted(settings, job)
     vocabulary, compact = _chosen(settings, None, counted, len(job.batch)), []
-
-    def compact_it() -> Iterator[int]:
-        compact.append(vocabulary.compacted())
-        yield 0
-
-    rows = counted.weigh(vocabulary, compact_it())
+    rows = counted.weigh(vocabulary, lambda: compact.append(vocabulary.compacted()))
     return compact[0], rows
 
 

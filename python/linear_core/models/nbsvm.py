@@ -13,7 +13,7 @@ from linear_core.models.counts import TRACE, Counts
 from linear_core.models.regularised import Regularised, report_of
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, stored_array
-from linear_core.runtime.threads import Advance, run_all, thread_count
+from linear_core.runtime.threads import Advance, map_in_order, thread_count
 from linear_core.solvers.problem import Loss, Problem, Solution
 from linear_core.solvers.sgd import Stream
 from linear_core.solvers.weights import FEWER_FEATURES, Weights
@@ -111,12 +111,12 @@ class NBSVM(Regularised):
         form, means = Weights.zeros(rows.n_columns, labels.n_outputs), np.zeros(labels.n_outputs)
         svms = Weights.zeros(rows.n_columns, labels.n_outputs) if keep_svms else None
 
-        def train(k: int, advance: Advance) -> _Outcome:
+        def train(k: int) -> _Outcome:
             ratio = np.zeros(rows.n_columns, np.float32)
             if len(counts.rows) > 1:
                 ratio = log_count_ratio(pair(k), self.alpha)
             problem = dataclasses.replace(whole, rows=rows.scaled(ratio), targets=whole.targets.column(k))
-            solution, stream, shortfall = improve(problem, k, advance)
+            solution, stream, shortfall = improve(problem, k, batch.advance)
             weights, bias = solution.form.coef[:, 0], solution.form.bias[0]
             if svms is not None:
                 svms.coef[:, k], svms.bias[k] = weights, bias
@@ -128,7 +128,7 @@ class NBSVM(Regularised):
                 shortfall,
             )
 
-        outcomes = run_all(train, range(labels.n_outputs), threads, batch.advance)
+        outcomes = list(map_in_order(train, range(labels.n_outputs), threads))
         streams = [stream for _, stream, _ in outcomes]
         mean_stream = {name: float(np.mean([stream[name] for stream in streams])) for name in streams[0]}
         kept = {"alpha": float(self.alpha), "beta": beta, "means": means} if svms is None else svms

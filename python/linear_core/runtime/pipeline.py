@@ -5,10 +5,10 @@ vocabulary on two threads is 1.7 times as fast as on one in a pipeline, and 1.2 
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from linear_core.runtime.threads import POLL_SECONDS
+from linear_core.runtime.threads import POLL_SECONDS, checkpoint, map_in_order
 
 Stage = Callable[[Any, int, int], object]
 
@@ -35,25 +35,32 @@ class Pipeline:
         # By (stage, slice): the buffer, and the list of free buffers that it goes back to.
         self._ready: dict[tuple[int, int], tuple[object, list[object]]] = {}
 
-    def work(self, thread: int) -> Iterator[int | None]:
-        """One thread's share. After each step or wait it yields the slice that it finished, or None."""
+    def run(self, threads: int, finished: Callable[[int], object]) -> None:
+        """Call `finished(slice)` after each slice's last stage. There must be at least `n_pinned` threads."""
+
+        def work(thread: int) -> None:
+            try:
+                self._work(thread, finished)
+            except BaseException:
+                self._failed = True  # or the other threads would wait for this one's slice for ever
+                raise
+
+        list(map_in_order(work, range(threads), threads))
+
+    def _work(self, thread: int, finished: Callable[[int], object]) -> None:
         last = len(self._stages) - 1
         own: list[object] = [None] * _BUFFERS
         while self._next[last] < self._n_slices and not self._failed:
+            checkpoint()
             with self._changed:
                 task = self._take(thread, own)
                 if task is None and self._next[last] < self._n_slices:
                     self._changed.wait(POLL_SECONDS)
             if task is None:
-                yield None
                 continue
             stage, number, buffer, free = task
-            try:
-                buffer = self._new_buffer() if buffer is None else buffer
-                self._stages[stage](buffer, number, thread)
-            except BaseException:
-                self._failed = True  # or the other threads would wait for this slice for ever
-                raise
+            buffer = self._new_buffer() if buffer is None else buffer
+            self._stages[stage](buffer, number, thread)
             with self._changed:
                 self._next[stage] += stage > 0
                 if stage < last:
@@ -61,7 +68,8 @@ class Pipeline:
                 else:
                     free.append(buffer)
                 self._changed.notify_all()
-            yield number if stage == last else None
+            if stage == last:
+                finished(number)
 
     def _take(self, thread: int, own: list[object]) -> tuple[int, int, object, list[object]] | None:
         """The thread's most urgent task: its pinned stage, then the later stages, then a new slice."""

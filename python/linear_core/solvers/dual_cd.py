@@ -14,7 +14,7 @@ from linear_core._core import dual_cd as loops
 from linear_core.base.records import record
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import LANES, Floats, stride_for
-from linear_core.runtime.threads import Advance, even_parts, run_all, thread_count, unwatched
+from linear_core.runtime.threads import Advance, even_parts, map_in_order, thread_count, unwatched
 from linear_core.solvers.problem import Loss, Problem, Solution, Stopping
 from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import Doubles
@@ -67,12 +67,12 @@ def solve_dual(
     ended: list[slice] = []
     options = stopping.tol, stopping.max_passes, stopping.patience, stopping.certify, stopping.seed
 
-    def train(lanes: slice, advance: Advance) -> list[Outcome]:
+    def train(lanes: slice) -> list[Outcome]:
         panel = Weights.zeros(rows.n_columns, lanes.stop - lanes.start) if panel_room else weights
         own = np.ascontiguousarray(alphas[:, lanes])
         solver = loops.DualCD(problem.arrays, lanes.start, panel.coef, panel.bias, own, scores, *options)
 
-        def measure(run: tuple[int, int], advance: Advance) -> Doubles:
+        def measure(run: tuple[int, int]) -> Doubles:
             advance(1)
             return solver.measure(*run)
 
@@ -84,7 +84,7 @@ def solve_dual(
         while unfinished:
             while solver.advance(SLICE_WORK):
                 advance(1)
-            parts = run_all(measure, runs, usable_threads(), advance)
+            parts = list(map_in_order(measure, runs, usable_threads()))
             with np.errstate(invalid="ignore"):  # an overflow is the caller's to report
                 unfinished = solver.end_round(functools.reduce(np.add, parts))
         if keeps_panels:
@@ -94,7 +94,7 @@ def solve_dual(
         ended.append(lanes)
         return [Outcome(*outcome) for outcome in solver.outcomes()]
 
-    outcomes = list(itertools.chain(*run_all(train, panels, threads, advance)))
+    outcomes = list(itertools.chain(*map_in_order(train, panels, threads)))
     objective = sum(outcome.objective for outcome in outcomes)
     converged = all(outcome.reached(stopping.tol) for outcome in outcomes)
     return Solution(weights, objective, converged, max(o.passes for o in outcomes), alphas, scores), outcomes

@@ -11,7 +11,7 @@ from linear_core._core import matrix as loops
 from linear_core.base.records import record
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Aligned, Floats, aligned_zeros, stored_array, stride_for
-from linear_core.runtime.threads import Advance, map_in_order, run_all
+from linear_core.runtime.threads import Advance, map_in_order
 from linear_core.validation.labels import Labels
 from linear_core.validation.matrices import Rows, checked_rows
 
@@ -110,12 +110,12 @@ class Weights(Aligned):
         """Take these outputs from a narrower form."""
         row = np.dtype((np.void, panel.bias.nbytes))  # NumPy is slow to copy many short rows of floats
 
-        def copy(start: int, advance: Advance) -> None:
+        def copy(start: int) -> None:
             features = slice(start, start + _PART)
             self.coef[features, lanes].view(row)[:] = panel.coef[features].view(row)
             advance(0)
 
-        run_all(copy, range(0, self.n_features, _PART), threads, advance)
+        list(map_in_order(copy, range(0, self.n_features, _PART), threads))
         self.bias[lanes] = panel.bias
 
     def parts(self) -> Iterator[Floats]:
