@@ -11,9 +11,11 @@ from scipy import sparse
 from sklearn import calibration, ensemble, metrics, model_selection, multiclass, multioutput
 from sklearn.base import clone
 from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import DecisionBoundaryDisplay, partial_dependence, permutation_importance
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.semi_supervised import SelfTrainingClassifier
@@ -293,6 +295,34 @@ def test_a_featurizer_before_a_meta_estimator_that_takes_only_numbers(messages, 
     for meta, y in [(ensemble.BaggingClassifier, labels), (SelfTrainingClassifier, partly)]:
         pipeline = make_pipeline(lc.TextVectorizer(), meta(lc.LinearSVM(calibrate=True)))
         assert (pipeline.fit(texts, y).predict(texts) == labels).mean() > 0.8
+
+
+def test_a_learning_curve_by_partial_fit(case):
+    model, X, y, _ = case(3)
+    train, test = next(FOLDS.split(y))
+    _, _, found = model_selection.learning_curve(
+        model, X, y, cv=[(train, test)], train_sizes=[30, 60], exploit_incremental_learning=True
+    )
+    steps = [
+        model.partial_fit(X[rows], y[rows], [0, 1, 2]).score(X[test], y[test]) for rows in np.split(train, 2)
+    ]
+    assert_close(found.ravel(), steps)
+
+
+def test_boosting_and_feature_selection_agree_with_scikit_learns_own_models():
+    X, y = topics(length=3)
+    found, expected = (
+        ensemble.AdaBoostClassifier(model, n_estimators=3).fit(X, y).estimator_weights_
+        for model in (lc.MultinomialNB(0.01), MultinomialNB(alpha=0.01))
+    )
+    np.testing.assert_allclose(found, expected, 1e-3)
+    models = (
+        lc.LogisticRegression(l1_ratio=0, fit_intercept=False, tol=1e-6),
+        LogisticRegression(fit_intercept=False, tol=1e-8),
+    )
+    for select in (SelectFromModel, functools.partial(RFE, step=10)):
+        found, expected = (select(model).fit(*noisy(n_columns=30)).get_support() for model in models)
+        assert found.tolist() == expected.tolist()
 
 
 def test_a_margin_model_is_scored_by_its_margins():
