@@ -105,7 +105,8 @@ cdef inline int add_row(
     cdef int32_t* columns = <int32_t*>work.entries.indices.data + first
     cdef float* values = <float*>work.entries.values.data + first
     work.entries.count = first + weigh_terms(
-        &analysis.weighting, columns, <uint32_t*>values, work.entries.count - first, columns, values
+        &analysis.weighting, columns, <uint32_t*>values, work.entries.count - first, work.tally.unknown,
+        columns, values,
     )
     return 0
 

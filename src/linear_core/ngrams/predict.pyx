@@ -85,7 +85,7 @@ cdef class Scorer:
                 count_terms(analysis, documents, row, work)
                 dot = weighed_dot(
                     &analysis.weighting, <int32_t*>entries.indices.data, <uint32_t*>entries.values.data,
-                    entries.count, weights,
+                    entries.count, work.tally.unknown, weights,
                 )
                 if fabsf(dot) <= FLT_MAX:
                     sums[0] += dot

@@ -36,6 +36,7 @@ ctypedef struct SpareCounters:
 ctypedef struct Tally:
     Counters counters
     bint interrupted  # so that some counters are not 0
+    uint32_t unknown[KINDS]  # how many terms of the last document were in no table
 
 # Rows back to back: first distinct terms and uint32 counts, then columns and float values in their place.
 ctypedef struct Entries:
@@ -73,7 +74,7 @@ cdef inline void find_places(
 
 cdef inline Py_ssize_t count_with(
     Counter* counters, const int32_t* shifts, const int32_t* terms, Py_ssize_t count, int32_t* distinct,
-    uint32_t* counts,
+    uint32_t* counts, uint32_t* unknown,
 ) except -1 nogil:
     cdef int32_t places[RUN]
     cdef int32_t before[RUN + LANES]
@@ -99,6 +100,7 @@ cdef inline Py_ssize_t count_with(
             counts[first + j] = counters[places[j]]
             counters[places[j]] = 0
     for j in range(KINDS):
+        unknown[j] = <Counter>(counters[(j << ID_BITS) + shifts[j]] - 1)
         counters[(j << ID_BITS) + shifts[j]] = 0
     return found
 
@@ -114,9 +116,13 @@ cdef inline int tally_terms(
     cdef uint32_t* counts = <uint32_t*>reserve(&entries.values, room) + entries.count
     tally.interrupted = True
     if count <= UINT16_MAX:  # narrow counters take half as much of the cache
-        entries.count += count_with(<uint16_t*>tally.counters.counts, shifts, terms, count, distinct, counts)
+        entries.count += count_with(
+            <uint16_t*>tally.counters.counts, shifts, terms, count, distinct, counts, tally.unknown
+        )
     else:
-        entries.count += count_with(tally.counters.counts, shifts, terms, count, distinct, counts)
+        entries.count += count_with(
+            tally.counters.counts, shifts, terms, count, distinct, counts, tally.unknown
+        )
     tally.interrupted = False
     return 0
 

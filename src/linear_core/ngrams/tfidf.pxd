@@ -6,6 +6,7 @@ from libc.string cimport memcpy, memset
 
 from linear_core.hashing.table_limits cimport ID_BITS
 from linear_core.linear.weights cimport vec_gather
+from linear_core.ngrams.term_counts cimport KINDS
 from linear_core.ngrams.word_ngrams cimport GRAM_TERM, NUMBER_MASK, PAIR_TERM
 from linear_core.simd.lanes cimport first_lanes, keep_lanes, lanes_above
 from linear_core.simd.vector cimport (
@@ -24,12 +25,19 @@ cdef enum:
     RUN = 512  # terms weighed at a time
 
 
+# The squared norm is at least `least`, and at least `coverage` of what it would be with the unknown terms.
+ctypedef struct NormFloor:
+    float least
+    float coverage
+    float unknown_squares[KINDS]  # the squared value of an unknown term of each kind
+
 ctypedef struct Weighting:
     Py_ssize_t bases[3]  # where each kind of term starts in `columns`
     const int32_t* columns  # -1 for a term without one; NULL where all terms have one, in their order
     const float* scales  # NULL for 1
     int frequency
     int norm
+    NormFloor floor  # zeros for none
     float small_counts[SMALL_COUNTS]
 
 
@@ -84,10 +92,22 @@ cdef inline double share_of_norm(int norm, double value) noexcept nogil:
     return value * value if norm == L2_NORM else fabs(value)
 
 
-cdef inline bint scale_row(
-    const int32_t* columns, float* values, Py_ssize_t count, const float* scales, int norm
+cdef inline double floored(
+    const NormFloor* floor, const uint32_t* unknown, double squared_norm
 ) noexcept nogil:
-    """Return whether the row now has norm 1."""
+    """`unknown` counts the text's unknown terms of each kind."""
+    cdef double whole = squared_norm
+    cdef Py_ssize_t kind
+    for kind in range(KINDS):
+        whole += <double>unknown[kind] * floor.unknown_squares[kind]
+    return max(squared_norm, floor.coverage * whole, floor.least)
+
+
+cdef inline bint scale_row(
+    const int32_t* columns, float* values, Py_ssize_t count, const float* scales, int norm,
+    const NormFloor* floor, const uint32_t* unknown,
+) noexcept nogil:
+    """Return whether the row was divided by its norm. With `unknown`, that norm has a floor."""
     cdef Py_ssize_t j, k, whole = count - count % LANES
     cdef double sums[LANES]
     cdef double total = 0
@@ -108,6 +128,8 @@ cdef inline bint scale_row(
     for k in range(LANES if whole else 0):
         total += sums[k]
     if total > 0:
+        if unknown != NULL:
+            total = floored(floor, unknown, total)
         inverse = 1 / (sqrt(total) if norm == L2_NORM else total)
         for j in range(count):
             values[j] *= inverse
@@ -116,7 +138,7 @@ cdef inline bint scale_row(
 
 cdef inline Py_ssize_t weigh_terms(
     const Weighting* weighting, const int32_t* terms, const uint32_t* counts, Py_ssize_t count,
-    int32_t* columns, float* values,
+    const uint32_t* unknown, int32_t* columns, float* values,
 ) noexcept nogil:
     """Write the row and return its length. The outputs may overlap the inputs if they start no later."""
     cdef int32_t found[RUN + LANES]
@@ -136,7 +158,7 @@ cdef inline Py_ssize_t weigh_terms(
         memcpy(columns + kept, found, gained * sizeof(int32_t))
         memcpy(values + kept, amounts, gained * sizeof(float))
         kept += gained
-    scale_row(columns, values, kept, weighting.scales, weighting.norm)
+    scale_row(columns, values, kept, weighting.scales, weighting.norm, &weighting.floor, unknown)
     return kept
 
 
@@ -146,7 +168,7 @@ cdef inline bint is_plain_tfidf(const Weighting* weighting) noexcept nogil:
 
 cdef inline float weighed_dot(
     const Weighting* weighting, const int32_t* terms, const uint32_t* counts, Py_ssize_t count,
-    const float* weights,
+    const uint32_t* unknown, const float* weights,
 ) noexcept nogil:
     """w · the row that `weigh_terms` would write, where `is_plain_tfidf`. Both tables are read in one walk.
 
@@ -170,4 +192,4 @@ cdef inline float weighed_dot(
             squares = vec_fma(values, values, squares)
         dot += vec_sum(dots)
         norm += vec_sum(squares)
-    return <float>(dot / sqrt(norm)) if norm > 1e-20 else NAN
+    return <float>(dot / sqrt(floored(&weighting.floor, unknown, norm))) if norm > 1e-20 else NAN

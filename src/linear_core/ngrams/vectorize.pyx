@@ -127,6 +127,10 @@ cdef class Analyzer:
         weighting.scales = &scales[0] if scales is not None and width else NULL
         self.analysis.width = width
 
+    def set_norm_floor(self, float least, float coverage, unknown_squares):
+        self.analysis.weighting.floor.least, self.analysis.weighting.floor.coverage = least, coverage
+        self.analysis.weighting.floor.unknown_squares = unknown_squares
+
     def trace(self, documents):
         """The first document's terms in order, before any is merged: their places among all terms; the
         number of terms once each token's character n-grams are in; and each token's span, if it has one."""
@@ -357,7 +361,7 @@ cdef class Rows:
                 source = self.ends[row]
                 sizes[row] = weigh_terms(
                     &self.analysis.weighting, indices + source, <uint32_t*>values + source,
-                    self.ends[row + 1] - source, indices + target, values + target,
+                    self.ends[row + 1] - source, NULL, indices + target, values + target,
                 )
                 target += sizes[row]
         return target
@@ -387,4 +391,6 @@ def rescale_rows(
             squared_norms[row] = 0
             if size > 0:
                 memcpy(&result[start], &values[start], size * sizeof(float))
-                squared_norms[row] = scale_row(&columns[start], &result[start], size, &scales[0], L2_NORM)
+                squared_norms[row] = scale_row(
+                    &columns[start], &result[start], size, &scales[0], L2_NORM, NULL, NULL
+                )
