@@ -4,7 +4,6 @@ from scipy import special
 from sklearn.metrics import f1_score, log_loss
 
 import linear_core as lc
-from linear_core.datasets.folds import stratified_folds
 from linear_core.models.calibration import fit_calibration
 from linear_core.validation.labels import encode_labels
 from tests.models.samples import topics
@@ -131,21 +130,3 @@ def test_top_k_and_abstaining():
     assert model.predict_top_k(X, 2)[0] == [("b", pytest.approx(0.7)), ("c", pytest.approx(0.2))]
     assert len(model.predict_top_k(X, 9)[1]) == 3
     assert model.predict(X, abstain_below=0.5).tolist() == ["b", None]
-
-
-def test_folds_spread_every_class_evenly():
-    y = np.repeat([0, 1, 2], [50, 13, 2])
-    table = np.zeros((3, 5))
-    np.add.at(table, (y, stratified_folds(y, 5)), 1)
-    assert np.ptp(table, axis=1).max() <= 1 and np.ptp(table.sum(axis=0)) == 0
-    assert (stratified_folds(y, 5, 1) != stratified_folds(y, 5, 2)).any()
-    sets = [["common", "rare"]] * 3 + [["common"]] * 20 + [[]] * 4
-    assert sorted(stratified_folds(sets, 3)[:3]) == [0, 1, 2]
-
-
-def test_folds_keep_groups_whole():
-    random = np.random.default_rng(0)
-    y, groups = random.integers(2, size=600), random.integers(60, size=600)
-    folds = stratified_folds(y, 4, groups=groups.astype(str))
-    assert all(len(set(folds[groups == group])) == 1 for group in range(60))
-    assert np.ptp(np.bincount(folds[y == 1])) <= 12

@@ -279,3 +279,18 @@ def test_from_weights(make):
     ):
         with pytest.raises(ValueError, match=r"coef|classes"):
             make.from_weights(*arguments)
+
+
+@pytest.mark.parametrize("rows", [[[1, 0], [0, 1]], [(True, False), (False, True)], [[1, 0, 0], [0, 1, 1]]])
+def test_lists_of_zeros_and_ones_are_a_matrix(rows):
+    X, y = np.eye(2).repeat(5, axis=0), [row for row in rows for _ in range(5)]
+    model = lc.LinearSVM().fit(X, y)
+    np.testing.assert_array_equal(model.predict(X), y)
+    np.testing.assert_array_equal(model.partial_fit(X[-1:], y[-1:]).predict(X), y)
+
+
+@pytest.mark.parametrize("rows", [[[0], [0, 1], [1]], [[0, 1], [1, 2], [0, 2]], [{0, 1}, {1}, set()]])
+def test_lists_of_numbers_still_name_labels(rows):
+    model = lc.LinearSVM(C=10).fit(np.eye(3), rows)
+    assert model.predict(np.eye(3)) == [sorted(row) for row in rows]
+    assert {0, 1} <= set(model.partial_fit([[0, 0, 1]] * 20, [[1, 0]] * 20).predict([[0, 0, 1]])[0])

@@ -24,7 +24,7 @@ def test_joined_blocks_count_as_their_rows_do(multilabel):
             else truth[part].argmax(axis=1)
         )
         rows = checked_rows(X[part] if part[0] == 30 else sparse.csr_matrix(X[part]))
-        blocks.append(Block(rows, encode_labels(y).among(np.arange(6)), held[part]))
+        blocks.append(Block(rows, encode_labels(y).among(np.arange(6)), held[part], np.zeros(0, int)))
     assert 2 < len(list(fitting._enlarged(blocks))) < 10
     (counts,) = fitting._count(True, blocks)
     np.testing.assert_array_equal(counts.to_scipy().toarray()[:6], truth[~held].T @ X[~held])

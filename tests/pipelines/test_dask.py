@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 import linear_core as lc
+from tests.datasets.samples import noisy_texts, overconfidence
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -140,6 +141,24 @@ def test_predictions_keep_the_rows_and_the_index(client, messages):
     items = db.from_sequence(texts, npartitions=3)
     assert lc.dask.predict(classifier, items).compute() == classifier.predict(texts).tolist()
     assert lc.dask.predict_proba(classifier, items).compute()[200] == probabilities.loc[200].to_dict()
+
+
+def test_lists_that_dask_made_strings_are_refused(client):
+    frame = pd.DataFrame({"text": ["late parcel", "wrong bill"] * 10, "labels": [["a", "b"], []] * 10})
+    converted = dd.from_pandas(frame, 2)
+    with pytest.raises(ValueError, match="convert-string"):
+        lc.dask.fit(lc.TextClassifier(), converted["text"], converted["labels"])
+    with dask.config.set({"dataframe.convert-string": False}):
+        kept = dd.from_pandas(frame, 2)
+    model = lc.dask.fit(lc.TextClassifier(model=lc.MultinomialNB()), kept["text"], kept["labels"])
+    assert model.predict(["late parcel", "wrong bill"]) == [["a", "b"], []]
+
+
+def test_copies_in_other_partitions_do_not_inflate_confidence(client):
+    texts, labels = noisy_texts(3000, 0)
+    pairs = [(f"{text} {n}", label) for n in range(3) for text, label in zip(texts, labels, strict=True)]
+    model = lc.dask.fit(lc.TextClassifier(), db.from_sequence(pairs, npartitions=3))
+    assert abs(overconfidence(model, *noisy_texts(2000, 1))) < 0.04
 
 
 def test_label_lists_and_tags(client, reviews):

@@ -1,7 +1,7 @@
 """What training needs of data that is never in one place."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -19,19 +19,29 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
+class Part:
+    """Some of the data as they came, and at least one row. `data` is texts or a matrix."""
+
+    number: int
+    data: Any
+    labels: Labels
+
+
+@dataclass(frozen=True)
 class Block:
-    """Rows, their labels among all classes, and which of them are `held` out for tuning and calibration."""
+    """Rows, their labels among all classes, and which of them are `held` out, and `scored`."""
 
     rows: CheckedRows
     labels: Labels
     held: NDArray[np.bool_]
+    scored: NDArray[np.intp]
 
     @classmethod
     def joined(cls, blocks: Sequence["Block"]) -> "Block":
-        """Sparse blocks of the same columns and classes, one after another."""
+        """Sparse blocks of the same columns and classes, one after another, for training alone."""
         if len(blocks) == 1:
             return blocks[0]
-        rows, labels = [block.rows for block in blocks], [block.labels for block in blocks]
+        rows = [block.rows for block in blocks]
         all_rows = CheckedRows(
             np.concatenate([part.data for part in rows]),
             np.concatenate([part.indices for part in rows]),
@@ -41,12 +51,8 @@ class Block:
             np.concatenate([part.squared_norms for part in rows]),
             any(part.has_negative for part in rows),
         )
-        ids, starts = (
-            np.concatenate([part.ids for part in labels]),
-            _chained([part.starts for part in labels]),
-        )
         held = np.concatenate([block.held for block in blocks])
-        return cls(all_rows, replace(labels[0], ids=ids, starts=starts), held)
+        return cls(all_rows, Labels.joined([block.labels for block in blocks]), held, np.zeros(0, np.intp))
 
     def batch(self, hold_out: bool) -> Batch:
         return Batch(self.rows, self.labels, (~self.held).astype(np.float64) if hold_out else None)

@@ -1,4 +1,4 @@
-"""How many rows each class has, and which rows are held out."""
+"""How many rows each class has."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -6,14 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.datasets.blocks import Block
 from linear_core.validation.labels import ClassWeight, Doubles, Labels, class_factors, merge_classes
-from linear_core.validation.matrices import checked_rows
-
-_HELD_OUT = 5000  # rows
-_HELD_OUT_LABELLED = 20_000  # the same for several labels a row, since each needs its own threshold
-_LARGEST_SHARE = 0.2
-_RARE = 5  # rows of a class, below which none of them is held out
 
 
 @dataclass(frozen=True)
@@ -44,14 +37,9 @@ class Census:
         factors = class_factors(given, self.labels, self.sizes, self.n_rows)
         return dict(zip(self.labels.classes.tolist(), factors.tolist(), strict=True))
 
-    def block(self, matrix: Any, labels: Labels, seed: tuple[int, int]) -> Block:
-        rows, multilabel = checked_rows(matrix), self.labels.multilabel
-        labels = dataclasses.replace(labels.among(self.labels.classes), multilabel=multilabel)
-        share = min((_HELD_OUT_LABELLED if multilabel else _HELD_OUT) / self.n_rows, _LARGEST_SHARE)
-        held = np.random.default_rng(seed).random(rows.n_rows) < share
-        owners = np.repeat(np.arange(rows.n_rows), np.diff(labels.starts))
-        held[owners[self.sizes[labels.ids] < _RARE]] = False
-        return Block(rows, labels, held)
+    def numbered(self, labels: Labels) -> Labels:
+        """A part's labels, among all classes."""
+        return dataclasses.replace(labels.among(self.labels.classes), multilabel=self.labels.multilabel)
 
 
 def _one_row_each(kind: Labels, classes: Any) -> Labels:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.base.options import seed_of
-from linear_core.datasets.blocks import Block, Blocks
+from linear_core.datasets.blocks import Block, Blocks, Part
 from linear_core.datasets.census import Census
+from linear_core.datasets.hold_out import HoldOut
 from linear_core.errors import ConvergenceWarning, warn
 from linear_core.estimator.base import unfitted_copy
 from linear_core.models import nbsvm
@@ -24,7 +24,6 @@ from linear_core.runtime.arrays import Floats
 from linear_core.runtime.threads import unwatched
 from linear_core.solvers.problem import Problem
 from linear_core.solvers.weights import Weights
-from linear_core.validation.labels import Labels
 from linear_core.validation.matrices import CheckedRows
 
 _CELLS_PER_ENTRY = 16  # so a joined block takes about an eighth of the room of the weights
@@ -37,12 +36,12 @@ class Training:
     blocks: Blocks[Block]
     census: Census
     width: int
+    hold_out: HoldOut | None  # None where nothing is tuned or calibrated
 
     def fit(self, model: Classifier) -> Classifier:
         calibration = None
         if model.calibrate:
-            labels, scores = self.held_out(self.train(model, hold_out=True).form)
-            calibration = self.calibration(model, labels, scores)
+            calibration = self.calibration(model, self.held_out(self.train(model, hold_out=True).form))
         return self.adopt(model, self.train(model, hold_out=False), calibration)
 
     def adopt(self, model: Classifier, learned: Learned, calibration: Calibration | None) -> Classifier:
@@ -73,14 +72,14 @@ class Training:
         counts: Counts = self.blocks.total(partial(_count, hold_out))[0]
         return counts
 
-    def held_out(self, form: Weights) -> tuple[Labels, Floats]:
-        """The labels and scores of the held-out rows, in the same order at every call."""
-        parts = self.blocks.mapped(partial(_score_held, form)).gathered()
-        ids, sizes, scores = (np.concatenate(field) for field in zip(*parts, strict=True))
-        return dataclasses.replace(self.census.labels, ids=ids, starts=np.append(0, np.cumsum(sizes))), scores
+    def held_out(self, form: Weights) -> Floats:
+        """The scores of the held-out rows, in the same order at every call."""
+        return np.concatenate(self.blocks.mapped(partial(_score_held, form)).gathered())
 
-    def calibration(self, model: Classifier, labels: Labels, scores: Floats) -> Calibration:
-        targets = labels.targets(None, self.census.class_weight(model.class_weight))
+    def calibration(self, model: Classifier, scores: Floats) -> Calibration:
+        assert self.hold_out is not None
+        labels = self.hold_out.labels
+        targets = labels.targets(self.hold_out.weights, self.census.class_weight(model.class_weight))
         return fit_calibration(scores, targets, labels.multilabel)
 
     def _train_nbsvm(self, model: nbsvm.NBSVM, hold_out: bool) -> Learned:
@@ -114,9 +113,10 @@ def check_classes(model: Classifier, census: Census) -> None:
     model._check_classes(model._batch(np.ones((len(census.labels), 1)), census.labels, None, unwatched))
 
 
-def block_for(model: Classifier, census: Census, number: int, matrix: Any, labels: Labels) -> Block:
-    rows = model._batch(matrix, labels, None, unwatched).rows
-    return census.block(rows, labels, (seed_of(model.random_state), number))
+def block_for(model: Classifier, census: Census, hold_out: HoldOut | None, part: Part, matrix: Any) -> Block:
+    rows = model._batch(matrix, part.labels, None, unwatched).rows
+    nothing = np.zeros(rows.n_rows, bool), np.zeros(0, np.intp)
+    return Block(rows, census.numbered(part.labels), *(hold_out.rows_of(part) if hold_out else nothing))
 
 
 def _with_rows(change: Callable[[CheckedRows], CheckedRows], block: Block) -> Block:
@@ -157,7 +157,5 @@ def _enlarged(blocks: Iterable[Block]) -> Iterator[Block]:
         yield Block.joined(waiting)
 
 
-def _score_held(form: Weights, block: Block) -> tuple[Any, Any, Floats]:
-    sizes = np.diff(block.labels.starts)
-    ids = block.labels.ids[np.repeat(block.held, sizes)]
-    return ids, sizes[block.held], form.scores(block.rows, 1, block.held)
+def _score_held(form: Weights, block: Block) -> Floats:
+    return form.scores(block.rows, 1, block.scored)

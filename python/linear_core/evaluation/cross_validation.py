@@ -1,18 +1,16 @@
 """Answers for every row from models that did not see it, and the labels that those answers contradict."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.base.options import whole_number
-from linear_core.datasets.folds import stratified_folds
+from linear_core.base.options import seed_of, whole_number
+from linear_core.datasets.copies import Copies, Fingerprints
+from linear_core.datasets.folds import grouped_folds, stratified_folds
 from linear_core.estimator.base import Estimator, unfitted_copy
 from linear_core.evaluation.answers import Answers, answer, answer_tokens, is_tagger
 from linear_core.metrics import Evaluation, accuracy
@@ -20,8 +18,8 @@ from linear_core.models.fitted import LinearClassifier
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import map_in_order
 from linear_core.validation.labels import encode_labels
-from linear_core.validation.matrices import is_sparse
-from linear_core.validation.places import with_place_renamed
+from linear_core.validation.matrices import checked_rows, is_sparse
+from linear_core.validation.places import SentenceError
 from linear_core.validation.sentences import as_sentences, matching_offsets, offsets_of
 from linear_core.validation.texts import as_items, as_strings
 
@@ -86,25 +84,31 @@ def cross_validate(
 ) -> CrossValidation:
     """Stratified cross-validation of a classifier or tagger, which itself stays as it is.
 
-    Rows of one group stay in one fold. Without `groups`, copies of a text or sentence do, whatever their case
-    and spacing. `max_fits` takes only that many folds, the most varied; the result then covers their rows.
+    Rows of one group stay in one fold. Without `groups`, copies and near-copies of a row do.
+    `max_fits` takes only that many folds; the result then covers their rows.
     """
     if not isinstance(model, Estimator) or not hasattr(model, "predict"):
         raise TypeError(f"model must be one of linear-core's classifiers or taggers, not {model!r}")
     tagging = is_tagger(model)
-    inputs, copies = _inputs(model, X)
-    labels = _tag_lists(inputs, y) if tagging else _label_list(y, len(copies))
-    strata = np.zeros(len(labels), int) if tagging else labels
-    if groups is None and len(set(copies)) < len(copies):
-        groups = copies
-    fold_of = stratified_folds(strata, folds, random_state, groups)
+    inputs, prints = _inputs(model, X)
+    n_folds, seed, n_rows = whole_number("folds", folds, 2), seed_of(random_state), len(prints.exact)
+    labels = _tag_lists(inputs, y) if tagging else _label_list(y, n_rows)
+    strata = encode_labels(np.zeros(n_rows, int) if tagging else labels)
+    copies = Copies.among(prints, strata)
+    if groups is None:
+        fold_of = stratified_folds(strata, copies, n_folds, seed)
+    else:
+        fold_of = grouped_folds(strata, groups, n_folds, seed)
     used = np.unique(fold_of).tolist()
     if len(used) < 2:
         raise ValueError("cross-validation needs at least two different texts or groups: give more data")
     if max_fits is not None:
         # A fold that the copies of one text fill would say little about the others.
-        variety = Counter(fold for fold, _ in set(zip(fold_of.tolist(), copies, strict=True)))
-        used = sorted(sorted(used, key=lambda fold: -variety[fold])[: whole_number("max_fits", max_fits, 1)])
+        sizes = np.bincount(fold_of)
+        filled = sizes > 1.5 * np.median(sizes[used])
+        used = sorted(
+            sorted(used, key=lambda fold: bool(filled[fold]))[: whole_number("max_fits", max_fits, 1)]
+        )
 
     taught = _repaired(model, labels) if tagging else labels
 
@@ -114,14 +118,18 @@ def cross_validate(
             learner: Any = unfitted_copy(model)
             fitted = learner.fit(_take(inputs, train), _take(taught, train))
         except ValueError as error:
-            problem = with_place_renamed(error, partial(_place_among, train)) if tagging else error
-            raise ValueError(f"cannot train on the rows outside fold {fold}: {problem}") from error
+            before = f"cannot train on the rows outside fold {fold}: "
+            if isinstance(error, SentenceError):
+                raise SentenceError(
+                    _among(train, error).position, error.after, before + error.before
+                ) from error
+            raise ValueError(f"{before}{error}") from error
         if not tagging:
             return answer(fitted, _take(inputs, test))
         try:
             return answer_tokens(fitted, _take(inputs, test))
-        except ValueError as error:
-            raise ValueError(with_place_renamed(error, partial(_place_among, test))) from error
+        except SentenceError as error:
+            raise _among(test, error) from error
 
     parts = []
     with progress_bar(progress, "cross-validating", len(used), "folds") as advance:
@@ -138,22 +146,21 @@ def cross_validate(
     accuracies = [
         accuracy(_take(gold, at), part.labels) for at, part in zip(items, parts, strict=True) if len(at)
     ]
-    conflicts = _conflicts(copies, labels)
+    conflicts = [] if isinstance(model, LinearClassifier) else _conflicts(prints.exact.tolist(), labels)
     return CrossValidation(
         fold_of, rows, gold, answers, answers.evaluate(gold), accuracies, conflicts, tagging
     )
 
 
-def _inputs(model: Estimator, X: Any) -> tuple[Any, Sequence[Hashable]]:
-    """The input in a form whose rows can be picked, and for each row a key that only its copies share."""
+def _inputs(model: Estimator, X: Any) -> tuple[Any, Fingerprints]:
+    """The input in a form whose rows can be picked, and what tells their copies."""
     if isinstance(model, LinearClassifier):
-        matrix = X.tocsr() if is_sparse(X) else np.asarray(X)
-        return matrix, range(matrix.shape[0])
+        prints = Fingerprints.of(checked_rows(X))
+        return X.tocsr() if is_sparse(X) else np.asarray(X), prints
     items = as_sentences(X) if is_tagger(model) else list(as_items(X))
-    if items and isinstance(items[0], list | tuple | dict):
-        return items, [repr(item).casefold() for item in items]
-    texts = as_strings(items)
-    return texts, [" ".join(unicodedata.normalize("NFC", text).casefold().split()) for text in texts]
+    if not (items and isinstance(items[0], list | tuple | dict)):
+        items = as_strings(items)
+    return items, Fingerprints.of(items)
 
 
 def _label_list(y: Any, n_rows: int) -> list[Any]:
@@ -180,8 +187,9 @@ def _repaired(tagger: Any, tags: list[Any]) -> list[Any]:
     return [flat[start:end] for start, end in pairwise(offsets.tolist())]
 
 
-def _place_among(rows: NDArray[np.intp], sentence: int, token: int | None) -> str:
-    return f"sentence {rows[sentence]}" + ("" if token is None else f", token {token}")
+def _among(rows: NDArray[np.intp], error: SentenceError) -> SentenceError:
+    """An error about one of these rows, numbered as in all the data."""
+    return error.moved_to(int(rows[error.position.sentence]))
 
 
 def _take(rows: Any, chosen: NDArray[np.intp]) -> Any:

@@ -1,7 +1,8 @@
 """The half of a classifier that learns: checks, calibration and growth, around a subclass's own algorithm."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
 from typing import Any, Self
 
@@ -10,7 +11,9 @@ from numpy.typing import NDArray
 
 from linear_core.base.options import flag, seed_of, whole_number
 from linear_core.base.records import record
-from linear_core.datasets.folds import stratified_folds
+from linear_core.datasets.copies import Copies, Fingerprints
+from linear_core.datasets.folds import N_FOLDS, held_out_rows
+from linear_core.datasets.scaling import without_unseen_columns
 from linear_core.errors import ConvergenceWarning, warn
 from linear_core.estimator.base import State, require_fitted
 from linear_core.models.calibration import Calibration, fit_calibration
@@ -31,7 +34,6 @@ from linear_core.validation.labels import (
 )
 from linear_core.validation.matrices import CheckedRows, checked_rows
 
-_FOLDS = 5
 _ENOUGH_HELD_OUT = 10_000  # rows, after which no more folds are trained
 
 
@@ -63,11 +65,17 @@ class Classifier(LinearClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a dense or sparse matrix, with a label, or a list of labels, for each row."""
+        return self.fit_rows(X, y, sample_weight, None)
+
+    def fit_rows(self, X: Any, y: Any, sample_weight: Any, texts: Sequence[Any] | None) -> Self:
+        """`fit`, where near-copies among the rows' `texts` are to stay together in calibration."""
         self._check_options()
         with progress_bar(self.progress, "training", None, "slices") as advance:
             batch = self._batch(X, y, sample_weight, advance)
             self._check_classes(batch)
-            calibration = self._calibration(batch) if self.calibrate else None
+            calibration = None
+            if self.calibrate:
+                calibration = self._calibration(batch, Fingerprints.of(texts or batch.rows, self.n_jobs))
             learned = self._train(batch)
         if learned.shortfall:
             warn(learned.shortfall, ConvergenceWarning)
@@ -80,7 +88,9 @@ class Classifier(LinearClassifier):
         self._check_options()
         fitted, names = self.__sklearn_is_fitted__(), self._feature_names(X)
         with progress_bar(self.progress, "training", None, "slices") as advance:
-            batch = self._batch(X, y, sample_weight, advance)
+            batch = self._batch(
+                X, encode_labels(y, None, self._from_indicator) if fitted else y, sample_weight, advance
+            )
             if fitted:
                 self._check_width(batch.rows)
                 self._check_label_kind(batch.labels)
@@ -165,19 +175,21 @@ class Classifier(LinearClassifier):
             only = labels.classes.tolist()[labels.ids[costs.argmax()]]
             raise ValueError(f"y has only one class of positive weight, {only!r}: give examples of another")
 
-    def _calibration(self, batch: Batch) -> Calibration:
+    def _calibration(self, batch: Batch, prints: Fingerprints) -> Calibration:
         labels = batch.labels
-        folds = stratified_folds(labels, _FOLDS, seed_of(self.random_state))
         weights = np.ones(len(labels)) if batch.weights is None else batch.weights
-        scores, scored = np.zeros((len(labels), labels.n_outputs), np.float32), np.zeros(len(labels), bool)
-        for fold in range(_FOLDS):
-            held = folds == fold
-            enough = scored.sum() >= _ENOUGH_HELD_OUT and not labels.multilabel
-            if held.any() and weights[~held].any() and not enough:
-                form = self._train(dataclasses.replace(batch, weights=weights * ~held)).form
-                scores[held] = form.scores(batch.rows, self.n_jobs, held)
-                scored |= held
-        return fit_calibration(scores, labels.targets(weights * scored, self.class_weight), labels.multilabel)
+        counted = weights * (labels.targets(weights, self.class_weight).costs > 0)
+        enough = math.inf if labels.multilabel else _ENOUGH_HELD_OUT
+        scores, merged = np.zeros((len(labels), labels.n_outputs), np.float32), np.zeros(len(labels))
+        copies = Copies.among(prints, labels)
+        for fold in held_out_rows(labels, copies, counted, N_FOLDS, enough, seed_of(self.random_state)):
+            rows = without_unseen_columns(batch.rows, weights * ~fold.held)
+            form = self._train(dataclasses.replace(batch, weights=weights * ~fold.held)).form
+            scores[fold.scored], merged[fold.scored] = (
+                form.scores(rows, self.n_jobs, fold.scored),
+                fold.weights,
+            )
+        return fit_calibration(scores, labels.targets(merged, self.class_weight), labels.multilabel)
 
     def _uncalibrated_form(self) -> Weights:
         return (

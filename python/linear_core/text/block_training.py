@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.datasets.blocks import Block, Blocks
+from linear_core.base.options import seed_of
+from linear_core.datasets.blocks import Block, Blocks, Part
 from linear_core.datasets.census import Census
 from linear_core.datasets.fitting import Training, check_classes
+from linear_core.datasets.hold_out import HoldOut
+from linear_core.datasets.scaling import rescaled
 from linear_core.estimator.base import unfitted_copy
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
@@ -21,7 +24,7 @@ from linear_core.runtime.arrays import Floats
 from linear_core.solvers.weights import Weights
 from linear_core.text.class_statistics import add_naive_bayes
 from linear_core.text.default_features import Profile, tuned_features
-from linear_core.text.reweighting import Reweighting, levelling_factors, rescaled
+from linear_core.text.reweighting import Reweighting, levelling_factors
 from linear_core.text.training import Plan
 from linear_core.text.tuning import candidate_costs, choose
 from linear_core.validation.matrices import CheckedRows, checked_rows
@@ -36,13 +39,14 @@ class Corpus:
 
     census: Census
     profile: Profile
+    parts: Blocks[Part]
     texts: Blocks[Sequence[Any]]
 
     def vocabulary(self, settings: TextSettings, chosen: bool) -> Vocabulary:
         """`chosen` settings are ours, not the caller's."""
         raise NotImplementedError
 
-    def featurized(self, features: Featurizer, model: Classifier) -> Blocks[Block]:
+    def featurized(self, features: Featurizer, model: Classifier, hold_out: HoldOut | None) -> Blocks[Block]:
         raise NotImplementedError
 
 
@@ -56,7 +60,12 @@ def fit(plan: Plan, corpus: Corpus) -> Parts:
         else plan.new_features(labels.n_outputs)
     )
     features = _fitted(features, corpus, plan.features is None)
-    training = Training(corpus.featurized(features, model), corpus.census, features.n_features_out_)
+    hold_out = None
+    if plan.model is None or model.calibrate:
+        hold_out = HoldOut.among(corpus.parts, corpus.census, seed_of(model.random_state))
+    training = Training(
+        corpus.featurized(features, model, hold_out), corpus.census, features.n_features_out_, hold_out
+    )
     if plan.model is not None:
         return features, training.fit(model), plan.chosen_of(features)
     assert isinstance(model, LinearSVM)
@@ -112,14 +121,16 @@ def _tune(
     bayes = Weights.zeros(training.width, census.labels.n_outputs)
     if blends:
         _add_naive_bayes(bayes, 1, scaled, length, hold_out=True)
-    labels, bayes_scores = scaled.held_out(bayes)
+    assert training.hold_out is not None
+    labels, bayes_scores = training.hold_out.labels, scaled.held_out(bayes)
     del bayes
 
     costs, scores = candidate_costs(labels, length), {}
+    costs = [cost / training.hold_out.usual_count for cost in costs]
     for cost in [costs[len(costs) // 2]] if plenty else costs:
         learned = scaled.train(model.set_params(C=cost), hold_out=True)
-        scores[cost] = scaled.held_out(learned.form)[1]
-    weights = labels.targets(None, census.class_weight(model.class_weight)).costs
+        scores[cost] = scaled.held_out(learned.form)
+    weights = labels.targets(training.hold_out.weights, census.class_weight(model.class_weight)).costs
     choice = choose(labels, weights, scores, bayes_scores, reweighting is not None)
     if not plenty:
         del learned, scaled
@@ -127,7 +138,7 @@ def _tune(
         learned = scaled.train(model.set_params(C=choice.cost), hold_out=False)
     if choice.multiplier:
         _add_naive_bayes(learned.form, choice.multiplier, scaled, length, hold_out=plenty)
-    training.adopt(model, learned, training.calibration(model, labels, choice.scores))
+    training.adopt(model, learned, training.calibration(model, choice.scores))
     return factors, choice.described()
 
 

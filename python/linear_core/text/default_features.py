@@ -1,9 +1,13 @@
 """The n-grams that a `TextClassifier` uses when it is given none. docs/classification.md has the reasons."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from linear_core.base.records import record
+from linear_core.datasets.copies import Fingerprints
 from linear_core.features.text import TextVectorizer
 from linear_core.features.tokens import tokenize
 from linear_core.models.fitted import LinearClassifier
@@ -12,7 +16,8 @@ from linear_core.runtime.arrays import stride_for
 from linear_core.validation.labels import Labels
 
 MOST_WEIGHTS = 1 << 27  # features times outputs: 512 MB
-_SAMPLE = 256  # texts
+_SAMPLE = 4000  # texts whose lengths count
+_SCRIPT_SAMPLE = 256  # texts whose letters count
 _SAMPLED_CHARACTERS = 400  # of each
 _SHORT_TEXT = 300  # characters
 _SMALL_CORPUS = 2_000_000  # characters, below which even an n-gram seen once is worth its column
@@ -30,21 +35,31 @@ class Profile:
     syllabic: bool  # most words are Hangul, where a character is a syllable
 
     @classmethod
-    def of(cls, items: Sequence[Any]) -> "Profile":
-        texts = [_as_text(items[row]) for row in range(0, len(items), max(len(items) // _SAMPLE, 1))]
-        length = sum(map(len, texts)) / max(len(texts), 1)
-        sample = " ".join(text[:_SAMPLED_CHARACTERS] for text in texts)
+    def of(cls, items: Sequence[Any], n_rows: int) -> "Profile":
+        """From a sample of `n_rows` items. The longest few are clipped, so that none decides alone."""
+        texts = list(map(_as_text, items)) or [""]
+        lengths = np.array(list(map(len, texts)))
+        length = float(np.minimum(lengths, np.quantile(lengths, 0.999, method="lower")).mean())
+        sample = " ".join(
+            text[:_SAMPLED_CHARACTERS] for text in texts[:: max(len(texts) // _SCRIPT_SAMPLE, 1)]
+        )
         nearly_ascii = len(sample) - len(sample.encode("ascii", "ignore")) < len(sample.split()) / 4
         heads = [] if nearly_ascii else [token[0] for token in tokenize(sample)]
         letters = [head for head in heads if head.isalpha() and not head.isascii()]
         step = len(letters) // 100 + 1
         unspaced = step * sum(len(tokenize(head * 2)) == 2 for head in letters[::step])
         return cls(
-            characters=length * len(items),
+            characters=length * n_rows,
             short=length <= _SHORT_TEXT,
             unspaced=unspaced > len(heads) / 2,
             syllabic=sum("\uac00" <= head <= "\ud7a3" for head in letters) > len(heads) / 3,
         )
+
+
+def sample_of(items: Sequence[Any], n_rows: int, prints: Fingerprints | None = None) -> list[Any]:
+    """These items' share of a sample of all `n_rows`, chosen by their hashes and so whatever their order."""
+    rows = np.unique((prints or Fingerprints.of(items)).exact, return_index=True)[1]
+    return [items[row] for row in rows[: math.ceil(_SAMPLE * len(items) / n_rows)].tolist()]
 
 
 def _as_text(item: Any) -> str:

@@ -9,7 +9,9 @@ import numpy as np
 
 from linear_core.base.options import seed_of
 from linear_core.base.records import record
-from linear_core.datasets.folds import stratified_folds
+from linear_core.datasets.copies import Copies
+from linear_core.datasets.folds import N_FOLDS, HeldRows, held_out_rows
+from linear_core.datasets.scaling import rescaled, without_unseen_columns
 from linear_core.models.regularised import LinearSVM
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, stride_for
@@ -20,13 +22,12 @@ from linear_core.solvers.exact import solve_exactly
 from linear_core.solvers.problem import Problem, Stopping
 from linear_core.solvers.weights import Weights
 from linear_core.text.class_statistics import add_naive_bayes
-from linear_core.text.reweighting import Reweighting, rescaled
+from linear_core.text.reweighting import Reweighting
 from linear_core.text.tuning import MANY_OUTPUTS, candidate_costs, choose
 from linear_core.validation.labels import Doubles, Labels
 from linear_core.validation.matrices import CheckedRows
 
-_FOLDS = 5
-_ENOUGH_HELD_OUT = 2000  # rows, after which no more folds are trained
+_ENOUGH_HELD_OUT = 1800  # rows, after which no more folds are trained
 _LARGEST_FOLD = 10_000
 _ENOUGH_LABELLED = 20_000  # the same for several labels a row, since each needs its own threshold
 _TOLERANCE = 0.01  # of the objective: the rest changes hardly any answer
@@ -41,7 +42,7 @@ class Tuned:
 
 
 class Recipe:
-    """`model` carries the options that are not tuned."""
+    """`model` carries the options that are not tuned. `repeats` says how many texts each row stands for."""
 
     def __init__(
         self,
@@ -49,10 +50,15 @@ class Recipe:
         rows: CheckedRows,
         labels: Labels,
         weights: Doubles,
+        copies: Copies,
         reweighting: Reweighting | None,
+        repeats: Doubles | None = None,
     ) -> None:
         self._model, self._rows, self._labels, self._reweighting = model, rows, labels, reweighting
-        self._weights = weights / weights[weights > 0].mean() if weights.any() else weights
+        # Rows that all come three times say no more than they would once.
+        self._copies, self._count, self._given = copies, copies.usual_count(), weights
+        mean = weights[weights > 0].mean() if weights.any() else 1.0
+        self._weights = weights * (1 if repeats is None else repeats) / (mean * copies.usual_count(repeats))
         self._targets = labels.targets(self._weights, model.class_weight)
         self._values = np.empty_like(rows.data) if reweighting else None
         self._length = float(np.sqrt(rows.squared_norms.mean(dtype=np.float64))) or 1.0
@@ -68,57 +74,54 @@ class Recipe:
         costs, folds = candidate_costs(labels, self._length), self._held_out_folds()
         with progress_bar(model.progress, "tuning", len(folds) * len(costs), "fits") as advance:
             held, svm, bayes = self._cross_validate(folds, costs, advance)
-        held_labels = _chosen(labels, held)
-        choice = choose(held_labels, self._targets.costs[held], svm, bayes, self._reweighting is not None)
+        held_labels = labels.take(held)
+        targets = held_labels.targets(
+            np.concatenate([[], *(fold.weights for fold in folds)]), model.class_weight
+        )
+        choice = choose(held_labels, targets.costs, svm, bayes, self._reweighting is not None)
 
         rows, factors = self._reweighted(self._weights, final=True)
         model.set_params(C=choice.cost, tol=_TOLERANCE).fit(rows, labels, self._weights)
         if choice.multiplier:
             add_naive_bayes(model.weights_, choice.multiplier, rows, self._length, labels, self._weights)
-        model.calibrate_on(choice.scores, held_labels.targets(self._weights[held], model.class_weight))
+        model.calibrate_on(choice.scores, targets)
         return Tuned(model, factors, choice.described())
 
-    def _held_out_folds(self) -> list[Any]:
-        count, labels = self._rows.n_rows, self._labels
-        numbers = stratified_folds(
-            labels, max(_FOLDS, count // _LARGEST_FOLD), seed_of(self._model.random_state)
+    def _held_out_folds(self) -> list[HeldRows]:
+        labels = self._labels
+        enough = _ENOUGH_HELD_OUT // (4 if labels.n_outputs > MANY_OUTPUTS else 1)
+        enough = _ENOUGH_LABELLED if labels.multilabel else enough
+        counted, n_folds = (
+            self._given * (self._targets.costs > 0),
+            max(N_FOLDS, len(labels) // _LARGEST_FOLD),
         )
-        counted = self._targets.costs > 0
-        if not labels.multilabel:
-            # A class's only row would be scored by a model that does not know the class.
-            counted &= np.bincount(labels.ids[counted], minlength=len(labels.classes))[labels.ids] > 1
-        folds: list[Any] = []
-        wanted = _ENOUGH_HELD_OUT // (4 if labels.n_outputs > MANY_OUTPUTS else 1)
-        wanted = _ENOUGH_LABELLED if labels.multilabel else wanted
-        for fold in range(numbers.max() + 1):
-            held = (numbers == fold) & counted
-            if wanted > 0 and held.any() and self._targets.costs[~held].any():
-                folds.append(held)
-                wanted -= held.sum()
-        return folds
+        return held_out_rows(
+            labels, self._copies, counted, n_folds, enough, seed_of(self._model.random_state)
+        )
 
     def _cross_validate(
-        self, folds: list[Any], costs: list[float], advance: Callable[[int], object]
+        self, folds: list[HeldRows], costs: list[float], advance: Callable[[int], object]
     ) -> tuple[Any, dict[float, Floats], Floats]:
         """The held-out rows, their scores under the SVM at each C, and those under Naive Bayes."""
         model, n_outputs = self._model, self._labels.n_outputs
         empty = np.zeros((0, n_outputs), np.float32)
         svm: defaultdict[float, list[Floats]] = defaultdict(lambda: [empty])
         bayes = [empty]
-        for held in folds:
+        for fold in folds:
+            held = fold.held
             rows, duals = self._reweighted(self._weights * ~held)[0], None
             for cost in costs:
                 targets = dataclasses.replace(self._targets, costs=cost * self._targets.costs * ~held)
-                scores, duals = self._solve(Problem(rows, targets), held, duals)
+                scores, duals = self._solve(Problem(rows, targets), fold.scored, duals)
                 svm[cost].append(scores)
                 advance(1)
             bayes.append(np.zeros_like(scores))
             if self._blends:
                 form = Weights.zeros(rows.n_columns, n_outputs)
                 add_naive_bayes(form, 1, rows, self._length, self._labels, self._weights * ~held)
-                bayes[-1] = form.scores(rows, model.n_jobs, held)
+                bayes[-1] = form.scores(rows, model.n_jobs, fold.scored)
                 del form
-        order = np.concatenate([np.zeros(0, np.intp), *map(np.flatnonzero, folds)])
+        order = np.concatenate([np.zeros(0, np.intp), *(fold.scored for fold in folds)])
         return order, {cost: np.concatenate(svm[cost]) for cost in costs}, np.concatenate(bayes)
 
     def _solve(self, problem: Problem, held: Any, duals: Floats | None) -> tuple[Floats, Floats | None]:
@@ -137,17 +140,10 @@ class Recipe:
         """The rows as a model trained with these weights sees them, and the columns' factors."""
         rows, values = self._rows, self._values
         if self._reweighting is None or values is None:
-            return rows, None
+            return rows if final else without_unseen_columns(rows, weights), None
         factors = self._reweighting.plain_factors
         if not self._labels.multilabel:
             values.fill(1)
-            presence, counted = dataclasses.replace(rows, data=values), (weights > 0).astype(np.float64)
+            presence, counted = dataclasses.replace(rows, data=values), (weights > 0) / self._count
             factors = self._reweighting.factors(presence, self._labels, counted, final)
         return rescaled(rows, factors, values, self._model.n_jobs), factors
-
-
-def _chosen(labels: Labels, rows: Any) -> Labels:
-    sizes = np.diff(labels.starts)[rows]
-    starts = np.append(0, np.cumsum(sizes))
-    entries = np.repeat(labels.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])
-    return dataclasses.replace(labels, ids=labels.ids[entries], starts=starts)

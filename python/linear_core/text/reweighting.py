@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from linear_core._core import vectorize
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
 from linear_core.features.text_settings import TextSettings
-from linear_core.runtime.arrays import Floats, plain
-from linear_core.runtime.threads import map_in_order
+from linear_core.runtime.arrays import Floats
 from linear_core.text.class_statistics import relevance
 from linear_core.text.default_features import Profile
 from linear_core.text.scoring import leaves
@@ -46,23 +44,6 @@ class Reweighting:
         features._adopt(dataclasses.replace(vocabulary, settings=settings, factors=factors))
         chosen = {name: getattr(features, name) for name in ("words", "chars", "min_df")}
         return chosen | {"n_features": features.n_features_out_}
-
-
-def rescaled(
-    rows: CheckedRows, factors: Floats, values: Floats | None = None, n_jobs: int | None = 1
-) -> CheckedRows:
-    """Sparse rows with their columns multiplied, and length 1 again. `values` is space for the result."""
-    starts, norms = rows.indptr, np.empty(rows.n_rows, np.float32)
-    result = np.empty_like(rows.data) if values is None else values
-    factors = plain(factors, np.float32)  # they may have come through Dask, misaligned
-    assert starts is not None
-
-    def rescale(run: tuple[int, int]) -> None:
-        part = slice(run[0], run[1] + 1)
-        vectorize.rescale_rows(rows.data, rows.indices, starts[part], factors, result, norms[part])
-
-    list(map_in_order(rescale, rows.slices(), n_jobs))
-    return dataclasses.replace(rows, data=result, squared_norms=norms)
 
 
 def levelling_factors(features: Featurizer, rows: CheckedRows) -> Floats | None:

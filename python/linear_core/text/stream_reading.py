@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from linear_core._core import documents
+from linear_core.datasets.blocks import Part
 from linear_core.datasets.spool import Spool
 from linear_core.readers import open_texts
 from linear_core.readers.labels import as_label_lists
@@ -72,6 +73,10 @@ class Shuffled:
             items += more_items
             labels += more_labels
         return items, labels
+
+    def part(self, number: int) -> Part:
+        items, labels = self.block(number)
+        return Part(number, items, encoded(labels))
 
 
 def _pairs(source: Any) -> Iterator[tuple[Any, Any]]:

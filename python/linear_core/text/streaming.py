@@ -8,9 +8,10 @@ from copy import copy
 from typing import Any
 
 from linear_core.base.options import seed_of, whole_number
-from linear_core.datasets.blocks import Block
+from linear_core.datasets.blocks import Block, Part
 from linear_core.datasets.census import Census
 from linear_core.datasets.fitting import block_for
+from linear_core.datasets.hold_out import HoldOut
 from linear_core.datasets.spool import Spool, SpooledBlocks
 from linear_core.datasets.term_counts import TermCounts
 from linear_core.errors import warn
@@ -51,13 +52,14 @@ def fit_stream(plan: training.Plan, source: Any, passes: int | None = None) -> b
 
 
 class _SpooledCorpus(block_training.Corpus):
+    parts: SpooledBlocks[Part]
     texts: SpooledBlocks[Sequence[Any]]
 
     def __init__(
         self, files: contextlib.ExitStack, stream: Iterable[Chunk], passes: int | None, model: Classifier
     ) -> None:
         self._files, self._progress = files, model.progress
-        self._shuffled = shuffled = Shuffled(files.enter_context(Spool()), seed_of(model.random_state))
+        shuffled = Shuffled(files.enter_context(Spool()), seed_of(model.random_state))
         census = None
         with progress_bar(self._progress, "reading", None, "texts") as advance:
             for items, labels in stream:
@@ -73,11 +75,8 @@ class _SpooledCorpus(block_training.Corpus):
         self.census = census
         passes = passes or round(_PASSES * min(max(_ENOUGH_ROWS / census.n_rows, 1) ** 0.5, 4))
         self.texts = SpooledBlocks(lambda number: shuffled.block(number)[0], len(shuffled), passes)
-        sample = self.texts.read(0)
-        profile = Profile.of(sample)
-        self.profile = dataclasses.replace(
-            profile, characters=profile.characters * census.n_rows / len(sample)
-        )
+        self.parts = SpooledBlocks(shuffled.part, len(shuffled), passes)
+        self.profile = Profile.of(self.texts.read(0), census.n_rows)
 
     def vocabulary(self, settings: TextSettings, chosen: bool) -> Vocabulary:
         """Lossy counting (Manku & Motwani 2002): whenever the table is full, its rarer half is dropped."""
@@ -104,14 +103,15 @@ class _SpooledCorpus(block_training.Corpus):
             )
         return vocabulary
 
-    def featurized(self, features: Featurizer, model: Classifier) -> SpooledBlocks[Block]:
+    def featurized(
+        self, features: Featurizer, model: Classifier, hold_out: HoldOut | None
+    ) -> SpooledBlocks[Block]:
         spool: Spool[Block] = self._files.enter_context(Spool())
         quiet = _without_bars(features)
         with progress_bar(self._progress, "features", self.census.n_rows, "texts") as advance:
-            for number in range(len(self._shuffled)):
-                items, labels = self._shuffled.block(number)
-                spool.append(block_for(model, self.census, number, quiet.transform(items), encoded(labels)))
-                advance(len(items))
+            for part in self.parts:
+                spool.append(block_for(model, self.census, hold_out, part, quiet.transform(part.data)))
+                advance(len(part.labels))
         return SpooledBlocks(spool.__getitem__, len(spool), self.texts.passes)
 
 

@@ -3,17 +3,22 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from linear_core.base.records import record
+from linear_core.datasets.copies import Copies, Fingerprints, merged_copies
 from linear_core.estimator.base import Estimator, unfitted_copy
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
 from linear_core.features.union import FeatureUnion, checked_parts
 from linear_core.models.base import Classifier
 from linear_core.models.regularised import LinearSVM
-from linear_core.text.default_features import Profile, suited_features, tuned_features
+from linear_core.text.default_features import Profile, sample_of, suited_features, tuned_features
 from linear_core.text.recipe import Recipe
 from linear_core.text.reweighting import Reweighting, levelling_factors
 from linear_core.validation.labels import ClassWeight, Labels, encode_labels, row_weights
+from linear_core.validation.texts import ArrowTexts
 
 _Part = TypeVar("_Part", bound=Estimator)
 
@@ -76,23 +81,38 @@ def fit(
     if plan.model is None:
         assert isinstance(model, LinearSVM)
         factors = levelling_factors(features, rows)
-        tuned = Recipe(model, rows if factors is None else rows.scaled(factors), labels, weights, None).run()
+        copies = Copies.among(Fingerprints.of(items, plan.n_jobs), labels)
+        tuned = Recipe(
+            model, rows if factors is None else rows.scaled(factors), labels, weights, copies, None
+        ).run()
         if factors is not None:
             tuned.model.weights_.coef[:] *= factors[:, None]
         return features, tuned.model, tuned.choices
-    model.fit(rows, labels, None if sample_weight is None else weights)
+    model.fit_rows(rows, labels, None if sample_weight is None else weights, items)
     return features, model, plan.chosen_of(features)
 
 
 def _fit_defaults(
     plan: Plan, model: LinearSVM, items: Sequence[Any], labels: Labels, weights: Any
 ) -> tuple[TextVectorizer, Classifier, dict[str, Any]]:
-    profile = Profile.of(items)
+    prints, repeats = Fingerprints.of(items, plan.n_jobs), None
+    # Copies become one heavier row, so that they count once toward `min_df`, the idf and relevance.
+    kept, sizes, means = merged_copies(prints.exact, labels, weights)
+    if len(kept) < len(items) and (texts := _chosen_texts(items, kept)) is not None:
+        items, labels, prints, weights, repeats = texts, labels.take(kept), prints.take(kept), means, sizes
+    profile = Profile.of(sample_of(items, len(items), prints), len(items))
     features = plan.applied(tuned_features(profile, labels))
     rows = features._fit_rows(items, plan.n_jobs)
     reweighting = Reweighting(features, profile, labels)
-    tuned = Recipe(model, rows, labels, weights, reweighting).run()
+    tuned = Recipe(model, rows, labels, weights, Copies.among(prints, labels), reweighting, repeats).run()
     return features, tuned.model, reweighting.install(tuned.factors) | tuned.choices
+
+
+def _chosen_texts(items: Sequence[Any], rows: NDArray[np.intp]) -> Sequence[str] | None:
+    """None unless all are texts: the vectorizer must see any other item in its own row, to report it."""
+    if isinstance(items, ArrowTexts):
+        return ArrowTexts(items.column.take(rows))
+    return [items[row] for row in rows.tolist()] if all(isinstance(item, str) for item in items) else None
 
 
 def checked_labels(items: Sequence[Any], y: Any) -> Labels:

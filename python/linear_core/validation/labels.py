@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,37 @@ class Labels(Aligned):
     def n_outputs(self) -> int:
         return output_count(len(self.classes), self.multilabel)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Labels"]) -> "Labels":
+        """Labels of the same classes, one after another."""
+        sizes = np.concatenate([np.diff(part.starts) for part in parts])
+        ids = np.concatenate([part.ids for part in parts])
+        return dataclasses.replace(parts[0], ids=ids, starts=np.append(0, sizes.cumsum()))
+
+    def take(self, rows: NDArray[np.intp]) -> "Labels":
+        sizes = np.diff(self.starts)[rows]
+        starts = np.append(0, sizes.cumsum())
+        entries = np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])
+        return dataclasses.replace(self, ids=self.ids[entries], starts=starts)
+
+    def owners(self) -> NDArray[np.intp]:
+        """The row of each of `ids`."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    def keys(self) -> NDArray[np.uint64]:
+        """For each row, a hash of its labels."""
+        of_class = np.random.default_rng(0).integers(2**64, size=len(self.classes), dtype=np.uint64)
+        return np.diff(np.append(np.uint64(0), of_class[self.ids].cumsum())[self.starts])
+
+    def strata(self) -> Ids:
+        """For each row, the class by which it is spread over folds: of several labels, the rarest."""
+        if not self.multilabel:
+            return self.ids
+        rarity = np.argsort(np.argsort(np.bincount(self.ids), kind="stable")).astype(np.int32)
+        strata = np.full(len(self), len(rarity), np.int32)
+        np.minimum.at(strata, self.owners(), rarity[self.ids])
+        return strata
+
     def among(self, classes: Classes) -> "Labels":
         """The same labels, numbered by a sorted superset of their classes."""
         ids = np.searchsorted(classes, self.classes).astype(np.int32)[self.ids]
@@ -134,9 +165,12 @@ def row_weights(sample_weight: Any, n_rows: int) -> Doubles:
     return weights
 
 
-def encode_labels(y: Any, n_rows: int | None = None) -> Labels:
-    """Check and number labels: strings, whole numbers or booleans; lists or sets of them; or a 0/1 matrix."""
-    labels = y if isinstance(y, Labels) else _encode(y)
+def encode_labels(y: Any, n_rows: int | None = None, indicator: bool | None = None) -> Labels:
+    """Check and number labels: strings, whole numbers or booleans; lists or sets of them; or a 0/1 matrix.
+
+    Rows such as [0, 1] can be read both ways. `indicator` says whether a fitted model was given a matrix.
+    """
+    labels = y if isinstance(y, Labels) else _encode(y, indicator)
     if n_rows is not None and len(labels) != n_rows:
         raise ValueError(f"there are {n_rows:,} examples and {len(labels):,} labels: give one for each")
     return labels
@@ -150,7 +184,7 @@ def merge_classes(*groups: Iterable[Any]) -> Classes:
     return number_items(items, lambda position: f"position {position} of the classes")[0]
 
 
-def _encode(y: Any) -> Labels:
+def _encode(y: Any, indicator: bool | None) -> Labels:
     if y is None:
         raise ValueError("this model requires y to be passed, but the target y is None: give the labels")
     if isinstance(y, str | bytes | Mapping | set | frozenset) or not (
@@ -170,7 +204,7 @@ def _encode(y: Any) -> Labels:
         y = y.tolist()
     items = list(y)
     if items and isinstance(items[0], _LABEL_SETS):
-        return _from_sets(items)
+        return _from_sets(items, indicator)
     classes, ids = number_items(items, lambda row: f"row {row} of y")
     return Labels(classes, ids, np.arange(len(items) + 1, dtype=np.int64))
 
@@ -184,7 +218,7 @@ def _from_indicator(y: NDArray[Any]) -> Labels:
     return Labels(np.arange(y.shape[1]), np.nonzero(y)[1].astype(np.int32), starts, True, True)
 
 
-def _from_sets(items: list[Any]) -> Labels:
+def _from_sets(items: list[Any], indicator: bool | None) -> Labels:
     for row, item in enumerate(items):
         if not isinstance(item, _LABEL_SETS):
             raise ValueError(
@@ -192,11 +226,21 @@ def _from_sets(items: list[Any]) -> Labels:
             )
     rows = np.repeat(np.arange(len(items)), [len(item) for item in items])
     classes, ids = number_items(list(itertools.chain(*items)), lambda position: f"row {rows[position]} of y")
+    if _is_indicator(items, classes, indicator):
+        return _from_indicator(np.array(items))
     rows, distinct = np.divmod(np.unique(rows * len(classes) + ids), max(len(classes), 1))
-    if len(distinct) < len(ids) and set(classes.tolist()) <= {0, 1} and len(set(map(len, items))) == 1:
-        return _from_indicator(np.array(items))  # as sets of labels, rows like [0, 0, 1] would make no sense
     starts = np.searchsorted(rows, np.arange(len(items) + 1)).astype(np.int64)
     return Labels(classes, distinct.astype(np.int32), starts, True)
+
+
+def _is_indicator(items: list[Any], classes: Classes, expected: bool | None) -> bool:
+    """Lists of one length that hold only 0 and 1. As sets they would repeat a label, or all be the same."""
+    widths = {0 if isinstance(item, set | frozenset) else len(item) for item in items}
+    if not set(classes.tolist()) <= {0, 1} or len(widths) > 1 or min(widths) < 2:
+        return False
+    if any(len(set(item)) < len(item) for item in items):
+        return True
+    return any(item[0] for item in items) if expected is None else expected
 
 
 def _kind(cls: type) -> type | None:
