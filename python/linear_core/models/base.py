@@ -4,10 +4,9 @@ import dataclasses
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linear_core.base.options import flag, seed_of, whole_number
 from linear_core.base.records import record
@@ -18,11 +17,12 @@ from linear_core.errors import ConvergenceWarning, warn
 from linear_core.estimator.base import State, require_fitted
 from linear_core.models.calibration import Calibration, fit_calibration
 from linear_core.models.fitted import LinearClassifier
+from linear_core.models.new_classes import UNLIKELY, NewClasses
 from linear_core.runtime.arrays import Floats
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import Advance, thread_count, unwatched
 from linear_core.solvers.weights import Weights
-from linear_core.validation.feature_names import feature_names
+from linear_core.validation.feature_names import FeatureNames, feature_names
 from linear_core.validation.labels import (
     ClassWeight,
     Doubles,
@@ -55,8 +55,17 @@ class Learned:
     shortfall: str | None = None  # the warning, if the solver stopped early
 
 
+def copied(weights: Weights) -> Weights:
+    """Weights that may be trained in place."""
+    copy = Weights.zeros(weights.n_features, weights.n_outputs)
+    copy.coef[:], copy.bias[:] = weights.coef, weights.bias
+    return copy
+
+
 class Classifier(LinearClassifier):
     """A subclass gives `_train`, `_train_further` and `_with_classes`, none of which changes the model."""
+
+    compares_outputs: ClassVar[bool] = True  # rather than learning each class against the rest
 
     class_weight: ClassWeight
     fit_intercept: bool
@@ -79,12 +88,15 @@ class Classifier(LinearClassifier):
             learned = self._train(batch)
         if learned.shortfall:
             warn(learned.shortfall, ConvergenceWarning)
-        return self._adopt(learned, batch.labels, calibration)._named(feature_names(X))
+        return self._adopt(learned, batch.labels, calibration, feature_names(X))
 
     def partial_fit(
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
     ) -> Self:
-        """Learn from one more batch, which may have one class only, or new ones."""
+        """Learn from one more batch, which may have one class only, or new ones.
+
+        It takes effect all at once, and changes no array that the model had.
+        """
         self._check_options()
         fitted, names = self.__sklearn_is_fitted__(), self._feature_names(X)
         with progress_bar(self.progress, "training", None, "slices") as advance:
@@ -100,36 +112,36 @@ class Classifier(LinearClassifier):
                 raise ValueError("y has no label at all: give some, or name them in classes=")
             labels = batch.labels.among(union)
             batch = dataclasses.replace(batch, labels=labels)
-            before = self._so_far(labels) if fitted else None
-            calibration = self._kept_up(batch, before)
+            before, calibration = self._so_far(labels) if fitted else (None, None)
+            calibration = self._kept_up(batch, before, calibration)
             learned = self._train_further(batch, before)
-        return self._adopt(learned, labels, calibration)._named(names)
+        return self._adopt(learned, labels, calibration, names)
 
     def calibrate_on(self, scores: Floats, targets: Targets) -> Self:
         """Calibrate on scores [rows, outputs] that uncalibrated models like this one gave to unseen rows."""
         require_fitted(self)
         calibration, form = fit_calibration(scores, targets, self.multilabel_), self._uncalibrated_form()
-        self.weights_, self.calibration_ = form.shifted(calibration.offsets), calibration
+        vars(self).update(weights_=form.shifted(calibration.offsets), calibration_=calibration)
         return self
 
     def widen(self, n_features: int) -> Self:
         """Accept matrices with more columns, added at the end. Their weights start at 0."""
         require_fitted(self)
         form = self.weights_.widened(whole_number("n_features", n_features))
-        if self._progress_state and form is not self.weights_:
-            self._progress_state = self._widened_progress(form.n_features)
-        self.weights_ = form
+        progress = self._progress_state
+        if progress and form is not self.weights_:
+            progress = self._widened_progress(form.n_features)
+        vars(self).update(weights_=form, _progress_state=progress)
         return self
 
     def _train(self, batch: Batch) -> Learned:
         raise NotImplementedError
 
     def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
-        """May update `before` in place, once nothing but Ctrl-C can stop it."""
+        """Changes no array of `before`, which other models and threads may share."""
         raise NotImplementedError
 
-    def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:
-        """`before`, whose class k is now `labels.classes[places[k]]`."""
+    def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
         raise NotImplementedError
 
     def _widened_progress(self, n_features: int) -> State:
@@ -196,30 +208,47 @@ class Classifier(LinearClassifier):
             self.weights_ if self.calibration_ is None else self.weights_.shifted(-self.calibration_.offsets)
         )
 
-    def _so_far(self, labels: Labels) -> Learned:
-        before = Learned(self._uncalibrated_form(), self._progress_state)
+    def _so_far(self, labels: Labels) -> tuple[Learned, Calibration | None]:
+        """The model as it is, with room for these classes."""
+        before, calibration = Learned(self._uncalibrated_form(), self._progress_state), self.calibration_
         if len(labels.classes) == len(self.classes_):
-            return before
-        return self._with_classes(before, np.searchsorted(labels.classes, self.classes_), labels)
+            return before, calibration
+        positions = np.searchsorted(labels.classes, self.classes_)
+        new = NewClasses(positions, labels, self.compares_outputs, UNLIKELY if self.probabilistic else 1.0)
+        if calibration is not None:
+            calibration = new.calibration(calibration)
+            new = dataclasses.replace(new, handicap=UNLIKELY / float(np.median(calibration.scale)))
+        return self._with_classes(before, new), calibration
 
-    def _kept_up(self, batch: Batch, before: Learned | None) -> Calibration | None:
+    def _kept_up(
+        self, batch: Batch, before: Learned | None, calibration: Calibration | None
+    ) -> Calibration | None:
         """The calibration, corrected by this batch while its rows are still unseen."""
-        labels, calibration = batch.labels, None if before is None else self.calibration_
+        labels = batch.labels
         if calibration is None:
             if not self.calibrate:
                 return None
             calibration = Calibration.neutral(labels.n_outputs, labels.multilabel)
-        elif len(labels.classes) > len(self.classes_):
-            places = np.searchsorted(labels.classes, self.classes_)
-            return calibration.with_classes(places, labels.n_outputs, labels.multilabel)
         targets = labels.targets(batch.weights, self.class_weight)
-        if before is None or len(self.classes_) < 2 - labels.multilabel or not targets.costs.any():
+        if before is None or not 2 - labels.multilabel <= len(self.classes_) == len(labels.classes):
+            return calibration
+        if not targets.costs.any():
             return calibration
         scores = before.form.shifted(calibration.offsets).scores(batch.rows, self.n_jobs)
         return calibration.updated(scores, targets, labels.multilabel)
 
-    def _adopt(self, learned: Learned, labels: Labels, calibration: Calibration | None) -> Self:
-        self.install(learned.form, labels, calibration)
-        self._progress_state = learned.progress
-        vars(self).update(learned.report)
+    def _adopt(
+        self,
+        learned: Learned,
+        labels: Labels,
+        calibration: Calibration | None,
+        names: FeatureNames | None = None,
+    ) -> Self:
+        """In one step, so that neither another thread nor Ctrl-C meets half of a model."""
+        staged = object.__new__(type(self)).install(learned.form, labels, calibration)._named(names)
+        fitted = vars(staged) | {"_progress_state": learned.progress} | learned.report
+        outdated = [name for name in vars(self) if name[-1] == "_" != name[0] and name not in fitted]
+        vars(self).update(fitted)
+        for name in outdated:
+            del vars(self)[name]
         return self

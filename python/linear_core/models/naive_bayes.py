@@ -5,15 +5,15 @@ classes. That keeps scores small, where float32 is precise.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linear_core.base.options import real_number
 from linear_core.estimator.base import State, require_fitted
 from linear_core.models.base import Batch, Classifier, Learned
 from linear_core.models.counts import TRACE, Counts
+from linear_core.models.new_classes import NewClasses
 from linear_core.runtime import memory
 from linear_core.solvers.weights import FEWER_FEATURES, Weights
-from linear_core.validation.labels import ClassWeight, Doubles, Labels, class_factors
+from linear_core.validation.labels import ClassWeight, Doubles, class_factors
 
 
 class NaiveBayes(Classifier):
@@ -110,10 +110,11 @@ class NaiveBayes(Classifier):
         bias += np.log(np.maximum(prior, TRACE))
         form.bias[outputs] = np.diff(bias) if two else bias
 
-    def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:
-        form = before.form.with_classes(places, labels, compared=True)
-        counts = Counts.kept_in(before.progress, form.n_features).with_classes(places, labels)
-        return Learned(form, counts.to_keep())
+    def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
+        counts = Counts.kept_in(before.progress, before.form.n_features).with_classes(
+            new.positions, new.labels
+        )
+        return Learned(before.form, counts.to_keep())
 
     def _checked_progress(self, progress: State) -> State:
         return Counts.restored(

@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linear_core.base.options import real_number, seed_of
 from linear_core.estimator.base import State
 from linear_core.models.base import Batch, Learned
 from linear_core.models.counts import TRACE, Counts
+from linear_core.models.new_classes import NewClasses
 from linear_core.models.regularised import Regularised, report_of
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, stored_array
@@ -38,6 +38,7 @@ class NBSVM(Regularised):
     """
 
     nonnegative_input = True
+    compares_outputs = False
     penalty = l1_ratio = None
     alpha: float
     beta: float
@@ -134,14 +135,16 @@ class NBSVM(Regularised):
         kept = {"alpha": float(self.alpha), "beta": beta, "means": means} if svms is None else svms
         return Learned(form, _progress(counts, kept, mean_stream)), [(s, why) for s, _, why in outcomes]
 
-    def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:
-        counts = Counts.kept_in(before.progress, before.form.n_features).with_classes(places, labels)
-        svms = _svms(before, labels.multilabel).with_classes(places, labels, compared=False)
-        if before.form.n_outputs == 1 < svms.n_outputs and not labels.multilabel:
+    def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
+        labels = new.labels
+        counts = Counts.kept_in(before.progress, before.form.n_features).with_classes(new.positions, labels)
+        # Each SVM has its own scaling of the columns, so their mean would mean nothing.
+        unblended = dataclasses.replace(new, handicap=new.handicap / max(self.beta, _LEAST_BETA))
+        svms = unblended.weights(_svms(before, labels.multilabel), from_mean=False)
+        if len(new.positions) == 2 and not labels.multilabel:
             # The first class's ratio is the negative of the second's, which already turns its scores round.
-            svms.coef[:, places[0]] *= -1
-        form = before.form.with_classes(places, labels, compared=False)
-        return Learned(form, _progress(counts, svms, before.progress["stream"]))
+            svms.coef[:, new.positions[0]] *= -1
+        return Learned(before.form, _progress(counts, svms, before.progress["stream"]))
 
     def _widened_progress(self, n_features: int) -> State:
         progress = self._progress_state

@@ -1,16 +1,16 @@
 """The perceptron (Rosenblatt 1958), plain or averaged (Freund & Schapire 1999; Collins 2002)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linear_core._core import sgd
 from linear_core.base.options import flag, real_number, seed_of, whole_number
 from linear_core.estimator.base import State
-from linear_core.models.base import Batch, Classifier, Learned
+from linear_core.models.base import Batch, Classifier, Learned, copied
+from linear_core.models.new_classes import NewClasses
 from linear_core.solvers.problem import Loss, Problem
 from linear_core.solvers.sgd import run_rows
 from linear_core.solvers.weights import Weights
-from linear_core.validation.labels import ClassWeight, Labels
+from linear_core.validation.labels import ClassWeight
 
 
 class Perceptron(Classifier):
@@ -59,9 +59,13 @@ class Perceptron(Classifier):
         rows, labels = batch.rows, batch.labels
         loss = Loss.PERCEPTRON if labels.multilabel or labels.n_outputs == 1 else Loss.RIVAL
         problem = Problem(rows, labels.targets(batch.weights, self.class_weight), loss, self.fit_intercept)
-        before = before or Learned(Weights.zeros(rows.n_columns, labels.n_outputs))
+        shared, before = (
+            before is not None,
+            before or Learned(Weights.zeros(rows.n_columns, labels.n_outputs)),
+        )
         steps = before.progress.get("steps", 0.0)
-        latest = (_latest(before.progress, labels.n_outputs) if before.progress else before.form).writable()
+        latest = _latest(before.progress, labels.n_outputs) if before.progress else before.form
+        latest = copied(latest) if shared else latest
         lags = Weights.zeros(rows.n_columns, labels.n_outputs) if self.average else None
         if lags is not None and steps:
             for lag, now, mean in zip(lags.parts(), latest.parts(), before.form.parts(), strict=True):
@@ -86,11 +90,11 @@ class Perceptron(Classifier):
             lag[:] = now - lag / np.float32(max(stepper.steps_taken, 1))
         return Learned(lags, _progress(latest, stepper.steps_taken), report)
 
-    def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:
-        form = before.form.with_classes(places, labels, compared=True)
+    def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
+        form = new.weights(before.form)
         if not before.progress:
             return Learned(form)
-        latest = _latest(before.progress, before.form.n_outputs).with_classes(places, labels, compared=True)
+        latest = new.weights(_latest(before.progress, before.form.n_outputs))
         return Learned(form, _progress(latest, before.progress["steps"]))
 
     def _widened_progress(self, n_features: int) -> State:

@@ -2,13 +2,11 @@
 
 import dataclasses
 
-import numpy as np
-from numpy.typing import NDArray
-
 from linear_core.base.options import one_of, real_number, seed_of, whole_number
 from linear_core.estimator.base import State
 from linear_core.limits import LEAST_COST, MAX_COST
-from linear_core.models.base import Batch, Classifier, Learned
+from linear_core.models.base import Batch, Classifier, Learned, copied
+from linear_core.models.new_classes import NewClasses
 from linear_core.runtime.threads import Advance
 from linear_core.solvers.problem import Loss, Problem, Solution, Stopping
 from linear_core.solvers.sgd import Stream, solve_sgd
@@ -110,13 +108,12 @@ class Regularised(Classifier):
     def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
         problem = self._problem(batch)
         before = before or Learned(Weights.zeros(batch.rows.n_columns, batch.labels.n_outputs))
-        form, stream = before.form.writable(), Stream(**before.progress)
+        form, stream = copied(before.form), Stream(**before.progress)
         stream.learn(problem, form, seed_of(self.random_state), batch.advance)
         return Learned(form, vars(stream))
 
-    def _with_classes(self, before: Learned, places: NDArray[np.intp], labels: Labels) -> Learned:
-        form = before.form.with_classes(places, labels, self._loss(labels) == Loss.SOFTMAX)
-        return Learned(form, before.progress)
+    def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
+        return Learned(new.weights(before.form), before.progress)
 
     def _checked_progress(self, progress: State) -> State:
         return {name: real_number(name, progress[name], 0, 1e200) for name in vars(Stream())}
@@ -159,6 +156,7 @@ class LinearSVM(Regularised):
     `loss="hinge"` leaves out the square. The other options are those of `LogisticRegression`.
     """
 
+    compares_outputs = False
     loss: str
 
     def __init__(
