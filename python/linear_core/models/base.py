@@ -66,6 +66,7 @@ class Classifier(LinearClassifier):
     """A subclass gives `_train`, `_train_further` and `_with_classes`, none of which changes the model."""
 
     compares_outputs: ClassVar[bool] = True  # rather than learning each class against the rest
+    handicap: ClassVar[float] = UNLIKELY  # of a new class, in uncalibrated scores
 
     class_weight: ClassWeight
     fit_intercept: bool
@@ -214,7 +215,7 @@ class Classifier(LinearClassifier):
         if len(labels.classes) == len(self.classes_):
             return before, calibration
         positions = np.searchsorted(labels.classes, self.classes_)
-        new = NewClasses(positions, labels, self.compares_outputs, UNLIKELY if self.probabilistic else 1.0)
+        new = NewClasses(positions, labels, self.compares_outputs, self.handicap)
         if calibration is not None:
             calibration = new.calibration(calibration)
             new = dataclasses.replace(new, handicap=UNLIKELY / float(np.median(calibration.scale)))

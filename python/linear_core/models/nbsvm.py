@@ -38,7 +38,7 @@ class NBSVM(Regularised):
     """
 
     nonnegative_input = True
-    compares_outputs = False
+    compares_outputs, handicap = False, 1.0
     penalty = l1_ratio = None
     alpha: float
     beta: float

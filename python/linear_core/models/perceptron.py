@@ -20,6 +20,7 @@ class Perceptron(Classifier):
     or after an epoch without a mistake, which `converged_` tells. `shuffle=False` keeps the rows' order.
     """
 
+    handicap = 0.001  # it has no margin, and the mean of its weights is slow to lose a larger one
     average: bool
     max_epochs: int
     shuffle: bool

@@ -156,7 +156,7 @@ class LinearSVM(Regularised):
     `loss="hinge"` leaves out the square. The other options are those of `LogisticRegression`.
     """
 
-    compares_outputs = False
+    compares_outputs, handicap = False, 1.0
     loss: str
 
     def __init__(
