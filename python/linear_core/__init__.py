@@ -17,8 +17,8 @@ _HOMES = {
     "DictVectorizer": "features.dicts",
     "EncoderVectorizer": "features.encoder",
     "BernoulliNB": "models.naive_bayes",
-    "LinearSVM": "models.regularised",
-    "LogisticRegression": "models.regularised",
+    "LinearSVM": "models.svm",
+    "LogisticRegression": "models.logistic",
     "MultinomialNB": "models.naive_bayes",
     "NBSVM": "models.nbsvm",
     "Perceptron": "models.perceptron",
@@ -59,12 +59,12 @@ if TYPE_CHECKING:
     from linear_core.features.text import TextVectorizer as TextVectorizer
     from linear_core.features.tokens import tokenize as tokenize
     from linear_core.features.union import FeatureUnion as FeatureUnion
+    from linear_core.models.logistic import LogisticRegression as LogisticRegression
     from linear_core.models.naive_bayes import BernoulliNB as BernoulliNB
     from linear_core.models.naive_bayes import MultinomialNB as MultinomialNB
     from linear_core.models.nbsvm import NBSVM as NBSVM
     from linear_core.models.perceptron import Perceptron as Perceptron
-    from linear_core.models.regularised import LinearSVM as LinearSVM
-    from linear_core.models.regularised import LogisticRegression as LogisticRegression
+    from linear_core.models.svm import LinearSVM as LinearSVM
     from linear_core.readers import DataWarning as DataWarning
     from linear_core.readers import open_texts as open_texts
     from linear_core.readers import read_conll as read_conll

@@ -89,7 +89,7 @@ def test_copies_inflate_neither_confidence_nor_the_score(edit):
 
 def test_a_stream_holds_out_copies_from_all_its_blocks(monkeypatch):
     monkeypatch.setattr(stream_reading, "_CHUNK", 50_000)
-    monkeypatch.setattr("linear_core.datasets.hold_out._HELD_OUT", 600)
+    monkeypatch.setattr("linear_core.datasets.out_of_core._HELD_OUT", 600)
     texts, labels = noisy_texts(2000, 0)
     model = lc.TextClassifier().fit_stream(zip(tripled(texts, "word"), labels * 3, strict=True))
     assert abs(overconfidence(model, *noisy_texts(3000, 1))) < 0.04

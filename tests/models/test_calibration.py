@@ -104,13 +104,12 @@ def test_margins_are_not_probabilities(margin_model):
         model.predict_proba(topics()[0])
 
 
-def test_calibrating_twice_is_calibrating_once():
+def test_an_update_adds_the_offsets_only_once():
     X, y = overconfident(3, 0)
-    model = lc.LinearSVM().fit(X[:500], y[:500])
-    evidence = model.decision_function(X), encode_labels(y).targets()
-    once = model.calibrate_on(*evidence).predict_proba(X)
-    np.testing.assert_allclose(model.calibrate_on(*evidence).predict_proba(X), once, atol=1e-5)
-    assert model.converged_
+    model = lc.LinearSVM(calibrate=True).fit(X[:500], y[:500])
+    once = model.predict_proba(X)
+    assert model.converged_ and model.calibration_.offsets.any()
+    np.testing.assert_allclose(model.partial_fit(X, y, sample_weight=0).predict_proba(X), once, atol=1e-5)
 
 
 @pytest.mark.parametrize("n_classes", [3, 8, 21])

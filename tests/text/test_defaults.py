@@ -12,7 +12,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import linear_core as lc
+from linear_core.datasets.blocks import Block
+from linear_core.datasets.memory import MemoryDataset
 from linear_core.estimator.base import unfitted_copy
+from linear_core.models.counts import ClassCounts
 from linear_core.text.class_statistics import relevance
 from linear_core.validation.labels import encode_labels
 from linear_core.validation.matrices import checked_rows
@@ -145,6 +148,11 @@ def test_top_features_are_the_classes_own_words():
         }
 
 
+def test_a_blended_model_reports_no_objective(messages):
+    model = lc.TextClassifier().fit(*messages).model_
+    assert model.converged_ and not hasattr(model, "objective_")
+
+
 def test_relevance_follows_its_formulas():
     presence = np.random.default_rng(0).random((60, 9)) < 0.5
     rows = checked_rows(
@@ -153,7 +161,9 @@ def test_relevance_follows_its_formulas():
     for n_classes in (2, 4):
         y = np.arange(60) ** 2 // 7 % n_classes
         counts = np.array([presence[y == k].sum(axis=0) for k in range(n_classes)])
-        found, frequency = relevance(rows, encode_labels(y), np.ones(60))
+        found, frequency = relevance(
+            ClassCounts.of(MemoryDataset.of(Block(rows, encode_labels(y), np.ones(60))))
+        )
         if n_classes == 2:
             shares = (counts + 1) / (counts + 1).sum(axis=1, keepdims=True)
             expected = np.abs(np.log(shares[1] / shares[0]))

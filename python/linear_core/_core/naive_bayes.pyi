@@ -1,4 +1,4 @@
-from linear_core.models.counts import Counts
+from linear_core.models.counts import ClassCounts
 from linear_core.runtime.arrays import Floats, Ids, Offsets
 from linear_core.validation.labels import Doubles
 from linear_core.validation.matrices import CheckedRows
@@ -10,15 +10,15 @@ class Counter:
         costs: Doubles,
         members: Ids,
         bounds: Offsets,
-        earlier: Counts,
-        counts: Counts,
+        earlier: ClassCounts,
+        counts: ClassCounts,
     ) -> None: ...
     def advance(self, work: int) -> bool: ...
 
 class Folder:
     def __init__(
         self,
-        counts: Counts,
+        counts: ClassCounts,
         factors: Doubles,
         alpha: float,
         trials: Doubles | None,

@@ -1,8 +1,6 @@
 """The partitions of Dask's collections."""
 
-import contextlib
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 from linear_core.dask.libraries import dask
@@ -45,16 +43,6 @@ def labelled_partitions(X: Any, y: Any) -> list[Any]:
 def whole_rows(array: Any) -> Any:
     """A Dask array whose chunks each span all columns."""
     return array.rechunk({1: -1}) if array.ndim == 2 and len(array.chunks[1]) > 1 else array
-
-
-@contextlib.contextmanager
-def in_partition(number: int) -> Iterator[None]:
-    """Say where an error's row numbers start."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"in partition {number}, {error}") from error
 
 
 def _partitions(name: str, collection: Any) -> list[Any]:

@@ -10,10 +10,9 @@ from typing import Any
 
 from linear_core.dask.libraries import cloudpickle, dask, distributed
 from linear_core.datasets.blocks import Blocks, Item, Result
-from linear_core.datasets.quasi_newton import solve_quasi_newton
-from linear_core.models.base import Learned
-from linear_core.models.regularised import Regularised
+from linear_core.solvers.lbfgs import solve_lbfgs
 from linear_core.solvers.problem import Problem
+from linear_core.solvers.settings import Learned, SolverSettings
 
 _FAN_IN = 8
 
@@ -68,8 +67,8 @@ class Partitions(Blocks[Item]):
         result: Result = state.result()
         return result
 
-    def solve(self: "Partitions[Problem]", model: Regularised) -> Learned:
-        return solve_quasi_newton(self, model)
+    def solve(self: "Partitions[Problem]", settings: SolverSettings) -> Learned:
+        return solve_lbfgs(self.total, settings)
 
     def _submit(self, *task: Any, **placement: Any) -> Any:
         return self.client.submit(*task, pure=False, **placement)

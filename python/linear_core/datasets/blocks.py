@@ -1,17 +1,18 @@
-"""What training needs of data that is never in one place."""
+"""Blocks of rows, and the interface of the places where they lie: memory, a file, a cluster."""
 
-from collections.abc import Callable, Iterable, Sequence
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.models.base import Batch, Learned
-from linear_core.models.regularised import Regularised
-from linear_core.runtime.arrays import Offsets
+from linear_core.base.records import record
 from linear_core.solvers.problem import Problem
-from linear_core.validation.labels import Labels
+from linear_core.solvers.settings import Learned, SolverSettings
+from linear_core.validation.labels import Doubles, Labels
 from linear_core.validation.matrices import CheckedRows
 
 Item = TypeVar("Item")
@@ -19,66 +20,83 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Part:
-    """Some of the data as they came, and at least one row. `data` is texts or a matrix."""
+class RawBlock:
+    """Texts or a matrix as they came, with at least one row."""
 
     number: int
     data: Any
     labels: Labels
+    name: str = ""  # for messages, if the user knows the block
 
 
-@dataclass(frozen=True)
+@record
 class Block:
-    """Rows, their labels among all classes, and which of them are `held` out, and `scored`."""
+    """Rows with their labels, among all classes. Of those that are `held` out, some are `scored`."""
 
     rows: CheckedRows
     labels: Labels
-    held: NDArray[np.bool_]
-    scored: NDArray[np.intp]
+    weights: Doubles
+    held: NDArray[np.bool_] | None = None
+    scored: NDArray[np.intp] | None = None
 
     @classmethod
     def joined(cls, blocks: Sequence["Block"]) -> "Block":
-        """Sparse blocks of the same columns and classes, one after another, for training alone."""
+        """Sparse blocks of the same columns and classes, one after another."""
         if len(blocks) == 1:
             return blocks[0]
         rows = [block.rows for block in blocks]
         all_rows = CheckedRows(
             np.concatenate([part.data for part in rows]),
             np.concatenate([part.indices for part in rows]),
-            _chained([part.indptr for part in rows]),
+            np.append(0, np.concatenate([np.diff(np.asarray(part.indptr)) for part in rows]).cumsum()),
             sum(part.n_rows for part in rows),
             rows[0].n_columns,
             np.concatenate([part.squared_norms for part in rows]),
             any(part.has_negative for part in rows),
         )
-        held = np.concatenate([block.held for block in blocks])
-        return cls(all_rows, Labels.joined([block.labels for block in blocks]), held, np.zeros(0, np.intp))
-
-    def batch(self, hold_out: bool) -> Batch:
-        return Batch(self.rows, self.labels, (~self.held).astype(np.float64) if hold_out else None)
+        weights = np.concatenate([block.weights for block in blocks])
+        return cls(all_rows, Labels.joined([block.labels for block in blocks]), weights)
 
 
-def _chained(starts: Sequence[Any]) -> Offsets:
-    return np.append(0, np.concatenate([np.diff(part) for part in starts]).cumsum())
-
-
-class Blocks(Generic[Item]):
+class Blocks(ABC, Generic[Item]):
     """Items in a fixed order. The functions given here may run in other processes, and more than once."""
 
-    def mapped(self, function: Callable[[Item], Result]) -> "Blocks[Result]":
-        raise NotImplementedError
+    thread_safe = False  # several threads may solve at once
 
-    def gathered(self) -> list[Item]:
-        raise NotImplementedError
+    @abstractmethod
+    def mapped(self, function: Callable[[Item], Result]) -> "Blocks[Result]": ...
+
+    @abstractmethod
+    def gathered(self) -> list[Item]: ...
+
+    @abstractmethod
+    def solve(self: "Blocks[Problem]", settings: SolverSettings) -> Learned:
+        """Minimise the penalty plus the losses of all these problems."""
 
     def total(self, summarise: Callable[[Iterable[Item]], tuple[Any, ...]]) -> tuple[Any, ...]:
         """`summarise` of all items. It may be given groups of them, whose results are added in any order."""
-        raise NotImplementedError
+        return summarise(self)
 
     def folded(self, step: Callable[[Result, Item], Result], start: Result) -> Result:
         """`step` on each item in turn."""
-        raise NotImplementedError
+        for item in self:
+            start = step(start, item)
+        return start
 
-    def solve(self: "Blocks[Problem]", model: Regularised) -> Learned:
-        """Minimise the penalty plus the losses of all these problems."""
-        raise NotImplementedError
+    def stored(self, progress: bool) -> "Blocks[Item]":
+        """The same items, which no later use computes again."""
+        return self
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(self.gathered())
+
+
+@contextlib.contextmanager
+def errors_in(name: str) -> Iterator[None]:
+    """Say in which block an error's row numbers count."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if not name:
+            raise
+        raise (TypeError if isinstance(error, TypeError) else ValueError)(f"in {name}, {error}") from error

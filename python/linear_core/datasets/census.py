@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.validation.labels import ClassWeight, Doubles, Labels, class_factors, merge_classes
+from linear_core.validation.labels import Doubles, Labels, merge_classes
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,6 @@ class Census:
             sizes[np.searchsorted(classes, part.labels.classes)] += part.sizes
         kind = self.labels if self.labels.multilabel else other.labels
         return Census(_one_row_each(kind, classes), sizes, self.n_rows + other.n_rows)
-
-    def class_weight(self, given: ClassWeight) -> ClassWeight:
-        """As a dict, since no block can tell from its own rows what "balanced" means."""
-        if given is None:
-            return None
-        factors = class_factors(given, self.labels, self.sizes, self.n_rows)
-        return dict(zip(self.labels.classes.tolist(), factors.tolist(), strict=True))
 
     def numbered(self, labels: Labels) -> Labels:
         """A part's labels, among all classes."""

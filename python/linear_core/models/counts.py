@@ -1,6 +1,7 @@
 """Sums of rows by class, from which Naive Bayes and NBSVM take their estimates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -9,20 +10,24 @@ from numpy.typing import NDArray
 
 from linear_core._core import naive_bayes as loops
 from linear_core.base.records import record
+from linear_core.datasets.base import Dataset
+from linear_core.datasets.blocks import Block
 from linear_core.estimator.base import State
-from linear_core.models.base import Batch, Learned
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Aligned, Floats, Ids, Offsets, stored_array
+from linear_core.runtime.threads import checkpoint
+from linear_core.solvers.settings import Learned
 from linear_core.solvers.weights import FEWER_FEATURES
 from linear_core.validation.labels import Doubles, Labels
 from linear_core.validation.matrices import SLICE_WORK
 
 TRACE = 1e-30  # stands in for a count of 0 under alpha=0, so that every weight is finite
+_CELLS_PER_ENTRY = 16  # so a joined block takes about an eighth of the room of the weights
 _BLOCK_CELLS = 1 << 15
 
 
 @record
-class Counts(Aligned):
+class ClassCounts(Aligned):
     """A CSR matrix [class, feature], and `rows[class]`. With several labels a row, a last class has all rows.
 
     With many classes nearly all counts are 0, and a dense table would take twice the room of the weights.
@@ -35,28 +40,27 @@ class Counts(Aligned):
     n_features: int
 
     @classmethod
-    def empty(cls, n_classes: int, n_features: int) -> "Counts":
+    def empty(cls, n_classes: int, n_features: int) -> "ClassCounts":
         starts = np.zeros(n_classes + 1, np.int64)
         return cls(starts, np.zeros(0, np.int32), np.zeros(0), np.zeros(n_classes), n_features)
 
     @classmethod
-    def of(cls, batch: Batch, before: Learned | None = None) -> "Counts":
-        """The counts of a batch, weighted by row, added to those of the model so far."""
-        if before is not None:
-            return cls.kept_in(before.progress, before.form.n_features).including(batch)
-        n_classes = len(batch.labels.classes) + batch.labels.multilabel
-        return cls.empty(n_classes, batch.rows.n_columns).including(batch)
+    def of(cls, data: Dataset, before: Learned | None = None) -> "ClassCounts":
+        """The counts of the rows, each times its weight, added to those of the model so far."""
+        start = None if before is None else cls.kept_in(before.state, before.weights.n_features)
+        counts: ClassCounts = data.blocks.total(partial(_count, start))[0]
+        return counts
 
     @classmethod
-    def kept_in(cls, progress: State, n_features: int) -> "Counts":
-        if not progress:
+    def kept_in(cls, state: State, n_features: int) -> "ClassCounts":
+        if not state:
             raise ValueError("this model was made from weights alone and has no counts: fit it on data first")
-        arrays = progress["count_starts"], progress["count_features"], progress["count_values"]
-        return cls(*arrays, progress["class_counts"], n_features)
+        arrays = state["count_starts"], state["count_features"], state["count_values"]
+        return cls(*arrays, state["class_counts"], n_features)
 
     @classmethod
-    def restored(cls, progress: State, n_classes: int, n_features: int) -> "Counts":
-        kept, bounds = cls.kept_in(progress, n_features), (0, 1e200)
+    def restored(cls, state: State, n_classes: int, n_features: int) -> "ClassCounts":
+        kept, bounds = cls.kept_in(state, n_features), (0, 1e200)
         features = stored_array("count_features", kept.features, np.int32, (None,), (0, n_features - 1))
         starts = stored_array("count_starts", kept.starts, np.int64, (n_classes + 1,), (0, len(features)))
         if starts[0] != 0 or starts[-1] != len(features) or (np.diff(starts) < 0).any():
@@ -67,12 +71,12 @@ class Counts(Aligned):
         rows = stored_array("class_counts", kept.rows, np.float64, (n_classes,), bounds)
         return cls(starts, features, values, rows, n_features)
 
-    def including(self, batch: Batch) -> "Counts":
-        """With a batch of the same classes and columns counted in."""
-        rows, labels, n_classes = batch.rows, batch.labels, len(self.rows)
+    def including(self, block: Block) -> "ClassCounts":
+        """With a block of the same classes and columns counted in."""
+        rows, labels, n_classes = block.rows, block.labels, len(self.rows)
         if (n_classes, self.n_features) != (len(labels.classes) + labels.multilabel, rows.n_columns):
-            raise ValueError("the batch has other classes or columns than the counts")
-        costs, everyone = labels.class_targets(batch.weights).costs, np.arange(rows.n_rows, dtype=np.int32)
+            raise ValueError("the block has other classes or columns than the counts")
+        costs, everyone = labels.class_targets(block.weights).costs, np.arange(rows.n_rows, dtype=np.int32)
         classes, members = labels.ids, everyone
         if labels.multilabel:
             classes = np.append(classes, np.full(rows.n_rows, n_classes - 1, np.int32))
@@ -83,28 +87,30 @@ class Counts(Aligned):
         what = f"counting {self.n_features:,} features in {n_classes:,} classes"
         memory.require(12 * room + 8 * self.n_features, what, FEWER_FEATURES)
         class_rows = self.rows + np.bincount(classes, costs[members], n_classes)
-        block = np.empty(3 * room, np.int32)  # one large array gets huge pages sooner than two would
-        arrays = np.zeros_like(self.starts), block[2 * room :], block[: 2 * room].view(np.float64)
-        counts = Counts(*arrays, class_rows, self.n_features)
+        space = np.empty(3 * room, np.int32)  # one large array gets huge pages sooner than two would
+        arrays = np.zeros_like(self.starts), space[2 * room :], space[: 2 * room].view(np.float64)
+        counts = ClassCounts(*arrays, class_rows, self.n_features)
         bounds = np.append(0, np.bincount(classes, minlength=n_classes).cumsum())
         counter = loops.Counter(rows, costs, members[classes.argsort(kind="stable")], bounds, self, counts)
         while counter.advance(SLICE_WORK):
-            batch.advance(1)
+            checkpoint()
         # The room that is left over was never touched, so it takes no memory.
         used = slice(counts.starts[-1])
-        return Counts(counts.starts, counts.features[used], counts.values[used], class_rows, self.n_features)
+        return ClassCounts(
+            counts.starts, counts.features[used], counts.values[used], class_rows, self.n_features
+        )
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: "ClassCounts") -> "ClassCounts":
         both = self.to_scipy() + other.to_scipy()
         arrays = both.indptr.astype(np.int64), both.indices.astype(np.int32), both.data
-        return Counts(*arrays, self.rows + other.rows, self.n_features)
+        return ClassCounts(*arrays, self.rows + other.rows, self.n_features)
 
     def to_scipy(self) -> Any:
         from scipy.sparse import csr_array
 
         return csr_array((self.values, self.features, self.starts), (len(self.rows), self.n_features))
 
-    def to_keep(self) -> State:
+    def saved(self) -> State:
         return {
             "count_starts": self.starts,
             "count_features": self.features,
@@ -112,18 +118,18 @@ class Counts(Aligned):
             "class_counts": self.rows,
         }
 
-    def with_classes(self, places: NDArray[np.intp], labels: Labels) -> "Counts":
-        """For more classes, among which class k is now `places[k]`. Their order stays."""
-        grown = Counts.empty(len(labels.classes) + labels.multilabel, self.n_features)
-        places = np.append(places, len(labels.classes)) if labels.multilabel else places
-        grown.starts[places + 1], grown.rows[places] = np.diff(self.starts), self.rows
-        return Counts(grown.starts.cumsum(), self.features, self.values, grown.rows, self.n_features)
+    def with_classes(self, positions: NDArray[np.intp], labels: Labels) -> "ClassCounts":
+        """For more classes, among which class k is now `positions[k]`. Their order stays."""
+        grown = ClassCounts.empty(len(labels.classes) + labels.multilabel, self.n_features)
+        positions = np.append(positions, len(labels.classes)) if labels.multilabel else positions
+        grown.starts[positions + 1], grown.rows[positions] = np.diff(self.starts), self.rows
+        return ClassCounts(grown.starts.cumsum(), self.features, self.values, grown.rows, self.n_features)
 
     def sums(self) -> Doubles:
         """Each class's total count."""
         return np.array([self.values[start:stop].sum() for start, stop in pairwise(self.starts.tolist())])
 
-    def against_rest(self, multilabel: bool) -> Callable[[int], "Counts"]:
+    def against_rest(self, multilabel: bool) -> Callable[[int], "ClassCounts"]:
         """What gives an output's two classes: everything but its own class, and that class."""
         n_classes, n_features = len(self.rows), self.n_features
         if n_classes == 2 and not multilabel:
@@ -134,13 +140,13 @@ class Counts(Aligned):
             total[features] += values
         total_rows = self.rows[summed.start :].sum()
 
-        def pair(k: int) -> Counts:
+        def pair(k: int) -> ClassCounts:
             features, values = self.of_class(k)
             both = np.concatenate([total, values])
             both[features] = np.maximum(total[features] - values, 0)
             rows = np.array([max(total_rows - self.rows[k], 0), self.rows[k]])
             starts = np.array([0, n_features, len(both)], np.int64)
-            return Counts(starts, np.concatenate([everything, features]), both, rows, n_features)
+            return ClassCounts(starts, np.concatenate([everything, features]), both, rows, n_features)
 
         return pair
 
@@ -173,3 +179,27 @@ class Counts(Aligned):
     def of_class(self, k: int) -> tuple[Ids, Doubles]:
         entries = slice(self.starts[k], self.starts[k + 1])
         return self.features[entries], self.values[entries]
+
+
+def _count(counts: ClassCounts | None, blocks: Iterable[Block]) -> tuple[ClassCounts | None]:
+    for block in _enlarged(blocks):
+        n_classes = len(block.labels.classes) + block.labels.multilabel
+        counts = (counts or ClassCounts.empty(n_classes, block.rows.n_columns)).including(block)
+    return (counts,)
+
+
+def _enlarged(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Sparse blocks are joined until they are worth the sweep of classes by features that counting takes."""
+    waiting: list[Block] = []
+    size = 0
+    for block in blocks:
+        if block.rows.indptr is None:
+            yield block
+            continue
+        waiting.append(block)
+        size += len(block.rows.data) + block.rows.n_rows
+        if size * _CELLS_PER_ENTRY >= len(block.labels.classes) * block.rows.n_columns:
+            yield Block.joined(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield Block.joined(waiting)

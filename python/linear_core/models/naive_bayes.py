@@ -1,17 +1,20 @@
 """Naive Bayes under the multinomial and the Bernoulli event model (McCallum & Nigam 1998).
 
-Only differences between classes matter, so the form holds each log probability less its mean over the
+Only differences between classes matter, so the weights hold each log probability less its mean over the
 classes. That keeps scores small, where float32 is precise.
 """
 
 import numpy as np
 
 from linear_core.base.options import real_number
+from linear_core.datasets.base import Dataset
 from linear_core.estimator.base import State, require_fitted
-from linear_core.models.base import Batch, Classifier, Learned
-from linear_core.models.counts import TRACE, Counts
+from linear_core.models.base import Classifier
+from linear_core.models.counts import TRACE, ClassCounts
 from linear_core.models.new_classes import NewClasses
 from linear_core.runtime import memory
+from linear_core.runtime.threads import Advance
+from linear_core.solvers.settings import Learned
 from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import ClassWeight, Doubles, class_factors
 
@@ -64,37 +67,34 @@ class NaiveBayes(Classifier):
         total = float(rows[-1] if self.multilabel_ else rows.sum())
         return np.log(np.maximum(self.class_count_, TRACE) / total)
 
-    def _counts(self) -> Counts:
+    def _counts(self) -> ClassCounts:
         require_fitted(self)
         if not self._progress_state:
             raise AttributeError("this model was made from weights alone, and has no counts")
-        return Counts.kept_in(self._progress_state, self.weights_.n_features)
+        return ClassCounts.kept_in(self._progress_state, self.weights_.n_features)
 
     def _alpha(self) -> float:
         return max(real_number("alpha", self.alpha, 0, 1e30), TRACE)
 
-    def _check_options(self) -> None:
-        super()._check_options()
+    def check_options(self) -> None:
+        super().check_options()
         self._alpha()
 
-    def _train(self, batch: Batch) -> Learned:
-        return self._train_further(batch, None)
-
-    def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
-        labels, counts = batch.labels, Counts.of(batch, before)
-        form, n_classes = Weights.zeros(batch.rows.n_columns, labels.n_outputs), len(labels.classes)
+    def _train_further(self, data: Dataset, before: Learned | None, advance: Advance) -> Learned:
+        labels, counts = data.labels, ClassCounts.of(data, before)
+        weights, n_classes = Weights.zeros(data.n_features, labels.n_outputs), len(labels.classes)
         total_rows = counts.rows[-1] if labels.multilabel else counts.rows.sum()
         factors = class_factors(self.class_weight, labels, counts.rows[:n_classes], total_rows)
         if labels.multilabel:
             pair = counts.against_rest(multilabel=True)
             for k in range(n_classes):
-                self._fold(pair(k), np.array([1, factors[k]]), form, k)
-                batch.advance(1)
+                self._write_outputs(pair(k), np.array([1, factors[k]]), weights, k)
+                advance(1)
         elif n_classes > 1:
-            self._fold(counts, factors, form, 0)
-        return Learned(form, counts.to_keep())
+            self._write_outputs(counts, factors, weights, 0)
+        return Learned(weights, counts.saved())
 
-    def _fold(self, counts: Counts, factors: Doubles, form: Weights, first: int) -> None:
+    def _write_outputs(self, counts: ClassCounts, factors: Doubles, weights: Weights, first: int) -> None:
         """Write the outputs from `first` on: one for two classes, else one for each."""
         mass = factors * counts.rows
         known, two = mass > 0, len(mass) == 2
@@ -104,22 +104,22 @@ class NaiveBayes(Classifier):
         mean = known / max(known.sum(), 1)
         if known.sum() > 1:
             trials = mass if self.binary_input else None
-            bias = counts.write_log_odds(form.coef, first, factors * known, self._alpha(), trials)
+            bias = counts.write_log_odds(weights.coef, first, factors * known, self._alpha(), trials)
         bias = np.where(known, bias - mean @ bias, 0)
         prior = mass / max(mass.max(), TRACE) if self.fit_intercept else known
         bias += np.log(np.maximum(prior, TRACE))
-        form.bias[outputs] = np.diff(bias) if two else bias
+        weights.bias[outputs] = np.diff(bias) if two else bias
 
     def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
-        counts = Counts.kept_in(before.progress, before.form.n_features).with_classes(
+        counts = ClassCounts.kept_in(before.state, before.weights.n_features).with_classes(
             new.positions, new.labels
         )
-        return Learned(before.form, counts.to_keep())
+        return Learned(before.weights, counts.saved())
 
-    def _checked_progress(self, progress: State) -> State:
-        return Counts.restored(
-            progress, len(self.classes_) + self.multilabel_, self.weights_.n_features
-        ).to_keep()
+    def _checked_progress(self, state: State) -> State:
+        return ClassCounts.restored(
+            state, len(self.classes_) + self.multilabel_, self.weights_.n_features
+        ).saved()
 
 
 class MultinomialNB(NaiveBayes):

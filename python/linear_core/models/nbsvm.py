@@ -2,28 +2,31 @@
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from linear_core.base.options import real_number, seed_of
+from linear_core.base.options import real_number
+from linear_core.datasets.base import Dataset
+from linear_core.datasets.blocks import Blocks
 from linear_core.estimator.base import State
-from linear_core.models.base import Batch, Learned
-from linear_core.models.counts import TRACE, Counts
+from linear_core.models.counts import TRACE, ClassCounts
 from linear_core.models.new_classes import NewClasses
-from linear_core.models.regularised import Regularised, report_of
+from linear_core.models.regularised import Regularised
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, stored_array
 from linear_core.runtime.threads import Advance, map_in_order, thread_count
-from linear_core.solvers.problem import Loss, Problem, Solution
-from linear_core.solvers.sgd import Stream
+from linear_core.solvers.problem import Loss, Problem
+from linear_core.solvers.settings import Learned
 from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import ClassWeight, Labels
 
-_Outcome = tuple[Solution, State, str | None]  # with the stream's sums, and any shortfall
+_MERGED: dict[str, Any] = {"converged_": all, "n_iter_": max, "objective_": sum}  # over the outputs
 _LEAST_BETA = 0.01  # below which float32 weights say too little of their SVM to give it back
 
 
-def log_count_ratio(pair: Counts, alpha: float) -> Floats:
+def log_count_ratio(pair: ClassCounts, alpha: float) -> Floats:
     """log((p / ‖p‖₁) / (q / ‖q‖₁)), with p and q the smoothed counts of the second and the first class."""
     ratio = np.empty((pair.n_features, 1), np.float32)
     pair.write_log_odds(ratio, 0, np.ones(2), max(alpha, TRACE))
@@ -61,131 +64,130 @@ class NBSVM(Regularised):
     ) -> None:
         self._keep(locals())
 
-    def _check_options(self) -> None:
-        super()._check_options()
+    def check_options(self) -> None:
+        super().check_options()
         real_number("alpha", self.alpha, 0, 1e30)
         real_number("beta", self.beta, 0, 1)
 
     def _loss(self, labels: Labels) -> Loss:
         return Loss.SQUARED_HINGE
 
-    def _train(self, batch: Batch) -> Learned:
-        def solve(problem: Problem, _: int, advance: Advance) -> _Outcome:
-            solution, shortfall = self._solve(problem, advance, n_jobs=1)
-            return solution, vars(Stream.after(problem)), shortfall
+    def train(self, data: Dataset, advance: Advance) -> Learned:
+        settings = dataclasses.replace(self.solver_settings(advance), n_jobs=1)
+        return self._each_output(
+            data, None, lambda problems, _: problems.solve(settings), self.beta < _LEAST_BETA
+        )
 
-        learned, outcomes = self._each_output(batch, None, solve, keep_svms=self.beta < _LEAST_BETA)
-        shortfall = next((shortfall for _, shortfall in outcomes if shortfall), None)
-        report = report_of(*(solution for solution, _ in outcomes))
-        return dataclasses.replace(learned, report=report, shortfall=shortfall)
+    def _train_further(self, data: Dataset, before: Learned | None, advance: Advance) -> Learned:
+        earlier = None if before is None else _svms(before, data.labels.multilabel)
 
-    def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
-        n_features, labels = batch.rows.n_columns, batch.labels
-        earlier = None if before is None else _svms(before, labels.multilabel)
+        def step(problems: Blocks[Problem], k: int) -> Learned:
+            if before is None or earlier is None:
+                return self._one_pass(problems, Weights.zeros(data.n_features, 1), {}, advance)
+            svm = Weights.of(earlier.coef[:, k : k + 1], earlier.bias[k : k + 1])
+            return self._one_pass(problems, svm, before.state["stream"], advance)
 
-        def step(problem: Problem, k: int, advance: Advance) -> _Outcome:
-            stream = Stream(**before.progress["stream"]) if before else Stream()
-            svm = Weights.zeros(n_features, 1)
-            if earlier is not None:
-                svm.coef[:, 0], svm.bias[0] = earlier.coef[:, k], earlier.bias[k]
-            stream.learn(problem, svm, seed_of(self.random_state), advance)
-            return Solution(svm, 0.0, False, 1), vars(stream), None
-
-        return self._each_output(batch, before, step, keep_svms=True)[0]
+        return self._each_output(data, before, step, keep_svms=True)
 
     def _each_output(
         self,
-        batch: Batch,
+        data: Dataset,
         before: Learned | None,
-        improve: Callable[[Problem, int, Advance], _Outcome],
+        improve: Callable[[Blocks[Problem], int], Learned],
         keep_svms: bool,
-    ) -> tuple[Learned, list[tuple[Solution, str | None]]]:
+    ) -> Learned:
         """Let `improve` train each output's SVM on its own scaling of the rows, and interpolate.
 
         SVMs take as much room as the model. Unless they are kept, `_svms` works them out from it again.
         """
-        whole, labels, beta = self._problem(batch), batch.labels, float(self.beta)
-        rows, threads = whole.rows, thread_count(self.n_jobs)
-        memory.require(4 * len(rows.data) * min(threads, labels.n_outputs), "scaling X", FEWER_FEATURES)
-        counts = Counts.of(batch, before)
-        pair = counts.against_rest(labels.multilabel)
-        form, means = Weights.zeros(rows.n_columns, labels.n_outputs), np.zeros(labels.n_outputs)
-        svms = Weights.zeros(rows.n_columns, labels.n_outputs) if keep_svms else None
+        problems, n_outputs, beta = (
+            data.blocks.mapped(self.problem_maker(data)),
+            data.labels.n_outputs,
+            float(self.beta),
+        )
+        threads = min(thread_count(self.n_jobs), n_outputs) if problems.thread_safe else 1
+        counts = ClassCounts.of(data, before)
+        pair = counts.against_rest(data.labels.multilabel)
+        blended, means = Weights.zeros(data.n_features, n_outputs), np.zeros(n_outputs)
+        svms = Weights.zeros(data.n_features, n_outputs) if keep_svms else None
 
-        def train(k: int) -> _Outcome:
-            ratio = np.zeros(rows.n_columns, np.float32)
+        def train(k: int) -> Learned:
+            ratio = np.zeros(data.n_features, np.float32)
             if len(counts.rows) > 1:
                 ratio = log_count_ratio(pair(k), self.alpha)
-            problem = dataclasses.replace(whole, rows=rows.scaled(ratio), targets=whole.targets.column(k))
-            solution, stream, shortfall = improve(problem, k, batch.advance)
-            weights, bias = solution.form.coef[:, 0], solution.form.bias[0]
+            svm = improve(problems.mapped(partial(_scaled_problem, ratio, k, threads)), k)
+            weights, bias = svm.weights.coef[:, 0], svm.weights.bias[0]
             if svms is not None:
                 svms.coef[:, k], svms.bias[k] = weights, bias
             means[k] = mean = np.abs(weights).mean()
-            form.coef[:, k], form.bias[k] = ratio * ((1 - beta) * mean + beta * weights), beta * bias
-            return (
-                dataclasses.replace(solution, form=form, duals=None, held_out_scores=None),
-                stream,
-                shortfall,
-            )
+            blended.coef[:, k], blended.bias[k] = ratio * ((1 - beta) * mean + beta * weights), beta * bias
+            return dataclasses.replace(svm, weights=blended)
 
-        outcomes = list(map_in_order(train, range(labels.n_outputs), threads))
-        streams = [stream for _, stream, _ in outcomes]
-        mean_stream = {name: float(np.mean([stream[name] for stream in streams])) for name in streams[0]}
+        each = list(map_in_order(train, range(n_outputs), threads))
+        mean_state = {key: float(np.mean([svm.state[key] for svm in each])) for key in each[0].state}
+        report = {name: _MERGED[name](svm.report[name] for svm in each) for name in each[0].report}
         kept = {"alpha": float(self.alpha), "beta": beta, "means": means} if svms is None else svms
-        return Learned(form, _progress(counts, kept, mean_stream)), [(s, why) for s, _, why in outcomes]
+        shortfall = next((svm.shortfall for svm in each if svm.shortfall), None)
+        return Learned(blended, _saved_state(counts, kept, mean_state), report, shortfall)
 
     def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
         labels = new.labels
-        counts = Counts.kept_in(before.progress, before.form.n_features).with_classes(new.positions, labels)
+        counts = ClassCounts.kept_in(before.state, before.weights.n_features).with_classes(
+            new.positions, labels
+        )
         # Each SVM has its own scaling of the columns, so their mean would mean nothing.
         unblended = dataclasses.replace(new, handicap=new.handicap / max(self.beta, _LEAST_BETA))
         svms = unblended.weights(_svms(before, labels.multilabel), from_mean=False)
         if len(new.positions) == 2 and not labels.multilabel:
             # The first class's ratio is the negative of the second's, which already turns its scores round.
             svms.coef[:, new.positions[0]] *= -1
-        return Learned(before.form, _progress(counts, svms, before.progress["stream"]))
+        return Learned(before.weights, _saved_state(counts, svms, before.state["stream"]))
 
-    def _widened_progress(self, n_features: int) -> State:
-        progress = self._progress_state
-        svms = _svms(Learned(self._uncalibrated_form(), progress), self.multilabel_).widened(n_features)
-        return _progress(Counts.kept_in(progress, n_features), svms, progress["stream"])
+    def _widened_state(self, n_features: int) -> State:
+        state = self._progress_state
+        svms = _svms(Learned(self._uncalibrated_weights(), state), self.multilabel_).widened(n_features)
+        return _saved_state(ClassCounts.kept_in(state, n_features), svms, state["stream"])
 
-    def _checked_progress(self, progress: State) -> State:
-        counts = Counts.restored(progress, len(self.classes_) + self.multilabel_, self.weights_.n_features)
-        stream = super()._checked_progress(progress["stream"])
-        if "blend" not in progress:
-            svms = self.weights_.restored_twin(progress["svm_weights"], progress["svm_bias"])
-            return _progress(counts, svms, stream)
+    def _checked_progress(self, state: State) -> State:
+        counts = ClassCounts.restored(state, len(self.classes_) + self.multilabel_, self.weights_.n_features)
+        stream = super()._checked_progress(state["stream"])
+        if "blend" not in state:
+            svms = self.weights_.restored_twin(state["svm_weights"], state["svm_bias"])
+            return _saved_state(counts, svms, stream)
         if len(counts.rows) < 2:
             raise ValueError("its weights blend the counts of one class")
-        saved, shape = progress["blend"], (self.weights_.n_outputs,)
+        saved, shape = state["blend"], (self.weights_.n_outputs,)
         blend = {
             "alpha": real_number("alpha", saved["alpha"], 0, 1e30),
             "beta": real_number("beta", saved["beta"], _LEAST_BETA, 1),
             "means": stored_array("means", saved["means"], np.float64, shape, (0, 1e30)),
         }
-        return _progress(counts, blend, stream)
+        return _saved_state(counts, blend, stream)
 
 
-def _progress(counts: Counts, svms: Weights | State, stream: State) -> State:
+def _scaled_problem(ratio: Floats, output: int, threads: int, whole: Problem) -> Problem:
+    memory.require(4 * len(whole.rows.data) * threads, "scaling X", FEWER_FEATURES)
+    return dataclasses.replace(whole, rows=whole.rows.scaled(ratio), targets=whole.targets.column(output))
+
+
+def _saved_state(counts: ClassCounts, svms: Weights | State, stream: State) -> State:
     """`svms` are the SVMs themselves, or how they were blended into the model's weights."""
     if isinstance(svms, Weights):
-        return counts.to_keep() | {"svm_weights": svms.coef, "svm_bias": svms.bias, "stream": stream}
-    return counts.to_keep() | {"blend": svms, "stream": stream}
+        return counts.saved() | {"svm_weights": svms.coef, "svm_bias": svms.bias, "stream": stream}
+    return counts.saved() | {"blend": svms, "stream": stream}
 
 
 def _svms(learned: Learned, multilabel: bool) -> Weights:
-    form, progress = learned.form, learned.progress
-    counts = Counts.kept_in(progress, form.n_features)
-    if "blend" not in progress:
-        return Weights(progress["svm_weights"], progress["svm_bias"], form.n_outputs)
-    alpha, beta, means = (progress["blend"][name] for name in ("alpha", "beta", "means"))
-    svms, pair = Weights.zeros(form.n_features, form.n_outputs), counts.against_rest(multilabel)
-    for k in range(form.n_outputs):
+    weights, state = learned.weights, learned.state
+    counts = ClassCounts.kept_in(state, weights.n_features)
+    if "blend" not in state:
+        return Weights(state["svm_weights"], state["svm_bias"], weights.n_outputs)
+    alpha, beta, means = (state["blend"][name] for name in ("alpha", "beta", "means"))
+    svms, pair = Weights.zeros(weights.n_features, weights.n_outputs), counts.against_rest(multilabel)
+    for k in range(weights.n_outputs):
         ratio = log_count_ratio(pair(k), alpha)
         # A feature whose ratio is 0 was never shown to the SVM, so its weight there is 0.
         shown = ratio != 0
-        svms.coef[shown, k] = (form.coef[shown, k] / ratio[shown] - (1 - beta) * means[k]) / beta
-    svms.bias[:] = form.bias / beta
+        svms.coef[shown, k] = (weights.coef[shown, k] / ratio[shown] - (1 - beta) * means[k]) / beta
+    svms.bias[:] = weights.bias / beta
     return svms

@@ -1,13 +1,18 @@
 """The perceptron (Rosenblatt 1958), plain or averaged (Freund & Schapire 1999; Collins 2002)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from linear_core._core import sgd
 from linear_core.base.options import flag, real_number, seed_of, whole_number
+from linear_core.datasets.base import Dataset
 from linear_core.estimator.base import State
-from linear_core.models.base import Batch, Classifier, Learned, copied
+from linear_core.models.base import Classifier, copied
 from linear_core.models.new_classes import NewClasses
+from linear_core.runtime.threads import Advance
 from linear_core.solvers.problem import Loss, Problem
+from linear_core.solvers.settings import Learned
 from linear_core.solvers.sgd import run_rows
 from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import ClassWeight
@@ -43,73 +48,76 @@ class Perceptron(Classifier):
     ) -> None:
         self._keep(locals())
 
-    def _check_options(self) -> None:
-        super()._check_options()
+    def check_options(self) -> None:
+        super().check_options()
         flag("average", self.average)
         flag("shuffle", self.shuffle)
         whole_number("max_epochs", self.max_epochs, 1)
 
-    def _train(self, batch: Batch) -> Learned:
-        return self._run(batch, None, self.max_epochs)
+    def train(self, data: Dataset, advance: Advance) -> Learned:
+        return self._run(data, None, self.max_epochs, advance)
 
-    def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
-        learned = self._run(batch, before, 1)
-        return Learned(learned.form, learned.progress)
+    def _train_further(self, data: Dataset, before: Learned | None, advance: Advance) -> Learned:
+        return replace(self._run(data, before, 1, advance), report={})
 
-    def _run(self, batch: Batch, before: Learned | None, epochs: int) -> Learned:
-        rows, labels = batch.rows, batch.labels
+    def _run(self, data: Dataset, before: Learned | None, epochs: int, advance: Advance) -> Learned:
+        labels, class_weight = data.labels, data.class_weight(self.class_weight)
         loss = Loss.PERCEPTRON if labels.multilabel or labels.n_outputs == 1 else Loss.RIVAL
-        problem = Problem(rows, labels.targets(batch.weights, self.class_weight), loss, self.fit_intercept)
-        shared, before = (
-            before is not None,
-            before or Learned(Weights.zeros(rows.n_columns, labels.n_outputs)),
+        problems = data.blocks.mapped(
+            lambda block: Problem(
+                block.rows, block.labels.targets(block.weights, class_weight), loss, self.fit_intercept
+            )
         )
-        steps = before.progress.get("steps", 0.0)
-        latest = _latest(before.progress, labels.n_outputs) if before.progress else before.form
-        latest = copied(latest) if shared else latest
-        lags = Weights.zeros(rows.n_columns, labels.n_outputs) if self.average else None
-        if lags is not None and steps:
-            for lag, now, mean in zip(lags.parts(), latest.parts(), before.form.parts(), strict=True):
+        if before is None:
+            steps, latest = 0.0, Weights.zeros(data.n_features, labels.n_outputs)
+        else:
+            steps = before.state.get("steps", 0.0)
+            latest = copied(_latest(before.state, labels.n_outputs) if before.state else before.weights)
+        lags = Weights.zeros(data.n_features, labels.n_outputs) if self.average else None
+        if before and lags and steps:
+            for lag, now, mean in zip(lags.parts(), latest.parts(), before.weights.parts(), strict=True):
                 lag[:] = (now - mean) * np.float32(steps)
-        stepper = sgd.Stepper(problem, latest, lags=lags)
-        stepper.steps_taken = steps
         for epoch in range(epochs):
-            order = np.arange(rows.n_rows, dtype=np.int32)
-            if self.shuffle:
-                order = sgd.permutation(
-                    rows.n_rows, (seed_of(self.random_state) + int(stepper.steps_taken)) % 2**64
+            mistakes = 0
+            for problem in problems:
+                stepper, order = (
+                    sgd.Stepper(problem, latest, lags=lags),
+                    np.arange(problem.rows.n_rows, dtype=np.int32),
                 )
-            updates = stepper.updates
-            run_rows(stepper, order, 1, 1, batch.advance)
-            report = {"converged_": stepper.updates == updates, "n_iter_": epoch + 1}
+                if self.shuffle:
+                    order = sgd.permutation(len(order), (seed_of(self.random_state) + int(steps)) % 2**64)
+                stepper.steps_taken = steps
+                run_rows(stepper, order, 1, 1, advance)
+                steps, mistakes = stepper.steps_taken, mistakes + stepper.updates
+            report = {"converged_": not mistakes, "n_iter_": epoch + 1}
             # The mean lags behind weights that have just become right, so it is given every epoch.
             if report["converged_"] and lags is None:
                 break
         if lags is None:
             return Learned(latest, {}, report)
         for lag, now in zip(lags.parts(), latest.parts(), strict=True):
-            lag[:] = now - lag / np.float32(max(stepper.steps_taken, 1))
-        return Learned(lags, _progress(latest, stepper.steps_taken), report)
+            lag[:] = now - lag / np.float32(max(steps, 1))
+        return Learned(lags, _saved_state(latest, steps), report)
 
     def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
-        form = new.weights(before.form)
-        if not before.progress:
-            return Learned(form)
-        latest = new.weights(_latest(before.progress, before.form.n_outputs))
-        return Learned(form, _progress(latest, before.progress["steps"]))
+        weights = new.weights(before.weights)
+        if not before.state:
+            return Learned(weights)
+        latest = new.weights(_latest(before.state, before.weights.n_outputs))
+        return Learned(weights, _saved_state(latest, before.state["steps"]))
 
-    def _widened_progress(self, n_features: int) -> State:
+    def _widened_state(self, n_features: int) -> State:
         latest = _latest(self._progress_state, self.weights_.n_outputs)
-        return _progress(latest.widened(n_features), self._progress_state["steps"])
+        return _saved_state(latest.widened(n_features), self._progress_state["steps"])
 
-    def _checked_progress(self, progress: State) -> State:
-        latest = self.weights_.restored_twin(progress["latest_weights"], progress["latest_bias"])
-        return _progress(latest, real_number("steps", progress["steps"], 0, 2**63))
+    def _checked_progress(self, state: State) -> State:
+        latest = self.weights_.restored_twin(state["latest_weights"], state["latest_bias"])
+        return _saved_state(latest, real_number("steps", state["steps"], 0, 2**63))
 
 
-def _progress(latest: Weights, steps: float) -> State:
+def _saved_state(latest: Weights, steps: float) -> State:
     return {"latest_weights": latest.coef, "latest_bias": latest.bias, "steps": steps}
 
 
-def _latest(progress: State, n_outputs: int) -> Weights:
-    return Weights(progress["latest_weights"], progress["latest_bias"], n_outputs)
+def _latest(state: State, n_outputs: int) -> Weights:
+    return Weights(state["latest_weights"], state["latest_bias"], n_outputs)

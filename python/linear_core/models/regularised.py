@@ -1,29 +1,24 @@
-"""Classifiers that minimise penalty + C · Σ loss: logistic regression and the SVM."""
+"""What logistic regression, the SVM and NBSVM share: they minimise a penalty + C · Σ loss."""
 
 import dataclasses
+from collections.abc import Callable
+from functools import partial
 
 from linear_core.base.options import one_of, real_number, seed_of, whole_number
+from linear_core.datasets.base import Dataset
+from linear_core.datasets.blocks import Block, Blocks
 from linear_core.estimator.base import State
 from linear_core.limits import LEAST_COST, MAX_COST
-from linear_core.models.base import Batch, Classifier, Learned, copied
+from linear_core.models.base import Classifier, copied
 from linear_core.models.new_classes import NewClasses
 from linear_core.runtime.threads import Advance
-from linear_core.solvers.problem import Loss, Problem, Solution, Stopping
-from linear_core.solvers.sgd import Stream, solve_sgd
+from linear_core.solvers.problem import Loss, Problem
+from linear_core.solvers.settings import Learned, SolverSettings
+from linear_core.solvers.sgd import SGDState
 from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import ClassWeight, Labels
 
-_EPOCHS = {"auto": 10_000, "sgd": 200}
 _L1_RATIOS = {"l2": 0.0, "l1": 1.0, "elasticnet": 0.5}
-_HINGES = {"squared_hinge": Loss.SQUARED_HINGE, "hinge": Loss.HINGE}
-
-
-def report_of(*solutions: Solution) -> State:
-    return {
-        "converged_": all(solution.converged for solution in solutions),
-        "n_iter_": max(solution.passes for solution in solutions),
-        "objective_": sum(solution.objective for solution in solutions),
-    }
 
 
 class Regularised(Classifier):
@@ -43,19 +38,15 @@ class Regularised(Classifier):
     def _loss(self, labels: Labels) -> Loss:
         raise NotImplementedError
 
-    def _check_options(self) -> None:
-        super()._check_options()
+    def check_options(self) -> None:
+        super().check_options()
         real_number("C", self.C, 1 / MAX_COST, MAX_COST)
-        one_of("solver", self.solver, _EPOCHS)
-        self._max_epochs()
+        one_of("solver", self.solver, ("auto", "sgd"))
+        if self.max_epochs is not None:
+            whole_number("max_epochs", self.max_epochs, 1, 2**31 - 1)
         if self.tol is not None:
             real_number("tol", self.tol, 0, 1, above=True)
         self._l1_ratio()
-
-    def _max_epochs(self) -> int:
-        if self.max_epochs is None:
-            return _EPOCHS[self.solver]
-        return whole_number("max_epochs", self.max_epochs, 1, 2**31 - 1)
 
     def _l1_ratio(self) -> float:
         named = None if self.penalty is None else _L1_RATIOS[one_of("penalty", self.penalty, _L1_RATIOS)]
@@ -68,115 +59,50 @@ class Regularised(Classifier):
             )
         return ratio
 
-    def _problem(self, batch: Batch) -> Problem:
-        targets = batch.labels.targets(batch.weights, self.class_weight)
-        costs = float(self.C) * targets.costs
-        if 0 < costs.max() < LEAST_COST:
-            raise ValueError(f"C times every row's weight is below {LEAST_COST:g}: raise C or the weights")
-        targets = dataclasses.replace(targets, costs=costs * (costs >= LEAST_COST))
-        return Problem(batch.rows, targets, self._loss(batch.labels), self.fit_intercept, self._l1_ratio())
+    def problem_maker(self, data: Dataset) -> Callable[[Block], Problem]:
+        """What turns each of these blocks into its part of the objective, in any process."""
+        options = self._loss(data.labels), self.fit_intercept, self._l1_ratio()
+        return partial(_problem, float(self.C), data.class_weight(self.class_weight), options)
 
-    def _solve(self, problem: Problem, advance: Advance, n_jobs: int | None) -> tuple[Solution, str | None]:
-        """The solution, and what to tell the caller if it falls short."""
-        name = type(self).__name__
-        if self.solver == "sgd":
-            solution, starved = solve_sgd(
-                problem, self._max_epochs(), self.tol, seed_of(self.random_state), advance
-            )
-            if starved:
-                return solution, (
-                    f"{name} did not converge: some columns are too small beside others for solver='sgd'. "
-                    "Scale the columns alike, or use solver='auto'"
-                )
-        else:
-            from linear_core.solvers.exact import solve_exactly  # slow to import, and only for training
-
-            stopping = Stopping(self.tol or Stopping.tol, self._max_epochs(), seed_of(self.random_state))
-            solution = solve_exactly(problem, stopping, n_jobs, advance)
-        if solution.converged or (self.tol is None and self.solver == "sgd"):
-            return solution, None
-        return solution, (
-            f"{name} did not converge in {solution.passes} epochs: raise max_epochs or tol, lower C, "
-            "or scale the columns alike"
+    def solver_settings(self, advance: Advance) -> SolverSettings:
+        return SolverSettings(
+            self.solver,
+            self.tol,
+            self.max_epochs and int(self.max_epochs),
+            seed_of(self.random_state),
+            self.n_jobs,
+            advance,
         )
 
-    def _train(self, batch: Batch) -> Learned:
-        problem = self._problem(batch)
-        solution, shortfall = self._solve(problem, batch.advance, self.n_jobs)
-        return Learned(solution.form, vars(Stream.after(problem)), report_of(solution), shortfall)
+    def train(self, data: Dataset, advance: Advance) -> Learned:
+        return data.blocks.mapped(self.problem_maker(data)).solve(self.solver_settings(advance))
 
-    def _train_further(self, batch: Batch, before: Learned | None) -> Learned:
-        problem = self._problem(batch)
-        before = before or Learned(Weights.zeros(batch.rows.n_columns, batch.labels.n_outputs))
-        form, stream = copied(before.form), Stream(**before.progress)
-        stream.learn(problem, form, seed_of(self.random_state), batch.advance)
-        return Learned(form, vars(stream))
+    def _train_further(self, data: Dataset, before: Learned | None, advance: Advance) -> Learned:
+        weights = copied(before.weights) if before else Weights.zeros(data.n_features, data.labels.n_outputs)
+        return self._one_pass(
+            data.blocks.mapped(self.problem_maker(data)), weights, before.state if before else {}, advance
+        )
+
+    def _one_pass(
+        self, problems: Blocks[Problem], weights: Weights, saved: State, advance: Advance
+    ) -> Learned:
+        state = SGDState.restored(saved)
+        for problem in problems:
+            state.learn(problem, weights, seed_of(self.random_state), advance)
+        return Learned(weights, state.saved())
 
     def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
-        return Learned(new.weights(before.form), before.progress)
+        return Learned(new.weights(before.weights), before.state)
 
-    def _checked_progress(self, progress: State) -> State:
-        return {name: real_number(name, progress[name], 0, 1e200) for name in vars(Stream())}
-
-
-class LogisticRegression(Regularised):
-    """Minimises ½‖w‖² + C · Σ -log P(label | x): the sigmoid for two classes, softmax for more.
-
-    `penalty="l1"` or `l1_ratio` replaces that share of the penalty by ‖w‖₁. `solver="auto"` stops within
-    `tol` of the least objective; `"sgd"` stops when epochs gain less than `tol`, or with None runs them all.
-    """
-
-    probabilistic = True
-
-    def __init__(
-        self,
-        C: float = 1.0,
-        solver: str = "auto",
-        *,
-        penalty: str | None = None,
-        l1_ratio: float | None = None,
-        fit_intercept: bool = True,
-        class_weight: ClassWeight = None,
-        calibrate: bool = False,
-        max_epochs: int | None = None,
-        tol: float | None = 1e-3,
-        n_jobs: int | None = 1,
-        random_state: int | None = 0,
-        progress: bool = False,
-    ) -> None:
-        self._keep(locals())
-
-    def _loss(self, labels: Labels) -> Loss:
-        return Loss.LOGISTIC if labels.multilabel or labels.n_outputs == 1 else Loss.SOFTMAX
+    def _checked_progress(self, state: State) -> State:
+        return SGDState.restored(state).saved()
 
 
-class LinearSVM(Regularised):
-    """Minimises ½‖w‖² + C · Σ max(0, 1 - margin)², one class against the rest.
-
-    `loss="hinge"` leaves out the square. The other options are those of `LogisticRegression`.
-    """
-
-    compares_outputs, handicap = False, 1.0
-    loss: str
-
-    def __init__(
-        self,
-        C: float = 1.0,
-        loss: str = "squared_hinge",
-        solver: str = "auto",
-        *,
-        penalty: str | None = None,
-        l1_ratio: float | None = None,
-        fit_intercept: bool = True,
-        class_weight: ClassWeight = None,
-        calibrate: bool = False,
-        max_epochs: int | None = None,
-        tol: float | None = 1e-3,
-        n_jobs: int | None = 1,
-        random_state: int | None = 0,
-        progress: bool = False,
-    ) -> None:
-        self._keep(locals())
-
-    def _loss(self, labels: Labels) -> Loss:
-        return _HINGES[one_of("loss", self.loss, _HINGES)]
+def _problem(
+    cost: float, class_weight: ClassWeight, options: tuple[Loss, bool, float], block: Block
+) -> Problem:
+    targets = block.labels.targets(block.weights, class_weight)
+    costs = cost * targets.costs
+    if 0 < costs.max() < LEAST_COST:
+        raise ValueError(f"C times every row's weight is below {LEAST_COST:g}: raise C or the weights")
+    return Problem(block.rows, dataclasses.replace(targets, costs=costs * (costs >= LEAST_COST)), *options)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from linear_core._core import documents
-from linear_core.datasets.blocks import Part
+from linear_core.datasets.blocks import RawBlock
 from linear_core.datasets.spool import Spool
 from linear_core.readers import open_texts
 from linear_core.readers.labels import as_label_lists
@@ -74,9 +74,9 @@ class Shuffled:
             labels += more_labels
         return items, labels
 
-    def part(self, number: int) -> Part:
+    def raw_block(self, number: int) -> RawBlock:
         items, labels = self.block(number)
-        return Part(number, items, encoded(labels))
+        return RawBlock(number, items, encoded(labels))
 
 
 def _pairs(source: Any) -> Iterator[tuple[Any, Any]]:

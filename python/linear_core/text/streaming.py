@@ -3,38 +3,33 @@
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Iterable, Sequence
-from copy import copy
+from collections.abc import Iterable
 from typing import Any
 
 from linear_core.base.options import seed_of, whole_number
-from linear_core.datasets.blocks import Block, Part
 from linear_core.datasets.census import Census
-from linear_core.datasets.fitting import block_for
-from linear_core.datasets.hold_out import HoldOut
 from linear_core.datasets.spool import Spool, SpooledBlocks
-from linear_core.datasets.term_counts import TermCounts
 from linear_core.errors import warn
 from linear_core.estimator.base import unfitted_copy
-from linear_core.features.base import Featurizer
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
 from linear_core.limits import MAX_STREAM_TERMS
 from linear_core.models.base import Classifier
 from linear_core.models.perceptron import Perceptron
 from linear_core.runtime.progress import progress_bar
-from linear_core.text import block_training, training
-from linear_core.text.default_features import Profile
+from linear_core.text import training
+from linear_core.text.corpus import OutOfCoreCorpus
 from linear_core.text.stream_reading import Chunk, Shuffled, chunks, encoded
+from linear_core.text.term_counts import TermCounts
 
 _PASSES = 10
 _ENOUGH_ROWS = 100_000  # below this, more passes make up for fewer steps
 
 
-def fit_stream(plan: training.Plan, source: Any, passes: int | None = None) -> block_training.Parts:
+def fit_stream(plan: training.Plan, source: Any, passes: int | None = None) -> training.Fitted:
     """The fitted featurizer and model, and what was chosen. `source` is read once."""
     model = plan.new_model()
-    model._check_options()
+    model.check_options()
     plan.new_features(1)
     if passes is not None:
         passes = whole_number("passes", passes, 1)
@@ -48,18 +43,17 @@ def fit_stream(plan: training.Plan, source: Any, passes: int | None = None) -> b
     with contextlib.ExitStack() as files:
         corpus = _SpooledCorpus(files, itertools.chain(head, stream), passes, model)
         del head
-        return block_training.fit(plan, corpus)
+        return training.fit_corpus(plan, corpus)
 
 
-class _SpooledCorpus(block_training.Corpus):
-    parts: SpooledBlocks[Part]
-    texts: SpooledBlocks[Sequence[Any]]
-
+class _SpooledCorpus(OutOfCoreCorpus):
     def __init__(
         self, files: contextlib.ExitStack, stream: Iterable[Chunk], passes: int | None, model: Classifier
     ) -> None:
-        self._files, self._progress = files, model.progress
-        shuffled = Shuffled(files.enter_context(Spool()), seed_of(model.random_state))
+        self._progress, shuffled = (
+            model.progress,
+            Shuffled(files.enter_context(Spool()), seed_of(model.random_state)),
+        )
         census = None
         with progress_bar(self._progress, "reading", None, "texts") as advance:
             for items, labels in stream:
@@ -72,11 +66,11 @@ class _SpooledCorpus(block_training.Corpus):
                 shuffled.add(items, labels)
                 advance(len(items))
         assert census is not None
-        self.census = census
         passes = passes or round(_PASSES * min(max(_ENOUGH_ROWS / census.n_rows, 1) ** 0.5, 4))
-        self.texts = SpooledBlocks(lambda number: shuffled.block(number)[0], len(shuffled), passes)
-        self.parts = SpooledBlocks(shuffled.part, len(shuffled), passes)
-        self.profile = Profile.of(self.texts.read(0), census.n_rows)
+        self._texts = SpooledBlocks(lambda number: shuffled.block(number)[0], len(shuffled), passes, files)
+        super().__init__(
+            SpooledBlocks(shuffled.raw_block, len(shuffled), passes, files), census, self._texts[0]
+        )
 
     def vocabulary(self, settings: TextSettings, chosen: bool) -> Vocabulary:
         """Lossy counting (Manku & Motwani 2002): whenever the table is full, its rarer half is dropped."""
@@ -84,7 +78,7 @@ class _SpooledCorpus(block_training.Corpus):
         room = max(2 * asked, MAX_STREAM_TERMS)
         total, pruned = TermCounts.of(settings, []), False
         with progress_bar(self._progress, "counting", self.census.n_rows, "texts") as advance:
-            for texts in self.texts:
+            for texts in self._texts:
                 more = TermCounts.of(settings, texts)
                 if len(total.terms) > max(room - len(more.terms), room // 2):
                     total.keep_most_frequent(room // 2)
@@ -94,7 +88,7 @@ class _SpooledCorpus(block_training.Corpus):
         if pruned:
             # The table is between half full and full. Keeping half makes the model's size certain.
             total.keep_most_frequent(room // 2)
-            total.recount(self.texts)
+            total.recount(self._texts)
         vocabulary = total.vocabulary()
         if pruned and settings.max_features is None:
             warn(
@@ -102,18 +96,3 @@ class _SpooledCorpus(block_training.Corpus):
                 "set max_features or hash_bits to choose the size yourself"
             )
         return vocabulary
-
-    def featurized(
-        self, features: Featurizer, model: Classifier, hold_out: HoldOut | None
-    ) -> SpooledBlocks[Block]:
-        spool: Spool[Block] = self._files.enter_context(Spool())
-        quiet = _without_bars(features)
-        with progress_bar(self._progress, "features", self.census.n_rows, "texts") as advance:
-            for part in self.parts:
-                spool.append(block_for(model, self.census, hold_out, part, quiet.transform(part.data)))
-                advance(len(part.labels))
-        return SpooledBlocks(spool.__getitem__, len(spool), self.texts.passes)
-
-
-def _without_bars(features: Featurizer) -> Featurizer:
-    return copy(features).set_params(progress=False) if hasattr(features, "progress") else features

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import Any
 
+from linear_core.datasets.memory import OneBlock
 from linear_core.features.base import Featurizer
 from linear_core.models.base import Classifier
-from linear_core.models.regularised import LinearSVM
+from linear_core.models.svm import LinearSVM
 from linear_core.solvers.weights import Weights
-from linear_core.text.reweighting import levelling_factors
+from linear_core.text.column_scaling import hand_made_factors
 from linear_core.text.training import Plan, checked_labels
 from linear_core.validation.matrices import checked_rows
 
@@ -34,7 +35,11 @@ def fit_further(
         features = known[0]._grown(items, None)
         model = copy(known[1]).widen(features.n_features_out_)
     rows = checked_rows(features.transform(items), plan.n_jobs)
-    factors = levelling_factors(features, rows) if plan.model is None and type(model) is LinearSVM else None
+    factors = (
+        hand_made_factors(features, OneBlock(model.checked_block(rows, labels, None)))
+        if plan.model is None and type(model) is LinearSVM
+        else None
+    )
     if factors is None:
         return features, model.partial_fit(rows, labels, classes, sample_weight)
     if known is not None:

@@ -1,22 +1,26 @@
 """Factors on columns that the default model trains with."""
 
 import dataclasses
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from linear_core.datasets.base import Dataset
+from linear_core.datasets.blocks import Block, Blocks
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
 from linear_core.features.text_settings import TextSettings
+from linear_core.models.counts import ClassCounts
 from linear_core.runtime.arrays import Floats
 from linear_core.text.class_statistics import relevance
 from linear_core.text.default_features import Profile
 from linear_core.text.scoring import leaves
-from linear_core.validation.labels import Doubles, Labels
-from linear_core.validation.matrices import CheckedRows
+from linear_core.validation.labels import Labels
 
 
-class Reweighting:
+class NgramScaling:
     """For the n-grams that we chose ourselves: a factor for their kind, and one for their relevance."""
 
     def __init__(self, features: TextVectorizer, profile: Profile, labels: Labels) -> None:
@@ -24,16 +28,18 @@ class Reweighting:
         two_classes = labels.n_outputs == 1
         # Longer n-grams overlap, and at full weight would drown the words.
         by_kind = [1, 1 if two_classes or profile.unspaced else 0.7, 0.4 if two_classes else 0.45]
-        self.plain_factors: Floats = np.array(by_kind, np.float32)[vocabulary.kinds()]
+        self._plain_factors: Floats = np.array(by_kind, np.float32)[vocabulary.kinds()]
         if profile.short and not two_classes:
             # Short texts often differ by a common word, so the idf counts only by its square root.
-            self.plain_factors /= np.sqrt(vocabulary.idf())
+            self._plain_factors /= np.sqrt(vocabulary.idf())
 
-    def factors(self, presence: CheckedRows, labels: Labels, counted: Doubles, final: bool) -> Floats:
-        """Unless `final`, n-grams that the counted rows alone would not have kept get 0."""
-        evidence, frequency = relevance(presence, labels, counted)
+    def factors(self, data: Dataset, final: bool) -> Floats:
+        """Unless `final`, n-grams that the training rows alone would not have kept get 0."""
+        if data.labels.multilabel:
+            return self._plain_factors
+        evidence, frequency = relevance(ClassCounts.of(data.mapped(partial(_presence, data.usual_copies()))))
         # No factor is 0 for good: a later `partial_fit` may find a use for the column.
-        factors: Floats = self.plain_factors * np.sqrt(np.maximum(evidence, 1e-3))
+        factors: Floats = self._plain_factors * np.sqrt(np.maximum(evidence, 1e-3))
         return factors if final else factors * (frequency > self._features.min_df - 0.5)
 
     def install(self, factors: Floats | None) -> dict[str, Any]:
@@ -46,14 +52,32 @@ class Reweighting:
         return chosen | {"n_features": features.n_features_out_}
 
 
-def levelling_factors(features: Featurizer, rows: CheckedRows) -> Floats | None:
+def _presence(copies: float, block: Block) -> Block:
+    """Each entry is 1, and each text counts once. The rows' norms are left as they were."""
+    rows = dataclasses.replace(block.rows, data=np.ones_like(block.rows.data))
+    return dataclasses.replace(block, rows=rows, weights=(block.weights > 0) / copies)
+
+
+def hand_made_factors(features: Featurizer, blocks: Blocks[Block]) -> Floats | None:
     """Scale hand-made columns down to at most 1, or one penalty would spare them and crush the n-grams."""
-    own = [places for part, places in leaves(features) if not isinstance(part, TextVectorizer)]
+    own = [columns for part, columns in leaves(features) if not isinstance(part, TextVectorizer)]
     if not own:
         return None
-    largest, factors = np.ones(rows.n_columns, np.float32), np.ones(rows.n_columns, np.float32)
-    large = np.abs(rows.data) > 1
-    np.maximum.at(largest, rows.indices[large], np.abs(rows.data[large]))
-    for places in own:
-        factors[places] = 1 / largest[places]
+    largest, factors = (
+        np.maximum.reduce(blocks.total(_largest_values)[0]),
+        np.ones(features.n_features_out_, np.float32),
+    )
+    for columns in own:
+        factors[columns] = 1 / largest[columns]
     return factors if factors.min() < 1 else None
+
+
+def _largest_values(blocks: Iterable[Block]) -> tuple[list[Floats]]:
+    """Each column's largest magnitude, or 1. It is in a list, since results of groups are added."""
+    largest = None
+    for block in blocks:
+        rows = block.rows
+        largest = np.ones(rows.n_columns, np.float32) if largest is None else largest
+        large = np.abs(rows.data) > 1
+        np.maximum.at(largest, rows.indices[large], np.abs(rows.data[large]))
+    return ([] if largest is None else [largest],)

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 import linear_core as lc
-from tests.datasets.samples import noisy_texts, overconfidence
+from tests.datasets.samples import noisy_texts, overconfidence, reviews
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -51,7 +51,7 @@ def delayed_rows(data, edges):
 @pytest.mark.parametrize(
     ("model", "lists"), [(lc.MultinomialNB(), False), (lc.BernoulliNB(class_weight="balanced"), True)]
 )
-def test_naive_bayes_equals_one_machines(client, reviews, model, lists):
+def test_naive_bayes_equals_one_machines(client, model, lists):
     train = reviews(1000, 3, lists=lists)
     features = lc.TextVectorizer(weighting="count", chars=(3, 3), min_df=2)
     spread = lc.dask.fit(lc.TextClassifier(features, model), bag(train, 10))
@@ -72,7 +72,7 @@ def test_naive_bayes_equals_one_machines(client, reviews, model, lists):
     ],
     ids=repr,
 )
-def test_sorted_partitions_reach_the_optimum(client, reviews, model, n_classes, slack):
+def test_sorted_partitions_reach_the_optimum(client, model, n_classes, slack):
     texts, labels = reviews(1000, n_classes)
     X, edges = lc.TextVectorizer(words=(1, 1)).fit_transform(texts), [0, 300, 300, 700, 1000]
     spread = lc.dask.fit(clone(model), delayed_rows(X, edges), delayed_rows(np.array(labels), edges))
@@ -84,7 +84,7 @@ def test_sorted_partitions_reach_the_optimum(client, reviews, model, n_classes, 
 
 
 @pytest.mark.parametrize("model", [None, lc.NBSVM(C=0.1, tol=0.01, calibrate=True)], ids=repr)
-def test_a_shuffled_frame_trains_a_text_classifier(client, reviews, tmp_path, model):
+def test_a_shuffled_frame_trains_a_text_classifier(client, tmp_path, model):
     train, test = reviews(2000), reviews(4000, seed=1)
     data = frame(train).shuffle("text")
     lc.dask.fit(lc.TextClassifier(model=model), data["text"], data["label"]).save(tmp_path / "model.lcm")
@@ -92,7 +92,7 @@ def test_a_shuffled_frame_trains_a_text_classifier(client, reviews, tmp_path, mo
     assert lc.load(tmp_path / "model.lcm").score(*test) > whole.score(*test) - 0.015
 
 
-def test_tuning_does_not_depend_on_where_partitions_lie(client, reviews, monkeypatch):
+def test_tuning_does_not_depend_on_where_partitions_lie(client, monkeypatch):
     """The scheduler may move them between two rounds."""
     train, (texts, _) = reviews(600), reviews(200, seed=1)
     expected = lc.dask.fit(lc.TextClassifier(), bag(train))
@@ -105,7 +105,7 @@ def test_tuning_does_not_depend_on_where_partitions_lie(client, reviews, monkeyp
     np.testing.assert_allclose(found.predict_proba(texts), expected.predict_proba(texts), atol=0.02)
 
 
-def test_other_featurizers_see_every_partition(client, reviews):
+def test_other_featurizers_see_every_partition(client):
     train = reviews(200)
     features = [
         lc.TextVectorizer(hash_bits=8, weighting="count"),
@@ -161,7 +161,7 @@ def test_copies_in_other_partitions_do_not_inflate_confidence(client):
     assert abs(overconfidence(model, *noisy_texts(2000, 1))) < 0.04
 
 
-def test_label_lists_and_tags(client, reviews):
+def test_label_lists_and_tags(client):
     train = reviews(200, lists=True)
     classifier = lc.TextClassifier(model=lc.LinearSVM()).fit(*train)
     column = dd.from_pandas(pd.Series(train[0]), npartitions=3)
@@ -192,7 +192,7 @@ def test_the_package_imports_none_of_its_modules():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-def test_bad_calls(client, reviews):
+def test_bad_calls(client):
     texts, labels = reviews(40)
     pairs, model = bag((texts, labels)), lc.TextClassifier(model=lc.MultinomialNB())
     for arguments, message in [
@@ -212,15 +212,15 @@ def test_bad_calls(client, reviews):
         lc.dask.predict(model, pairs.pluck(0))
 
 
-def test_a_fit_outlives_a_worker(client, reviews, monkeypatch):
-    from linear_core.datasets.quasi_newton import _Search
+def test_a_fit_outlives_a_worker(client, monkeypatch):
+    from linear_core.solvers.lbfgs import _Search
 
     train, evaluate, killed = reviews(1000), _Search._evaluate, []
     options = {"features": lc.TextVectorizer(), "model": lc.LogisticRegression(C=10, tol=1e-5)}
 
     def kill_a_worker(search, weights):
         if search.rounds == 4:
-            (holder, *_), *_ = client.who_has(search._problems.futures).values()
+            (holder, *_), *_ = client.who_has(search._total.__self__.futures).values()
             killed.append(client.run(os.getpid, workers=[holder])[holder])
             os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
         return evaluate(search, weights)

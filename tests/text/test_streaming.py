@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 
 import linear_core as lc
-from linear_core.text import block_training, stream_reading, streaming
+from linear_core.datasets import out_of_core
+from linear_core.text import stream_reading, streaming
+from tests.datasets.samples import reviews
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -49,7 +51,7 @@ def by_name(classifier):
     ],
     ids=lambda part: str(part) if isinstance(part, int) else type(part).__name__,
 )
-def test_a_sorted_stream_is_as_good_as_memory(reviews, features, model, n_classes):
+def test_a_sorted_stream_is_as_good_as_memory(features, model, n_classes):
     train, test = reviews(3000, n_classes), reviews(4000, n_classes, seed=1)
     streamed = lc.TextClassifier(features, model).fit_stream(pairs(train))
     assert streamed.score(*test) > lc.TextClassifier(features, model).fit(*train).score(*test) - 0.015
@@ -57,7 +59,7 @@ def test_a_sorted_stream_is_as_good_as_memory(reviews, features, model, n_classe
 
 @pytest.mark.parametrize("lists", [False, True])
 @pytest.mark.parametrize("model", [lc.MultinomialNB(), lc.BernoulliNB(class_weight="balanced")], ids=repr)
-def test_naive_bayes_equals_the_one_in_memory(reviews, model, lists):
+def test_naive_bayes_equals_the_one_in_memory(model, lists):
     train = reviews(2000, 3, lists=lists)
     features = lc.TextVectorizer(weighting="count", min_df=2, max_df=0.5)
     streamed = lc.TextClassifier(features, model).fit_stream(pairs(train))
@@ -67,7 +69,7 @@ def test_naive_bayes_equals_the_one_in_memory(reviews, model, lists):
     np.testing.assert_allclose(streamed.model_.intercept_, whole.model_.intercept_, atol=1e-4)
 
 
-def test_balanced_weights_are_those_of_the_whole_stream(reviews):
+def test_balanced_weights_are_those_of_the_whole_stream():
     texts, labels = reviews(4000)
     train = texts[:2200], labels[:2200]
     options = {"features": words(), "model": lc.LogisticRegression(), "class_weight": "balanced"}
@@ -79,15 +81,15 @@ def test_balanced_weights_are_those_of_the_whole_stream(reviews):
 @pytest.mark.parametrize(
     ("model", "plenty"), [(None, 10**6), (None, 1000), (lc.LinearSVM(calibrate=True), 0)]
 )
-def test_probabilities_are_calibrated(reviews, monkeypatch, model, plenty):
-    monkeypatch.setattr(block_training, "_PLENTY", plenty)
+def test_probabilities_are_calibrated(monkeypatch, model, plenty):
+    monkeypatch.setattr(out_of_core, "_PLENTY", plenty)
     classifier, test = lc.TextClassifier(model=model).fit_stream(pairs(reviews(5000, 3))), reviews(4000, 3, 1)
     assert classifier.predict_proba(test[0]).max(axis=1).mean() == pytest.approx(
         classifier.score(*test), abs=0.03
     )
 
 
-def test_several_labels_and_a_class_of_one_row(reviews):
+def test_several_labels_and_a_class_of_one_row():
     (texts, labels), test = reviews(3000, 3, lists=True), reviews(2000, 3, 1, lists=True)
     # As in a fastText file, a single label comes without a list.
     stream = [(text, row[0] if len(row) == 1 else row) for text, row in pairs((texts, labels))]
@@ -96,7 +98,7 @@ def test_several_labels_and_a_class_of_one_row(reviews):
     assert streamed.score(*test) > lc.TextClassifier().fit(texts, labels).score(*test) - 0.03
 
 
-def test_every_kind_of_source_gives_the_same_model(reviews, tmp_path):
+def test_every_kind_of_source_gives_the_same_model(tmp_path):
     texts, labels = reviews(1500)
     with open(path := tmp_path / "reviews.csv", "w", newline="") as file:
         csv.writer(file).writerows([("text", "label"), *pairs((texts, labels))])
@@ -114,7 +116,7 @@ def test_every_kind_of_source_gives_the_same_model(reviews, tmp_path):
         np.testing.assert_array_equal(found.model_.coef_, expected.model_.coef_)
 
 
-def test_tokens_threads_and_progress_change_nothing(reviews, capsys):
+def test_tokens_threads_and_progress_change_nothing(capsys):
     texts, labels = reviews(1500)
     plain = lc.TextClassifier().fit_stream(pairs((texts, labels)), passes=2)
     assert capsys.readouterr() == ("", "")
@@ -134,7 +136,7 @@ def test_a_short_stream_is_fitted_in_memory(messages):
 
 
 @pytest.mark.parametrize("model", [None, lc.NBSVM(), lc.MultinomialNB(), lc.Perceptron()], ids=repr)
-def test_the_model_can_be_saved_and_trained_further(reviews, tmp_path, model):
+def test_the_model_can_be_saved_and_trained_further(tmp_path, model):
     texts, labels = reviews(1500)
     classifier = lc.TextClassifier(model=model).fit_stream(pairs((texts, labels)), passes=3)
     assert isinstance(model, lc.MultinomialNB | lc.Perceptron) or classifier.model_.n_iter_ == 3
@@ -144,7 +146,7 @@ def test_the_model_can_be_saved_and_trained_further(reviews, tmp_path, model):
     assert "novel" in loaded.partial_fit(["novel"], labels[:1]).get_feature_names_out()
 
 
-def test_new_words_do_not_grow_the_memory(reviews, monkeypatch):
+def test_new_words_do_not_grow_the_memory(monkeypatch):
     monkeypatch.setattr(streaming, "MAX_STREAM_TERMS", 6000)
     texts, labels = reviews(1500)
 
@@ -170,14 +172,14 @@ def test_new_words_do_not_grow_the_memory(reviews, monkeypatch):
         assert vocabulary.frequencies[names.index(name)] == 10 * sum(f" {name} " in f" {t} " for t in texts)
 
 
-def test_the_default_model_levels_large_columns(reviews):
+def test_the_default_model_levels_large_columns():
     features = [words(), lc.DictVectorizer(lambda text: {"size": 1e4 * len(text)})]
     train, test = reviews(1500), reviews(4000, seed=1)
     streamed = lc.TextClassifier(features).fit_stream(pairs(train))
     assert streamed.score(*test) > lc.TextClassifier(words()).fit(*train).score(*test) - 0.015
 
 
-def test_columns_that_sgd_cannot_learn_are_reported(reviews):
+def test_columns_that_sgd_cannot_learn_are_reported():
     features = [words(), lc.DictVectorizer(lambda text: {"size": 1e4 * len(text)})]
     with pytest.warns(lc.ConvergenceWarning, match="Scale the columns"):
         lc.TextClassifier(features, lc.LinearSVM(C=10)).fit_stream(pairs(reviews(1500)))
@@ -194,9 +196,7 @@ def test_columns_that_sgd_cannot_learn_are_reported(reviews):
         ([(["a"], np.ones((1, 2)))], TypeError, "matrix"),
     ],
 )
-def test_a_bad_stream_leaves_the_model_and_no_file(
-    reviews, messages, tmp_path, monkeypatch, tail, error, message
-):
+def test_a_bad_stream_leaves_the_model_and_no_file(messages, tmp_path, monkeypatch, tail, error, message):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     classifier = lc.TextClassifier(words(), lc.LinearSVM()).fit(*messages)
     with pytest.raises(error, match=message):
@@ -205,7 +205,7 @@ def test_a_bad_stream_leaves_the_model_and_no_file(
     assert not list(tmp_path.iterdir())
 
 
-def test_bad_calls(reviews):
+def test_bad_calls():
     texts, labels = reviews(1500)
     for source, passes, message in [
         (iter([]), None, "empty"),
@@ -218,7 +218,7 @@ def test_bad_calls(reviews):
             lc.TextClassifier().fit_stream(source, passes=passes)
 
 
-def test_a_full_disk_names_the_remedy(reviews, monkeypatch):
+def test_a_full_disk_names_the_remedy(monkeypatch):
     class Full(io.BytesIO):
         def write(self, _):
             raise OSError(errno.ENOSPC, "No space left on device")

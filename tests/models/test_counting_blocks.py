@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from linear_core.datasets import fitting
 from linear_core.datasets.blocks import Block
+from linear_core.models.counts import _count, _enlarged
 from linear_core.validation.labels import encode_labels
 from linear_core.validation.matrices import checked_rows
 
@@ -24,8 +24,8 @@ def test_joined_blocks_count_as_their_rows_do(multilabel):
             else truth[part].argmax(axis=1)
         )
         rows = checked_rows(X[part] if part[0] == 30 else sparse.csr_matrix(X[part]))
-        blocks.append(Block(rows, encode_labels(y).among(np.arange(6)), held[part], np.zeros(0, int)))
-    assert 2 < len(list(fitting._enlarged(blocks))) < 10
-    (counts,) = fitting._count(True, blocks)
+        blocks.append(Block(rows, encode_labels(y).among(np.arange(6)), 1.0 - held[part]))
+    assert 2 < len(list(_enlarged(blocks))) < 10
+    (counts,) = _count(None, blocks)
     np.testing.assert_array_equal(counts.to_scipy().toarray()[:6], truth[~held].T @ X[~held])
     np.testing.assert_array_equal(counts.rows[:6], truth[~held].sum(axis=0))
