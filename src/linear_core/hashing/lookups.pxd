@@ -1,6 +1,6 @@
 """Look up a whole list of strings or pairs, so that their cache misses overlap.
 
-Each gives `unknown` + 1 + its id, or `unknown`. The answers must lie in a Buffer.
+Each result is `unknown` + 1 + the id, or `unknown` for a miss. With `growing`, misses are added to the table.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
@@ -13,7 +13,7 @@ from linear_core.hashing.string_table cimport (
     prefetch_string, string_at, string_key,
 )
 from linear_core.simd.lanes cimport places_of
-from linear_core.simd.vector cimport LANES, prefetch, unlikely
+from linear_core.simd.vector cimport prefetch, unlikely
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.tokenizer.token_list cimport TokenList, token_at, token_edges, token_size
 
@@ -21,6 +21,7 @@ from linear_core.tokenizer.token_list cimport TokenList, token_at, token_edges, 
 cdef enum:
     BATCH = 512  # keys made before any is looked up
     AHEAD = 40  # how many lookups before its own a bucket is prefetched
+    ALL_NEW = 2  # as `growing`, for pairs that are expected to miss; a model then loads 15% sooner
 
 
 cdef inline int32_t add_token(StringTable* table, const TokenList* tokens, Py_ssize_t i) except -1 nogil:
@@ -29,56 +30,58 @@ cdef inline int32_t add_token(StringTable* table, const TokenList* tokens, Py_ss
 
 
 cdef inline int look_up_strings(
-    StringTable* table, bint growing, const char* text, const Py_ssize_t* firsts, const Py_ssize_t* stops,
-    Py_ssize_t count, int32_t unknown, int32_t* terms,
+    StringTable* table, bint growing, const char* text, const Py_ssize_t* starts, const Py_ssize_t* stops,
+    Py_ssize_t count, int32_t unknown, int32_t* results,
 ) except -1 nogil:
-    """String i is the text from `firsts[i]` to `stops[i]`."""
+    """String i is the text from `starts[i]` to `stops[i]`."""
     cdef StringKey keys[BATCH]
     cdef Py_ssize_t i, size, done = 0
-    cdef StringTable local  # no store can alias a local
-    cdef int32_t listed[BATCH + LANES]
+    cdef StringTable local  # a copy, whose fields the compiler can keep in registers
+    cdef int32_t listed[BATCH]
     cdef Py_ssize_t j, id, n_long
     while done < count:
         allow_interrupt(done)
         size, local = min(count - done, BATCH), table[0]
         n_long = 0
         for i in range(size):
-            keys[i] = string_key(&local, text + firsts[i], stops[i] - firsts[i])
+            keys[i] = string_key(&local, text + starts[i], stops[i] - starts[i])
             prefetch_string(&local, keys[i])
-            if unlikely(stops[i] - firsts[i] > INLINE_BYTES):
+            if unlikely(stops[i] - starts[i] > INLINE_BYTES):
                 listed[n_long] = i
                 n_long += 1
-        # Most strings are in their first slot. Settling the short ones takes no branch.
+        # Most strings are in their first slot, and a short one is found there without a branch.
         for i in range(size):
-            terms[i] = unknown + number_in_first_slot(&local, keys[i])
+            results[i] = unknown + number_in_first_slot(&local, keys[i])
+        # A long one has matched only by its hash, so its bytes are fetched and compared.
         for j in range(n_long):
-            prefetch(<int64_t*>local.offsets.data + (terms[listed[j]] - unknown))
+            prefetch(<int64_t*>local.offsets.data + (results[listed[j]] - unknown))
         for j in range(n_long):
-            prefetch(string_at(&local, max(terms[listed[j]] - unknown - 1, 0)))
+            prefetch(string_at(&local, max(results[listed[j]] - unknown - 1, 0)))
         for j in range(n_long):
             i = listed[j]
-            id = terms[i] - unknown - 1
-            if id >= 0 and not is_string(&local, id, text + firsts[i], stops[i] - firsts[i]):
-                terms[i] = unknown
-        for j in range(places_of(terms, size, unknown, listed)):
+            id = results[i] - unknown - 1
+            if id >= 0 and not is_string(&local, id, text + starts[i], stops[i] - starts[i]):
+                results[i] = unknown
+        # The rest need a full search.
+        for j in range(places_of(results, size, unknown, listed)):
             i = listed[j]
             if growing:
-                terms[i] += 1 + add_string(table, keys[i], text + firsts[i], stops[i] - firsts[i])
+                results[i] += 1 + add_string(table, keys[i], text + starts[i], stops[i] - starts[i])
             else:
-                terms[i] += 1 + find_string(table, keys[i], text + firsts[i], stops[i] - firsts[i])
+                results[i] += 1 + find_string(table, keys[i], text + starts[i], stops[i] - starts[i])
         done += size
-        firsts += size
+        starts += size
         stops += size
-        terms += size
+        results += size
     return 0
 
 
 cdef inline int look_up_pairs(
-    PairTable* table, bint growing, const int32_t* lefts, const int32_t* rights, Py_ssize_t count,
-    int32_t unknown, int32_t* terms,
+    PairTable* table, int growing, const int32_t* lefts, const int32_t* rights, Py_ssize_t count,
+    int32_t unknown, int32_t* results,
 ) except -1 nogil:
     cdef uint32_t buckets[BATCH]
-    cdef int32_t missed[BATCH + LANES]
+    cdef int32_t missed[BATCH]
     cdef Py_ssize_t i, j, size, done = 0
     cdef PairTable local
     while done < count:
@@ -94,15 +97,18 @@ cdef inline int look_up_pairs(
         for i in range(size):
             if i + AHEAD < size:
                 prefetch_pair(&local, buckets[i + AHEAD])
-            terms[i] = unknown + 1 + find_pair(&local, buckets[i], lefts[i], rights[i])
-        # Stores at random would hold up the loads above, so new pairs have a pass of their own.
-        for j in range(places_of(terms, size, unknown, missed) if growing else 0):
+            if growing == ALL_NEW:
+                results[i] = unknown + 1 + add_pair(table, buckets[i], lefts[i], rights[i])
+            else:
+                results[i] = unknown + 1 + find_pair(&local, buckets[i], lefts[i], rights[i])
+        # Misses among hits are added in a loop of their own: their stores would stall the loads above.
+        for j in range(places_of(results, size, unknown, missed) if growing == 1 else 0):
             i = missed[j]
-            terms[i] = unknown + 1 + add_pair(table, buckets[i], lefts[i], rights[i])
+            results[i] = unknown + 1 + add_pair(table, buckets[i], lefts[i], rights[i])
         done += size
         lefts += size
         rights += size
-        terms += size
+        results += size
     return 0
 
 

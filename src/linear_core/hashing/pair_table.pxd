@@ -16,7 +16,7 @@ from linear_core.support.interrupts cimport allow_interrupt
 cdef enum:
     SLOTS = 5  # of a bucket
     FULLEST = 3  # pairs a bucket on average, past which the table grows
-    MOVED = 64  # buckets emptied at a time
+    REHASHED = 64  # buckets at a time, when the table grows
 
 
 ctypedef struct Bucket:
@@ -27,7 +27,7 @@ ctypedef struct Bucket:
 
 ctypedef struct PairTable:
     Bucket* buckets
-    void* memory  # that they lie in
+    void* memory  # the allocation, within which the buckets are aligned
     Py_ssize_t n_buckets
     uint64_t seed
     Py_ssize_t size
@@ -40,7 +40,7 @@ cdef inline PairTable* pair_table_of(object owner) except NULL:
 
 
 cdef inline uint32_t first_bucket(const PairTable* table, int32_t left, int32_t right) noexcept nogil:
-    """The pair's first bucket. Two random odd factors make it, in steps that the compiler can vectorise."""
+    """A multiplicative hash with two random odd factors, in steps that the compiler can vectorise."""
     cdef uint32_t one = table.seed | 1, other = table.seed >> 32 | 1
     cdef uint32_t mixed = <uint32_t>left * one + <uint32_t>right * other
     mixed = (mixed ^ mixed >> 15) * 0x9E3779B1U
@@ -77,7 +77,7 @@ cdef inline int32_t find_pair(
 cdef inline int32_t put_pair(
     const PairTable* table, uint32_t first, int32_t left, int32_t right, int32_t number
 ) noexcept nogil:
-    """Give a new pair this number, without a branch. Return the pair's number, new or not."""
+    """Insert the pair with this number, unless it is there. Return the number that it has. No branch."""
     cdef int slot
     cdef Bucket* bucket = pair_slot(table, first, left, right, &slot)
     cdef int32_t is_new = slot == bucket.used
@@ -87,14 +87,15 @@ cdef inline int32_t put_pair(
     return number
 
 
-cdef inline int move_pairs(PairTable* target, const PairTable* source) except -1 nogil:
-    # Both tables are in order of hash, so both are walked in order. Packing first spares a branch.
-    cdef int32_t packed[3][MOVED * SLOTS]
+cdef inline int rehash_pairs(PairTable* target, const PairTable* source) except -1 nogil:
+    # Both tables are in order of hash, so both are read or written in order. The pairs are packed first,
+    # since a loop over each bucket's few would be mispredicted.
+    cdef int32_t packed[3][REHASHED * SLOTS]
     cdef Py_ssize_t i, k, filled, first
-    for first from 0 <= first < source.n_buckets by MOVED:
+    for first from 0 <= first < source.n_buckets by REHASHED:
         allow_interrupt(4 * first)
         filled = 0
-        for i in range(first, min(first + MOVED, source.n_buckets)):
+        for i in range(first, min(first + REHASHED, source.n_buckets)):
             for k in range(SLOTS):
                 packed[0][filled + k] = source.buckets[i].lefts[k]
                 packed[1][filled + k] = source.buckets[i].rights[k]
@@ -130,7 +131,7 @@ cdef inline int reserve_pairs(PairTable* table, Py_ssize_t count) except -1 nogi
     cdef PairTable other = table[0]
     allocate_buckets(&other, n_buckets)
     try:
-        move_pairs(&other, table)
+        rehash_pairs(&other, table)
         table[0], other = other, table[0]
     finally:
         free_buckets(&other)

@@ -1,7 +1,7 @@
 """An exact table from byte strings to ids 0, 1, 2, ... in order of arrival. `tables.Strings` owns one.
 
-Strings must lie in a Buffer, since keys read up to 16 bytes past their end. To hide cache misses, make the
-keys of many strings and call `prefetch_string` on each before looking any up.
+Strings must lie in a Buffer, since keys read up to 16 bytes past their end. For many strings at once,
+see lookups.pxd. The slots are probed linearly, and are at most half full.
 """
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
@@ -99,7 +99,7 @@ cdef inline void prefetch_string(const StringTable* table, StringKey key) noexce
 
 
 cdef inline int32_t number_in_first_slot(const StringTable* table, StringKey key) noexcept nogil:
-    """The id + 1 of a string that no other has displaced, or 0. Of a long one only the hash is compared."""
+    """The string's id + 1 if it is in its first slot, else 0. A long one is compared only by its hash."""
     cdef const StringSlot* slot = table.slots + (key.hash >> table.shift)
     return slot.number & -((slot.head ^ key.head) | (slot.tail ^ key.tail) == 0)
 

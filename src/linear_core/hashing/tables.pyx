@@ -5,24 +5,20 @@ import os
 import numpy as np
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
+from linear_core.hashing.lookups cimport ALL_NEW, BATCH, look_up_pairs, look_up_strings
 from linear_core.hashing.pair_table cimport (
-    FULLEST, Bucket, PairTable, add_pair, allocate_buckets, close_pairs, find_pair, first_bucket,
-    prefetch_pair, reserve_pairs,
+    FULLEST, Bucket, PairTable, allocate_buckets, close_pairs, reserve_pairs,
 )
 from linear_core.hashing.string_table cimport (
-    StringKey, StringSlot, StringTable, add_string, close_strings, find_string, open_strings, prefetch_string,
-    reserve_strings, string_at, string_key, string_size, string_slot,
+    StringKey, StringSlot, StringTable, add_string, close_strings, find_string, open_strings, reserve_strings,
+    string_at, string_key, string_size,
 )
-from linear_core.support.buffers cimport Buffer, allocate_table, release, reserve
+from linear_core.support.buffers cimport PADDING, Buffer, allocate_table, release, reserve
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.tokenizer.text_view cimport TextView, append_utf8, decode_utf8, view_text
-
-
-cdef enum:
-    BATCH = 64  # keys made and prefetched before any is looked up
 
 
 cdef uint64_t random_seed() except? 0:
@@ -108,25 +104,18 @@ cdef class Strings:
         """Add the strings that have these ids in another table, and return their ids here."""
         if other is self or (len(ids) and not 0 <= np.min(ids) <= np.max(ids) < other.table.size):
             raise ValueError("ids must be those of another table")
-        result = np.empty(len(ids), np.int32)
-        cdef int32_t[::1] added = result
-        cdef const StringTable* source = &other.table
-        cdef StringKey keys[BATCH]
-        cdef Py_ssize_t first = 0, i, count = len(ids)
-        with nogil:
-            reserve_strings(&self.table, count)
-            while first < count:
-                for i in range(first, min(first + BATCH, count)):
-                    keys[i - first] = string_key(
-                        &self.table, string_at(source, ids[i]), string_size(source, ids[i])
-                    )
-                    prefetch_string(&self.table, keys[i - first])
-                for i in range(first, min(first + BATCH, count)):
-                    added[i] = add_string(
-                        &self.table, keys[i - first], string_at(source, ids[i]), string_size(source, ids[i])
-                    )
-                first += BATCH
-        return result
+        offsets = np.asarray(<Py_ssize_t[:other.table.size + 1]><Py_ssize_t*>other.table.offsets.data)
+        return self.add_slices(other.table.text.data, offsets.take(ids), offsets[1:].take(ids))
+
+    cdef add_slices(self, const char* text, const Py_ssize_t[::1] starts, const Py_ssize_t[::1] stops):
+        """The ids of the strings `text[starts[i]:stops[i]]`, new if need be. `text` needs PADDING."""
+        cdef Py_ssize_t count = len(starts)
+        cdef int32_t[::1] ids = np.empty(count, np.int32)
+        if count:
+            with nogil:
+                reserve_strings(&self.table, count)
+                look_up_strings(&self.table, True, text, &starts[0], &stops[0], count, -1, &ids[0])
+        return ids.base
 
     def to_arrays(self):
         """All strings as UTF-8 back to back, and the size of each."""
@@ -144,32 +133,15 @@ cdef class Strings:
             raise ValueError("a string's size is out of range")
         if np.sum(lengths) != len(source):
             raise ValueError("the strings' sizes do not add up")
+        cdef const uint8_t[::1] padded = np.append(source, np.zeros(PADDING, np.uint8))
         cdef Strings self = Strings()
-        cdef StringTable* table = &self.table
-        cdef Py_ssize_t first, i, count = len(lengths)
-        cdef char* data = <char*>reserve(&table.text, len(source))
-        cdef int64_t* offsets = <int64_t*>reserve(&table.offsets, (count + 1) * sizeof(int64_t))
-        cdef StringKey keys[BATCH]
-        cdef StringKey key
-        cdef StringSlot* slot
-        if len(source):
-            memcpy(data, &source[0], len(source))
-        decode_utf8(data, len(source))
-        reserve_strings(table, count)
-        for first from 0 <= first < count by BATCH:
-            for i in range(first, min(first + BATCH, count)):
-                offsets[i + 1] = offsets[i] + lengths[i]
-                if lengths[i] and data[offsets[i]] & 0xC0 == 0x80:
-                    raise ValueError("a string starts inside a character")
-                keys[i - first] = string_key(table, data + offsets[i], lengths[i])
-                prefetch_string(table, keys[i - first])
-            for i in range(first, min(first + BATCH, count)):
-                key = keys[i - first]
-                slot = string_slot(table, key, data + offsets[i], lengths[i])
-                if slot.number:
-                    raise ValueError("a string is listed twice")
-                slot[0] = StringSlot(key.head, key.tail, i + 1)
-        table.size = count
+        offsets = np.append(0, np.cumsum(lengths))
+        decode_utf8(<const char*>&padded[0], len(source))
+        if np.any(padded.base[offsets] & 0xC0 == 0x80):
+            raise ValueError("a string starts inside a character")
+        self.add_slices(<const char*>&padded[0], offsets[:len(lengths)], offsets[1:])
+        if len(self) != len(lengths):
+            raise ValueError("a string is listed twice")
         return self
 
 
@@ -219,23 +191,18 @@ cdef class Pairs:
     cdef _look_up(self, const int32_t[:, ::1] pairs, bint adding):
         if pairs is None or pairs.shape[1] != 2:
             raise ValueError("pairs must have two columns")
-        cdef Py_ssize_t first = 0, i, count = pairs.shape[0]
-        result = np.empty(count, np.int32)
-        cdef int32_t[::1] ids = result
-        cdef uint32_t hashes[BATCH]
+        cdef Py_ssize_t first, i, size, count = pairs.shape[0]
+        cdef int32_t[::1] ids = np.empty(count, np.int32)
+        cdef int32_t lefts[BATCH]
+        cdef int32_t rights[BATCH]
         with nogil:
-            while first < count:
+            for first from 0 <= first < count by BATCH:
                 allow_interrupt(4 * first)
-                for i in range(first, min(first + BATCH, count)):
-                    hashes[i - first] = first_bucket(&self.table, pairs[i, 0], pairs[i, 1])
-                    prefetch_pair(&self.table, hashes[i - first])
-                for i in range(first, min(first + BATCH, count)):
-                    if adding:
-                        ids[i] = add_pair(&self.table, hashes[i - first], pairs[i, 0], pairs[i, 1])
-                    else:
-                        ids[i] = find_pair(&self.table, hashes[i - first], pairs[i, 0], pairs[i, 1])
-                first += BATCH
-        return result
+                size = min(count - first, <Py_ssize_t>BATCH)
+                for i in range(size):
+                    lefts[i], rights[i] = pairs[first + i, 0], pairs[first + i, 1]
+                look_up_pairs(&self.table, ALL_NEW * adding, lefts, rights, size, -1, &ids[first])
+        return ids.base
 
     def pair(self, Py_ssize_t id):
         if not 0 <= id < self.table.size:

@@ -6,8 +6,9 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 
+from linear_core.hashing.lookups cimport look_up_all
 from linear_core.hashing.pair_table cimport PairTable, find_pair, first_bucket, pair_table_of
-from linear_core.hashing.string_table cimport StringTable, find_string, string_key, string_table_of
+from linear_core.hashing.string_table cimport StringTable, string_table_of
 from linear_core.support.buffers cimport Buffer, allocate_zeros, release, reserve
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.tokenizer.characters cimport IS_ALPHABETIC, IS_DIGIT, IS_PUNCTUATION, character
@@ -73,7 +74,7 @@ cdef class Matcher:
     """
 
     cdef object owners
-    cdef const StringTable* words
+    cdef StringTable* words
     cdef const PairTable* branches
     cdef const int64_t[::1] starts
     cdef const Credit[::1] credits
@@ -128,14 +129,9 @@ cdef class Matcher:
 
     cdef int count_row(self, Counts* counts, const TokenList* tokens) except -1 nogil:
         cdef int32_t* words = <int32_t*>reserve(&counts.words, (tokens.count + 1) * sizeof(int32_t))
-        cdef Py_ssize_t i, size, end, scope_start = 0, scope_end = 0, word_count = 0
+        cdef Py_ssize_t i, end, scope_start = 0, scope_end = 0, word_count = 0
         cdef int flags
-        for i in range(tokens.count):
-            allow_interrupt(i)
-            size = token_size(tokens, i)
-            words[i] = find_string(
-                self.words, string_key(self.words, token_at(tokens, i), size), token_at(tokens, i), size
-            )
+        look_up_all(tokens, self.words, False, words)
         words[tokens.count] = -1
         for i in range(tokens.count):
             allow_interrupt(i)

@@ -8,8 +8,7 @@ from libc.stdint cimport UINT16_MAX, int32_t, uint16_t, uint32_t
 from libc.stdlib cimport free
 
 from linear_core.hashing.table_limits cimport ID_BITS
-from linear_core.simd.lanes cimport first_lanes, keep_lanes, lanes_equal
-from linear_core.simd.vector cimport LANES, unlikely
+from linear_core.simd.vector cimport unlikely
 from linear_core.support.buffers cimport Buffer, allocate_zeros, release, reserve
 from linear_core.support.interrupts cimport allow_interrupt
 
@@ -77,7 +76,7 @@ cdef inline Py_ssize_t count_with(
     uint32_t* counts, uint32_t* unknown,
 ) except -1 nogil:
     cdef int32_t places[RUN]
-    cdef int32_t before[RUN + LANES]
+    cdef int32_t before[RUN]
     cdef Py_ssize_t first, j, size, found = 0
     for j in range(KINDS):  # as if seen already, so that unknown terms are never listed
         counters[(j << ID_BITS) + shifts[j]] = 1
@@ -89,10 +88,9 @@ cdef inline Py_ssize_t count_with(
         for j in range(size):
             before[j] = counters[places[j]]
             counters[places[j]] = before[j] + 1
-        for j from 0 <= j < size by LANES:
-            found += keep_lanes(
-                distinct + found, terms + first + j, lanes_equal(before + j, 0) & first_lanes(size - j)
-            )
+        for j in range(size):
+            distinct[found] = terms[first + j]
+            found += before[j] == 0
     for first from 0 <= first < found by RUN:
         size = min(found - first, <Py_ssize_t>RUN)
         find_places(shifts, distinct + first, size, places)

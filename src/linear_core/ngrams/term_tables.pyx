@@ -7,12 +7,10 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from linear_core.hashing.hashes cimport hash_bytes, hash_pair
-from linear_core.hashing.pair_table cimport (
-    PairTable, add_pair, first_bucket, pair_table_of, prefetch_pair, reserve_pairs,
-)
+from linear_core.hashing.lookups cimport BATCH, look_up_pairs
+from linear_core.hashing.pair_table cimport PairTable, pair_table_of, reserve_pairs
 from linear_core.hashing.string_table cimport StringTable, string_at, string_size, string_table_of
 from linear_core.ngrams.word_ngrams cimport NUMBER_MASK, PAIR_TERM
-from linear_core.simd.vector cimport prefetch
 from linear_core.support.buffers cimport Buffer
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.tokenizer.text_view cimport decode_utf8
@@ -22,7 +20,6 @@ from linear_core.tokenizer.token_list cimport (
 
 
 cdef enum:
-    AHEAD = 16
     LOW = 1024  # documents
 
 FIRST_PAIR = PAIR_TERM + 1
@@ -47,22 +44,27 @@ def add_pairs(
     cdef PairTable* table = pair_table_of(target)
     result = np.zeros(len(pairs) + 1, np.int32)
     cdef int32_t[::1] numbers = result
-    cdef Py_ssize_t i, count = len(chosen)
+    cdef int32_t lefts[BATCH]
+    cdef int32_t rights[BATCH]
+    cdef int32_t added[BATCH]
+    cdef Py_ssize_t i, size, done = 0, count = len(chosen)
     cdef const int32_t* pair
-    cdef int32_t left, right
     with nogil:
         reserve_pairs(table, table.size + count)
-        for i in range(count):
-            allow_interrupt(4 * i)
-            if i + 2 * AHEAD < count:
-                left = pairs[chosen[i + 2 * AHEAD], 0]
-                prefetch(&numbers[left & NUMBER_MASK & -(left >= PAIR_TERM)])
-                pair = &pairs[chosen[i + AHEAD], 0]
-                left, right = new_term(pair[0], &word_terms[0], &numbers[0]), word_terms[pair[1]]
-                prefetch_pair(table, first_bucket(table, left, right))
-            pair = &pairs[chosen[i], 0]
-            left, right = new_term(pair[0], &word_terms[0], &numbers[0]), word_terms[pair[1]]
-            numbers[chosen[i] + 1] = 1 + add_pair(table, first_bucket(table, left, right), left, right)
+        while done < count:
+            size = 0
+            while size < BATCH and done + size < count:
+                allow_interrupt(4 * (done + size))
+                pair = &pairs[chosen[done + size], 0]
+                if size and pair[0] - PAIR_TERM > chosen[done]:
+                    break  # its left part is in this batch, and has no new number yet
+                lefts[size] = new_term(pair[0], &word_terms[0], &numbers[0])
+                rights[size] = word_terms[pair[1]]
+                size += 1
+            look_up_pairs(table, True, lefts, rights, size, 0, added)
+            for i in range(size):
+                numbers[chosen[done + i] + 1] = added[i]
+            done += size
     return result
 
 

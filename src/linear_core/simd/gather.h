@@ -18,10 +18,10 @@ LC_INLINE vec vec_gather(const float *table, const int32_t *at) {
 
 /* Lane by lane, so an index may come twice. All addresses are found before the first store. */
 LC_INLINE void vec_scatter_add(float *table, const int32_t *at, vec a) {
-    float *places[8], lanes[8];
-    for (int i = 0; i < 8; i++) places[i] = table + at[i];
+    float *targets[8], lanes[8];
+    for (int i = 0; i < 8; i++) targets[i] = table + at[i];
     vec_store(lanes, a);
-    for (int i = 0; i < 8; i++) *places[i] += lanes[i];
+    for (int i = 0; i < 8; i++) *targets[i] += lanes[i];
 }
 
 /* GCC deletes calls to a function that only prefetches, unless it is inlined first: so this one is forced. */

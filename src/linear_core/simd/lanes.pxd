@@ -1,28 +1,35 @@
-"""The primitives of lanes.h. Each reads LANES items, so an array must have room for that past its end."""
+"""Eight 32-bit items at a time, with bit i of a mask for lane i. Arrays need LANES items of padding."""
 
 from libc.stdint cimport int32_t
+from libc.string cimport memmove
 
 from linear_core.simd.vector cimport LANES
 
 
-cdef extern from "simd/lanes.h" nogil:
+cdef extern from "simd/vector.h" nogil:
     int lanes_equal(const int32_t* lanes, int32_t value) noexcept
     int lanes_above(const int32_t* lanes, int32_t value) noexcept
-    int keep_lanes(void* out, const void* lanes, int chosen) noexcept
 
 
 cdef inline int first_lanes(Py_ssize_t count) noexcept nogil:
     return (1 << min(count, <Py_ssize_t>LANES)) - 1
 
 
+cdef inline int keep_lanes(void* out, const void* lanes, int chosen) noexcept nogil:
+    """Copy the chosen lanes side by side, and return their number. All lanes of `out` may be written."""
+    cdef int i, count = 0
+    for i in range(LANES):
+        memmove(<char*>out + 4 * count, <const char*>lanes + 4 * i, 4)
+        count += chosen >> i & 1
+    return count
+
+
 cdef inline Py_ssize_t places_of(
-    const int32_t* items, Py_ssize_t count, int32_t value, int32_t* places
+    const int32_t* items, Py_ssize_t count, int32_t value, int32_t* positions
 ) noexcept nogil:
     """List where `value` is among the items, and return how often."""
-    cdef int32_t numbers[LANES]
-    cdef Py_ssize_t j, k, found = 0
-    for j from 0 <= j < count by LANES:
-        for k in range(LANES):
-            numbers[k] = <int32_t>j + <int32_t>k
-        found += keep_lanes(places + found, numbers, lanes_equal(items + j, value) & first_lanes(count - j))
+    cdef Py_ssize_t j, found = 0
+    for j in range(count):
+        positions[found] = <int32_t>j
+        found += items[j] == value
     return found

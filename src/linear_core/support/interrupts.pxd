@@ -13,7 +13,7 @@ cdef inline int check_signals() except -1 nogil:
 
 
 cdef inline int allow_interrupt(Py_ssize_t step) except -1 nogil:
-    """Call with 0 and its successors, or with the multiples of a power of two."""
+    """Check for Ctrl-C now and then. `step` must count up from 0, by 1 or by another power of two."""
     if step & (STEPS_BETWEEN_CHECKS - 1) == 0 and step != 0:
         check_signals()
     return 0

@@ -11,41 +11,41 @@ cdef enum:
     BLOCK = 64
     COPY = 16  # bytes of a token that are copied whatever its size
 
-ctypedef fused Unit:
-    char  # UTF-8, and so ASCII
+ctypedef fused CodeUnit:
+    char  # UTF-8, which includes ASCII; the others are Python's three widths of string
     uint8_t
     uint16_t
     uint32_t
 
 
-# A character starts a token when its role is above `bar`: 1 after a letter, 0 after anything else,
-# and 2 where the next symbol is to join this one.
+# The roles are 0 for a space, 1 for a letter and 2 for a single. A character starts a token if its role is
+# above `threshold`, which is 1 after a letter, 2 where the next symbol must join this one, and otherwise 0.
 ctypedef struct Cursor:
     Py_ssize_t position  # in the text
     Py_ssize_t end  # of the tokens' bytes
     Py_ssize_t count  # of tokens
     int role  # of the last character
-    int bar
+    int threshold
 
 
 cdef inline Py_ssize_t take_ascii(
-    const Unit* data, Py_ssize_t stop, bint lowercase, Cursor* at, char* text, Py_ssize_t* edges
+    const CodeUnit* data, Py_ssize_t stop, bint lowercase, Cursor* at, char* text, Py_ssize_t* edges
 ) noexcept nogil:
-    """Take up to a block of ASCII, and return how much. `at.bar` must not be 2."""
-    cdef Unit padded[BLOCK]
+    """Take up to a block of ASCII, and return how much. `at.threshold` must not be 2."""
+    cdef CodeUnit padded[BLOCK]
     cdef uint8_t folded[BLOCK + COPY]
     cdef uint8_t letter_bytes[BLOCK]
-    cdef uint8_t solid_bytes[BLOCK]
-    cdef uint8_t quote_bytes[BLOCK]
+    cdef uint8_t visible_bytes[BLOCK]
+    cdef uint8_t apostrophe_bytes[BLOCK]
     cdef uint8_t code, case_bit = 32 if lowercase else 0
     cdef Py_ssize_t i, size = min(stop - at.position, BLOCK - 1)
     data += at.position
     if stop - at.position < BLOCK:
         memset(padded, 0x80, sizeof(padded))
-        memcpy(padded, data, size * sizeof(Unit))
+        memcpy(padded, data, size * sizeof(CodeUnit))
         data = padded
     for i in range(BLOCK):
-        if Unit is char or Unit is uint8_t:
+        if CodeUnit is char or CodeUnit is uint8_t:
             code = data[i]
         else:
             code = data[i] if data[i] < 0x80 else 0x80
@@ -53,20 +53,22 @@ cdef inline Py_ssize_t take_ascii(
         letter_bytes[i] = -(
             (<uint8_t>((code | 32) - c"a") < 26) | (<uint8_t>(code - c"0") < 10) | (code == c"_")
         )
-        solid_bytes[i] = -(<uint8_t>(code - 33) < 94)
-        quote_bytes[i] = -(code == c"'")
+        visible_bytes[i] = -(<uint8_t>(code - 33) < 94)
+        apostrophe_bytes[i] = -(code == c"'")
 
     # Stop at the first character that is not ASCII, and before an apostrophe whose next one is unknown.
-    cdef uint64_t unknown = top_bits(folded) | <uint64_t>1 << size, quotes = top_bits(quote_bytes)
-    size = lowest_bit(unknown | quotes & unknown >> 1)
+    cdef uint64_t unknown = top_bits(folded) | <uint64_t>1 << size, apostrophes = top_bits(apostrophe_bytes)
+    size = lowest_bit(unknown | apostrophes & unknown >> 1)
     if size == 0:
         return 0
-    cdef uint64_t taken = (<uint64_t>1 << size) - 1, after_letter = at.bar
-    cdef uint64_t solid = top_bits(solid_bytes) & taken, letters = top_bits(letter_bytes)
-    letters = (letters | quotes & (letters << 1 | after_letter) & letters >> 1) & taken
-    cdef uint64_t starts = solid & ~(letters & letters << 1), lasts = solid & ~(letters & letters >> 1)
+    cdef uint64_t taken = (<uint64_t>1 << size) - 1, after_letter = at.threshold
+    cdef uint64_t visible = top_bits(visible_bytes) & taken, letters = top_bits(letter_bytes)
+    # An apostrophe between letters is a letter. A token is a run of letters, or any other visible character.
+    letters = (letters | apostrophes & (letters << 1 | after_letter) & letters >> 1) & taken
+    cdef uint64_t starts = visible & ~(letters & letters << 1), lasts = visible & ~(letters & letters >> 1)
 
     cdef Py_ssize_t first, length, end = at.end, count = at.count
+    # If the block starts inside a word, its first token extends the last one, which keeps its start.
     cdef Py_ssize_t kept_edge = 0
     cdef bint continues = letters & after_letter
     if continues:
@@ -86,6 +88,6 @@ cdef inline Py_ssize_t take_ascii(
         lasts &= lasts - 1
     if continues:
         first_edge[0] = kept_edge
-    cdef int role = ROLE_SINGLE * (solid >> (size - 1) & 1) - ROLE_LETTER * (letters >> (size - 1) & 1)
+    cdef int role = ROLE_SINGLE * (visible >> (size - 1) & 1) - ROLE_LETTER * (letters >> (size - 1) & 1)
     at[0] = Cursor(at.position + size, end, count, role, role & 1)
     return size

@@ -65,7 +65,7 @@ cdef inline Py_ssize_t decompose(uint32_t code, uint64_t* codes, Py_ssize_t coun
 
 
 cdef inline int sort_run(uint64_t* marks, Py_ssize_t count) except -1 nogil:
-    """A stable sort by class, with a pass for each of the few classes, into the items' high halves."""
+    """A stable sort by combining class, one pass for each class. The items' high halves hold the output."""
     cdef Py_ssize_t i, done = 0
     cdef uint64_t code
     cdef int own, following, wanted = 0

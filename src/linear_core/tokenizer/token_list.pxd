@@ -66,7 +66,7 @@ cdef inline int append_tokens(TokenList* tokens, const TokenList* more) except -
 
 
 cdef inline TokenList some_tokens(const TokenList* tokens, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
-    """A view, only to be read."""
+    """A read-only view of the tokens from `first` to `stop`."""
     return TokenList(tokens.text, Buffer(<char*>(token_edges(tokens) + first), 0), stop - first)
 
 

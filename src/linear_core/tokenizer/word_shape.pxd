@@ -86,7 +86,7 @@ cdef inline uint32_t shape_class(uint32_t code) noexcept nogil:
     if flags & IS_DIGIT:
         return c"d"
     if flags & IS_UNSPACED:
-        # The two kana do for Japanese what case does for English.
+        # Hiragana and katakana get classes of their own, since they tell as much as case does in English.
         return c"h" if 0x3040 <= code < 0x30A0 else c"k" if 0x30A0 <= code < 0x3100 else c"c"
     if flags & IS_ALPHABETIC:
         return c"a"
