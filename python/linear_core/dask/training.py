@@ -55,10 +55,8 @@ def fit(model: _Model, X: Any, y: Any = None) -> _Model:
     widths = sorted(set(raw_blocks.mapped(operator.attrgetter("data.n_columns")).gathered()))
     if len(widths) > 1:
         raise ValueError(f"X has partitions of {widths[0]:,} and {widths[-1]:,} columns: give them one width")
-    seed, rows_of = (
-        seed_of(inner.random_state) if inner.calibrate else None,
-        unfitted_copy(inner).checked_input,
-    )
+    seed = seed_of(inner.random_state) if inner.calibrate else None
+    rows_of = unfitted_copy(inner).checked_input
     inner.fit_dataset(OutOfCoreDataset.of(raw_blocks, census, widths[0], rows_of, seed, inner.progress))
     return model
 

@@ -47,14 +47,8 @@ class HoldOut:
         for fold in held_out_rows(labels, copies, weights, N_FOLDS, 1, seed):
             held, scored, merged = fold.held, fold.scored, fold.weights
         origins = np.concatenate(numbers)[scored], np.concatenate(rows)[scored]
-        return cls(
-            prints.take(held),
-            copies.levels[held],
-            *origins,
-            labels.take(scored),
-            merged,
-            copies.usual_count(),
-        )
+        sample = prints.take(held), copies.levels[held]
+        return cls(*sample, *origins, labels.take(scored), merged, copies.usual_count())
 
     def rows_of(self, raw: RawBlock) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
         """Which of the block's rows are held out, and those of them that are scored."""

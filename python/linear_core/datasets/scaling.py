@@ -1,4 +1,4 @@
-"""Factors on the columns of rows that have length 1."""
+"""Factors on the columns of rows that have length 1, and the columns that held-out rows must lose."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -29,28 +29,31 @@ def rescaled(rows: CheckedRows, factors: Floats, n_jobs: int | None = 1) -> Chec
     return dataclasses.replace(rows, data=result, squared_norms=norms)
 
 
-def without_unseen_columns(training: Dataset) -> Dataset:
-    """A split's held-out rows as new texts would come from a vectorizer that was fitted on the other rows.
+def has_private_columns(data: Dataset) -> bool:
+    """Whether held-out rows would have columns to themselves, which new texts would not have.
 
-    It drops the n-grams that it does not know, and then scales to length 1. Held-out rows that kept theirs
-    would score lower than new texts. Such a vectorizer shows in rows of length 1 that leave no column empty.
+    A vectorizer drops the n-grams that it does not know, and then scales to length 1. One that was fitted on
+    these rows leaves no column empty, and keeps n-grams of one text if `min_df` is 1 or the text has copies.
     """
-    others, used, seen = training.blocks.total(_column_use)
-    if others or not used.all():
-        return training
+    others, frequencies = data.blocks.total(_frequencies)
+    return not others and frequencies.min() > 0 and (frequencies.min() == 1 or data.usual_copies() > 1)
+
+
+def without_private_columns(training: Dataset) -> Dataset:
+    """A split's rows as they would come from a vectorizer that had not seen the held-out ones."""
+    (seen,) = training.blocks.total(_training_squares)
     return training.with_rows(partial(rescaled, factors=(seen > 0).astype(np.float32)))
 
 
-def _column_use(blocks: Iterable[Block]) -> tuple[int, Any, Any]:
-    """Whether any rows are of another kind, and the columns' squares in all rows and in those of training."""
-    used: Any = 0
-    seen: Any = 0
-    for block in blocks:
-        rows, norms = block.rows, block.rows.squared_norms
-        if rows.indptr is None or (np.abs(norms[norms > 0] - 1) > 1e-3).any():
-            return 1, 0, 0
-        used, seen = (
-            used + rows.column_squares(np.ones(rows.n_rows)),
-            seen + rows.column_squares(block.weights),
-        )
-    return 0, used, seen
+def _frequencies(blocks: Iterable[Block]) -> tuple[int, Any]:
+    """Whether any rows are dense or of another length, and how many rows have each column."""
+    frequencies: Any = 0
+    for rows in (block.rows for block in blocks):
+        if rows.indptr is None or (np.abs(rows.squared_norms[rows.squared_norms > 0] - 1) > 1e-3).any():
+            return 1, 0
+        frequencies += np.bincount(rows.indices, minlength=rows.n_columns)
+    return 0, frequencies
+
+
+def _training_squares(blocks: Iterable[Block]) -> tuple[Any]:
+    return (sum(block.rows.column_squares(block.weights) for block in blocks),)

@@ -12,7 +12,7 @@ from linear_core.datasets.base import Dataset, scored_rows
 from linear_core.datasets.blocks import Block
 from linear_core.datasets.folds import N_FOLDS
 from linear_core.datasets.memory import MemoryDataset
-from linear_core.datasets.scaling import without_unseen_columns
+from linear_core.datasets.scaling import has_private_columns, without_private_columns
 from linear_core.errors import ConvergenceWarning, warn
 from linear_core.estimator.base import State, require_fitted
 from linear_core.models.calibration import Calibration, fit_calibration
@@ -77,15 +77,12 @@ class Classifier(LinearClassifier):
         """
         self.check_options()
         fitted, names = self.__sklearn_is_fitted__(), self._feature_names(X)
-        block = self.checked_block(
-            X, encode_labels(y, None, self._from_indicator) if fitted else y, sample_weight
-        )
+        y = encode_labels(y, None, self._from_indicator) if fitted else y
+        block, known = self.checked_block(X, y, sample_weight), self.classes_ if fitted else ()
         if fitted:
             self._check_width(block.rows)
             self._check_label_kind(block.labels)
-        union = merge_classes(
-            self.classes_ if fitted else (), block.labels.classes, () if classes is None else classes
-        )
+        union = merge_classes(known, block.labels.classes, () if classes is None else classes)
         if not len(union):
             raise ValueError("y has no label at all: give some, or name them in classes=")
         block = dataclasses.replace(block, labels=block.labels.among(union))
@@ -161,14 +158,14 @@ class Classifier(LinearClassifier):
             raise ValueError(f"y has only one class of positive weight, {only!r}: give examples of another")
 
     def _calibration(self, data: Dataset, advance: Advance) -> Calibration:
-        splits = data.splits(
-            N_FOLDS, math.inf if data.labels.multilabel else _ENOUGH_HELD_OUT, self.class_weight
-        )
-        scores = [np.zeros((0, data.labels.n_outputs), np.float32)]
+        enough = math.inf if data.labels.multilabel else _ENOUGH_HELD_OUT
+        splits = data.splits(N_FOLDS, enough, self.class_weight)
+        scores, private = [np.zeros((0, data.labels.n_outputs), np.float32)], has_private_columns(data)
         for split in splits:
             trained = self.train(split.training, advance).weights
-            scores.append(without_unseen_columns(split.training).held_out_scores(trained, self.n_jobs))
-            del trained
+            rows = without_private_columns(split.training) if private else split.training
+            scores.append(rows.held_out_scores(trained, self.n_jobs))
+            del trained, rows
         labels, weights = scored_rows(data.labels, splits)
         targets = labels.targets(weights, data.class_weight(self.class_weight))
         return fit_calibration(np.concatenate(scores), targets, labels.multilabel)

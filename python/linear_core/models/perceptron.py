@@ -80,10 +80,8 @@ class Perceptron(Classifier):
         for epoch in range(epochs):
             mistakes = 0
             for problem in problems:
-                stepper, order = (
-                    sgd.Stepper(problem, latest, lags=lags),
-                    np.arange(problem.rows.n_rows, dtype=np.int32),
-                )
+                stepper = sgd.Stepper(problem, latest, lags=lags)
+                order = np.arange(problem.rows.n_rows, dtype=np.int32)
                 if self.shuffle:
                     order = sgd.permutation(len(order), (seed_of(self.random_state) + int(steps)) % 2**64)
                 stepper.steps_taken = steps

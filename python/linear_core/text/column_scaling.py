@@ -63,10 +63,8 @@ def hand_made_factors(features: Featurizer, blocks: Blocks[Block]) -> Floats | N
     own = [columns for part, columns in leaves(features) if not isinstance(part, TextVectorizer)]
     if not own:
         return None
-    largest, factors = (
-        np.maximum.reduce(blocks.total(_largest_values)[0]),
-        np.ones(features.n_features_out_, np.float32),
-    )
+    largest = np.maximum.reduce(blocks.total(_largest_values)[0])
+    factors = np.ones(features.n_features_out_, np.float32)
     for columns in own:
         factors[columns] = 1 / largest[columns]
     return factors if factors.min() < 1 else None

@@ -10,7 +10,7 @@ import numpy as np
 from linear_core.datasets.base import Dataset, Split, scored_rows
 from linear_core.datasets.blocks import Block
 from linear_core.datasets.folds import N_FOLDS
-from linear_core.datasets.scaling import rescaled, without_unseen_columns
+from linear_core.datasets.scaling import has_private_columns, rescaled, without_private_columns
 from linear_core.estimator.base import unfitted_copy
 from linear_core.models.calibration import fit_calibration
 from linear_core.models.counts import ClassCounts
@@ -47,10 +47,12 @@ def fit_on_columns(model: LinearSVM, data: Dataset, factors: Floats | None) -> d
     """The same for the caller's features. The columns' `factors` end up in the weights."""
     if factors is not None:
         data = data.with_rows(partial(CheckedRows.scaled, factors=factors))
-    recipe = _Recipe(
-        model, data, lambda training, final: training if final else without_unseen_columns(training)
-    )
-    return recipe.fit(False, factors)
+    private = has_private_columns(data)
+
+    def scaled(training: Dataset, final: bool) -> Dataset:
+        return without_private_columns(training) if private and not final else training
+
+    return _Recipe(model, data, scaled).fit(False, factors)
 
 
 class _Recipe:
@@ -74,10 +76,8 @@ class _Recipe:
         if splits and data.has_rows_to_spare():
             cost, training = costs[len(costs) // 2], self._scaled(splits[0].training, True)
             learned = self._train(training, cost)
-            svm, bayes = (
-                {cost: training.held_out_scores(learned.weights)},
-                self._bayes_scores(training, splits[0]),
-            )
+            svm = {cost: training.held_out_scores(learned.weights)}
+            bayes = self._bayes_scores(training, splits[0])
         else:
             svm, bayes = self._cross_validate(splits, costs)
         held_labels, weights = scored_rows(labels, splits)

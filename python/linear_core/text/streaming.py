@@ -50,10 +50,8 @@ class _SpooledCorpus(OutOfCoreCorpus):
     def __init__(
         self, files: contextlib.ExitStack, stream: Iterable[Chunk], passes: int | None, model: Classifier
     ) -> None:
-        self._progress, shuffled = (
-            model.progress,
-            Shuffled(files.enter_context(Spool()), seed_of(model.random_state)),
-        )
+        self._progress = model.progress
+        shuffled = Shuffled(files.enter_context(Spool()), seed_of(model.random_state))
         census = None
         with progress_bar(self._progress, "reading", None, "texts") as advance:
             for items, labels in stream:
