@@ -117,7 +117,8 @@ def test_character_spans(write, fields):
 def test_svmlight(write):
     matrix, labels = read_svmlight(write("a.svm", "# note\n+1 qid:3 1:0.5 3:-2e1 # why\n\n-1\n"))
     assert (matrix.toarray().tolist(), labels) == ([[0, 0.5, 0, -20], [0] * 4], [1, -1])
-    assert read_svmlight(write("a.svm", "1,2 0:1 5:1\n 1:1\n"), n_features=2)[1] == [[1, 2], []]
+    with pytest.warns(DataWarning, match="line 1: index 5 is past the model's 2 columns"):
+        assert read_svmlight(write("a.svm", "1,2 0:1 5:1\n 1:1\n"), n_features=2)[1] == [[1, 2], []]
 
 
 @pytest.mark.parametrize("row", ["1 a:1", "1 2:nan", "1 2:1e99", "1 9999999999:1", "1 -2:1", "1 2:1e"])

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linear_core import read_conll, read_svmlight, read_texts
-from linear_core._core import parsing
+from linear_core._core import conll_lines, fasttext_lines, text_lines
 from linear_core.readers import source
 
 
@@ -21,23 +21,32 @@ def texts_of(*pieces):
 @given(texts_of(*"a\n\r\f\u2028\x00\u0a0d"))
 def test_lines(text):
     lines = io.StringIO(text, newline="").readlines()
-    assert parsing.split_lines(text, keep_ends=True) == lines
-    assert parsing.split_lines(text, limit=2) == [line.rstrip("\r\n") for line in lines[:2]]
+    assert text_lines.split(text, keep_ends=True) == lines
+    assert text_lines.split(text, limit=2) == [line.rstrip("\r\n") for line in lines[:2]]
 
 
-@given(st.lists(texts_of("__label__", "__label__a", *"_ab \t\u3000")))
+@given(st.lists(texts_of("__label__", "__label__a", *"_ab, \t\u3000\u00a0")))
 def test_fasttext(lines):
-    parts = [re.split(r"(?<!\S)__label__(\S+)\s*", line) for line in lines]
+    end = r"(?:[^\S\u00a0]|$)"
+    comma = rf",(?={end}|__label__)"
+    label = rf"__label__((?:(?!{end}|{comma}).)++)(?:{comma})?\s*"
+    parts = []
+    for line in lines:
+        parts.append([])
+        while found := re.search(rf"(?<!\S){label}", line):
+            parts[-1] += [line[: found.start()], found[1]]
+            line = line[found.end() :]
+        parts[-1].append(line)
     texts = ["".join(part[::2]).strip() for part in parts]
     labels = [part[1] if len(part) == 3 else part[1::2] or None for part in parts]
-    assert parsing.fasttext_rows("".join(line + "\n" for line in lines)) == (texts, labels)
+    assert fasttext_lines.parse("".join(line + "\n" for line in lines), "__label__") == (texts, labels)
 
 
 @given(texts_of(*"a \t\u00a0"))
 def test_conll_cells(line):
-    assert parsing.conll_cells(line, False) == re.findall(r"[^ \t]+", line)
+    assert conll_lines.split(line, False) == re.findall(r"[^ \t]+", line)
     cells = line.rstrip(" \t").split("\t") if line.strip(" \t") else []
-    assert parsing.conll_cells(line, True) == [cell.strip(" ") or cell for cell in cells]
+    assert conll_lines.split(line, True) == [cell.strip(" ") or cell for cell in cells]
 
 
 @given(
@@ -71,6 +80,7 @@ def test_what_csv_writes_is_read_back_in_blocks_of_any_size(tmp_path_factory, de
         assert read_texts(path, quoted=True) == (texts, ["x"] * len(texts))
 
 
+@pytest.mark.filterwarnings("ignore:.*as varied as words")
 @pytest.mark.parametrize("size", [5, 11, 64])
 def test_sentences_and_line_numbers_cross_blocks(write, monkeypatch, size):
     monkeypatch.setattr(source, "_BLOCK_BYTES", size)

@@ -17,7 +17,7 @@ CLASSIFIERS = {
     "perceptron": "Perceptron",
 }
 TAGGERS = {"crf": "CRFTagger", "memm": "MEMMTagger", "hmm": "HMMTagger", "perceptron": "PerceptronTagger"}
-_FORMATS = "csv, tsv, jsonl, fasttext, lines, folder, parquet, excel, svmlight, conll, conllu or spans"
+_FORMATS = "csv, tsv, jsonl, fasttext, lines, folder, brat, parquet, excel, svmlight, conll, conllu or spans"
 _EITHER = argparse.BooleanOptionalAction
 
 _EXAMPLES = {
@@ -96,25 +96,37 @@ def _delimiter(text: str) -> str:
     return "\t" if text in ("tab", r"\t") else text
 
 
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
 def _examples(lines: list[str]) -> str:
     return "examples:\n" + "\n".join(f"  linear-core {line}" for line in lines)
 
 
 def _add_reading(parser: argparse.ArgumentParser, *, labelled: bool = True) -> None:
-    add = parser.add_argument_group("reading", "A column is a name, or a number from 1.").add_argument
+    about = "A column is a name, a path such as doc.text, or a number from 1."
+    add = parser.add_argument_group("reading", about).add_argument
     add("--format", help=f"{_FORMATS} (default: told from the file)")
     add("--encoding", default="utf-8-sig", metavar="NAME", help="such as cp1252 or utf-16 (default: UTF-8)")
     add("--text-column", action="append", metavar="COLUMN", help="repeat it to join several")
     if labelled:
-        add("--label-column", metavar="COLUMN")
+        add("--label-column", action="append", metavar="COLUMN", help="repeat it for a 0/1 column a label")
+        add("--label-names", type=_names, metavar="A,B", help="of labels or tags that are numbers, from 0")
+        add("--multilabel", action=_EITHER, help="whether a text may have several labels, or none")
         add("--skip-unlabelled", action="store_true", help="leave out rows that have no label")
+        add("--offsets", choices=["characters", "utf-16"], help="what the offsets of spans count")
     add("--label-separator", metavar="TEXT", help="what stands between a row's several labels")
+    add("--label-prefix", metavar="TEXT", help="of fastText's labels (default: __label__)")
     add("--delimiter", type=_delimiter, metavar="CHARACTER", help="what stands between cells, or 'tab'")
     add("--quoted", action=_EITHER, help="whether double quotes enclose cells")
     add("--header", action=_EITHER, help="whether the table has a header")
     add("--sheet", metavar="NAME", help="of an Excel workbook (default: the first)")
-    add("--tag-column", metavar="COLUMN", help="of CoNLL (default: the last) or CoNLL-U (default: upos)")
-    add("--token-columns", type=lambda text: text.split(","), metavar="A,B", help="what a tagger sees")
+    add("--records", metavar="KEY", help="of a JSON object, the list that holds the rows")
+    add("--tag-column", metavar="COLUMN", help="(default: in CoNLL the last, in CoNLL-U upos)")
+    add("--token-columns", type=_names, metavar="A,B", help="what a tagger sees")
+    add("--sentence-column", metavar="COLUMN", help="of a table with a token a row")
+    add("--one-based", action=_EITHER, help="whether svmlight's index 1 is the model's first column")
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
@@ -198,6 +210,7 @@ def _parsers(wanted: str) -> tuple[argparse.ArgumentParser, Mapping[str, argpars
     add("--keep", action="append", metavar="LABEL", help="write only rows of this label; may be repeated")
     add("--threshold", type=_probability, metavar="P", help="least probability to keep a row, or to answer")
     add("--rows-only", action="store_true", help="with --keep, add nothing to the rows")
+    add("--bom", action=_EITHER, help="start CSV with the mark by which Excel knows UTF-8")
     add("--no-escape", action="store_true", help="leave cells that a spreadsheet would run as formulas")
 
     sub = command("eval", "measure a model on labelled data", "MODEL DATA")

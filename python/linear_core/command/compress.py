@@ -4,8 +4,9 @@ import os
 from argparse import Namespace
 from typing import Any
 
-from linear_core.command.data import load_model, read_dataset
+from linear_core.command.data import read_test_data
 from linear_core.command.figures import headline, measure
+from linear_core.command.inputs import load_model
 from linear_core.command.output import check_model_output
 from linear_core.command.terminal import show, show_json, table
 
@@ -13,7 +14,7 @@ from linear_core.command.terminal import show, show_json, table
 def run(args: Namespace) -> None:
     check_model_output(args.output, args.model_file, args.test)
     model = load_model(args)
-    data = read_dataset(args, args.test, model=model) if args.test else None
+    data = read_test_data(args, args.test, model) if args.test else None
     small = _smaller(model, args.size)
     small.save(args.output)
     before, after = (

@@ -5,10 +5,10 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from linear_core.command.data import Dataset, read_dataset
+from linear_core.command.data import LabelledData, read_training_data, summary
 from linear_core.command.figures import details, headline, held_out_figures
-from linear_core.command.recipes import expected_kind, make_model
-from linear_core.command.terminal import shortened, show, show_json, table
+from linear_core.command.models import expected_kind, make_model
+from linear_core.command.terminal import shortened, show, show_json, table, tell
 from linear_core.evaluation.cross_validation import Suspect, cross_validate
 from linear_core.runtime.threads import thread_count
 
@@ -16,7 +16,7 @@ _SHOWN_CONFLICTS = 20
 
 
 def run(args: Namespace) -> None:
-    data = read_dataset(args, args.data, expected_kind(args))
+    data = read_training_data(args, expected_kind(args))
     model = make_model(args, data.kind, data.labels)
     threads = thread_count(args.jobs)
     side_by_side = min(threads, args.folds)  # folds share nothing, so they scale better than one fit does
@@ -25,6 +25,7 @@ def run(args: Namespace) -> None:
     shared: dict[str, Any] = {"random_state": args.seed, "progress": sys.stderr.isatty()}
     with data.naming_lines():
         result = cross_validate(model, data.inputs, data.labels, args.folds, n_jobs=side_by_side, **shared)
+    tell(summary(data.reader))
     figures = held_out_figures(data, result)
     wanted = args.suspects if args.suspects is not None else 100 if args.json else 20
     suspects = [_suspect(data, suspect) for suspect in result.suspects(wanted)]
@@ -51,9 +52,9 @@ def run(args: Namespace) -> None:
     show(*blocks)
 
 
-def _suspect(data: Dataset, suspect: Suspect) -> dict[str, Any]:
+def _suspect(data: LabelledData, suspect: Suspect) -> dict[str, Any]:
     return {
-        "line": data.place(suspect.row, suspect.token),
+        "line": data.location(suspect.row, suspect.token),
         "label": suspect.label,
         "predicted": suspect.predicted,
         "doubt": suspect.doubt,
@@ -61,14 +62,16 @@ def _suspect(data: Dataset, suspect: Suspect) -> dict[str, Any]:
     }
 
 
-def _conflict(data: Dataset, rows: list[int]) -> dict[str, Any]:
-    lines, labels = [data.place(row) for row in rows], [data.labels[row] for row in rows]
+def _conflict(data: LabelledData, rows: list[int]) -> dict[str, Any]:
+    lines, labels = [data.location(row) for row in rows], [data.labels[row] for row in rows]
     return {"lines": lines, "labels": labels, "text": data.text(rows[0])}
 
 
-def _copies(conflict: dict[str, Any], data: Dataset) -> str:
-    """The first place of each different label."""
+def _copies(conflict: dict[str, Any], data: LabelledData) -> str:
+    """The first location of each different label."""
     first: dict[str, Any] = {}
-    for place, label in zip(conflict["lines"], conflict["labels"], strict=True):
-        first.setdefault(" ".join(map(str, label)) if isinstance(label, list) else str(label), place)
-    return ", ".join(f"{data.source.unit} {place}: {shortened(label, 40)}" for label, place in first.items())
+    for location, label in zip(conflict["lines"], conflict["labels"], strict=True):
+        first.setdefault(" ".join(map(str, label)) if isinstance(label, list) else str(label), location)
+    return ", ".join(
+        f"{data.source.named(location)}: {shortened(label, 40)}" for label, location in first.items()
+    )

@@ -3,8 +3,9 @@
 import os
 from argparse import Namespace
 
-from linear_core.command.data import load_model, read_dataset
+from linear_core.command.data import read_test_data
 from linear_core.command.figures import details, headline, measure
+from linear_core.command.inputs import load_model
 from linear_core.command.output import check_report_output, open_output
 from linear_core.command.terminal import show, show_json, tell
 from linear_core.reports import html_report
@@ -14,13 +15,13 @@ def run(args: Namespace) -> None:
     if args.report:
         check_report_output(args.report, args.data, args.model_file)
     model = load_model(args).set_params(n_jobs=args.jobs)
-    data = read_dataset(args, args.data, model=model)
+    data = read_test_data(args, args.data, model)
     if args.report:
         title = (
             f"{os.path.basename(args.model_file)} on {os.path.basename(os.path.normpath(data.source.name))}"
         )
-        places = [f"{data.source.unit} {place}" if isinstance(place, int) else place for place in data.places]
-        page = html_report(model, data.inputs, data.labels, title=title, places=places)
+        locations = list(map(data.source.named, data.examples.locations))
+        page = html_report(model, data.inputs, data.labels, title=title, places=locations)
         with open_output(args.report) as write:
             write(page)
         if args.report == "-":

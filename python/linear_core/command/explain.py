@@ -5,19 +5,17 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from linear_core.command.data import (
+from linear_core.command.inputs import (
     class_named,
     classes_of,
     kind_of,
     load_model,
-    open_data,
+    open_file,
     require_raw_text,
-    unlabelled_rows,
 )
 from linear_core.command.terminal import show, show_json, wants_color
 from linear_core.errors import warn
 from linear_core.estimator.explanation import Explanation
-from linear_core.readers.conll import ConllReader
 from linear_core.reports.weights import explain_row
 
 
@@ -45,11 +43,8 @@ def run(args: Namespace) -> None:
 
 def _items(args: Namespace, model: Any) -> Iterable[Any]:
     """Texts, sentences or rows of a matrix."""
-    source, options = open_data(args, args.data or "-", model=model, labelled=False)
-    if options.format in ("conll", "conllu"):
-        batches = ConllReader(source, options, model.n_columns_).batches()
-        return (tokens for batch in batches for tokens in batch.tokens)
-    return (item for _, inputs in unlabelled_rows(model, source, options)[1] for item in inputs)
+    reader = open_file(args, args.data or "-", model=model, labelled=False)
+    return (item for batch in reader.batches() for item in batch.inputs)
 
 
 def _explanations(

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.command.writers import Fields, to_json
+from linear_core.command.terminal import to_json
+from linear_core.command.writers import Fields
 from linear_core.escaping import printable
 from linear_core.evaluation.answers import Answers
 

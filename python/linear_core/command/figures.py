@@ -1,10 +1,10 @@
-"""A model's figures on a dataset, for JSON and for the terminal."""
+"""A model's figures on labelled data, for JSON and for the terminal."""
 
 from dataclasses import asdict
 from itertools import chain, islice
 from typing import Any
 
-from linear_core.command.data import Dataset
+from linear_core.command.data import LabelledData
 from linear_core.command.terminal import table
 from linear_core.evaluation.answers import Answers, answer, answer_tokens
 from linear_core.evaluation.cross_validation import CrossValidation
@@ -14,16 +14,16 @@ from linear_core.validation.schemes import split_tag
 Figures = dict[str, Any]
 
 
-def measure(model: Any, data: Dataset) -> Figures:
+def measure(model: Any, data: LabelledData) -> Figures:
     answers = (answer_tokens if data.kind == "sentences" else answer)(model, data.inputs)
     return _figures(data, data.labels, answers)
 
 
-def held_out_figures(data: Dataset, result: CrossValidation) -> Figures:
+def held_out_figures(data: LabelledData, result: CrossValidation) -> Figures:
     return _figures(data, [data.labels[row] for row in dict.fromkeys(result.rows.tolist())], result.answers)
 
 
-def _figures(data: Dataset, gold: list[Any], answers: Answers) -> Figures:
+def _figures(data: LabelledData, gold: list[Any], answers: Answers) -> Figures:
     if data.kind != "sentences":
         return {"unit": "rows", "multilabel": answers.multilabel} | answers.evaluate(gold).to_dict()
     tags = list(chain.from_iterable(gold))

@@ -1,13 +1,12 @@
 """`linear-core info`: what a model is, and what it has learned."""
 
-import json
 import os
 from argparse import Namespace
 from typing import Any
 
-from linear_core.command.data import classes_of, load_model
+from linear_core.command.inputs import classes_of, load_model
 from linear_core.command.memo import recalled
-from linear_core.command.terminal import show, table
+from linear_core.command.terminal import show, show_json, table
 from linear_core.evaluation.answers import is_tagger, matrix_model
 from linear_core.readers.conll import column_names
 from linear_core.reports.weights import top_features
@@ -17,16 +16,16 @@ def run(args: Namespace) -> None:
     model = load_model(args)
     facts: dict[str, Any] = _facts(model) | {"classes": classes_of(model)}
     facts["bytes"] = os.path.getsize(args.model_file)
-    trained, separator = recalled(model)
+    trained, options = recalled(model)
     if trained:
-        facts["columns"] = dict(zip(("input", "label"), column_names(trained), strict=True))
-    if separator:
-        facts["label_separator"] = separator
+        inputs, labels = column_names(trained)
+        facts["columns"] = {"input": inputs, "label": labels if len(labels) > 1 else labels[0]}
+    facts |= options
     features = top_features(model, args.top) if args.top else {}
     transitions = model.top_transitions(2 * args.top) if args.top and is_tagger(model) else []
     if args.json:
         facts["top_features"] = {str(label): pairs for label, pairs in features.items()}
-        show(json.dumps(facts | ({"top_transitions": transitions} if is_tagger(model) else {}), default=repr))
+        show_json(facts | ({"top_transitions": transitions} if is_tagger(model) else {}))
         return
     facts["classes"] = f"{len(facts['classes']):,}: {', '.join(map(str, facts['classes']))}"
     if columns := facts.get("columns"):

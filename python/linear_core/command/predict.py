@@ -9,18 +9,19 @@ from functools import partial
 from itertools import chain, compress
 from typing import Any, TypeVar
 
-from linear_core.command.data import class_named, classes_of, kind_of, load_model, open_data, unlabelled_rows
 from linear_core.command.fields import FieldSpeller
+from linear_core.command.inputs import class_named, classes_of, kind_of, load_model, open_file
 from linear_core.command.output import check_rows_output, open_output
-from linear_core.command.writers import Fields, JsonWriter, LineWriter, TableWriter, Writer, to_json
+from linear_core.command.terminal import to_json
+from linear_core.command.writers import Fields, JsonWriter, LineWriter, TableWriter, Writer
 from linear_core.escaping import printable
 from linear_core.evaluation.answers import Answers, answer
-from linear_core.readers.batch import Batch, Reader
 from linear_core.readers.conll import UPOS_TAGS, ConllReader, Sentences
-from linear_core.readers.delimited import DelimitedReader
+from linear_core.readers.containers.delimited import Delimited
+from linear_core.readers.examples import ExampleReader, Examples
 from linear_core.readers.formats import format_by_name
-from linear_core.readers.options import ReadOptions
-from linear_core.readers.source import Source
+from linear_core.readers.svmlight import SvmlightReader
+from linear_core.readers.tokens import TokenRows
 from linear_core.runtime.threads import map_in_order
 
 _Item = TypeVar("_Item")
@@ -38,11 +39,11 @@ def run(args: Namespace) -> None:
     if args.rows_only and not args.keep:
         raise ValueError("--rows-only would only copy the input; add --keep LABEL")
     kept = [class_named(name, classes_of(model), "--keep") for name in args.keep or ()]
-    source, options = open_data(args, args.data, model=model, labelled=False)
-    if options.format in ("conll", "conllu"):
-        pieces = _tagged_sentences(args, model, source, options)
+    reader = open_file(args, args.data, model=model, labelled=False)
+    if isinstance(reader, ConllReader):
+        pieces = _tagged_sentences(args, model, reader)
     else:
-        pieces = _answered_rows(args, model, kept, source, options)
+        pieces = _answered_rows(args, model, kept, reader)
     with open_output(args.output) as write:
         for piece in pieces:
             write(piece)
@@ -56,38 +57,42 @@ def _in_parallel(
 
 
 def _answered_rows(
-    args: Namespace, model: Any, kept: list[Any], source: Source, options: ReadOptions
+    args: Namespace, model: Any, kept: list[Any], reader: ExampleReader | SvmlightReader
 ) -> Iterator[str]:
-    reader, blocks = unlabelled_rows(model, source, options)
-    writer = _writer(args, options, reader)
-    if isinstance(writer, TableWriter) and source.has_byte_order_mark:
+    writer = _writer(args, reader)
+    if args.bom and not isinstance(writer, TableWriter):
+        raise ValueError("--bom is for CSV and TSV; name the output .csv or .tsv")
+    if isinstance(writer, TableWriter) and (
+        reader.source.has_byte_order_mark if args.bom is None else args.bom
+    ):
         yield "\ufeff"  # by which a spreadsheet knows UTF-8
-    if kind_of(model) == "sentences":
+    if reader.annotation == "tags":
+        work = partial(_with_tags, model, isinstance(reader, TokenRows), writer.takes_json)
+    elif kind_of(model) == "sentences":
         work = partial(_with_spans, model)
     else:
-        separator = options.label_separator or "|"
+        separator = reader.options.label_separator or "|"
         speller = FieldSpeller(
             classes_of(model), as_json=writer.takes_json, top=args.top, separator=separator
         )
         work = partial(_with_labels, args, model, kept, speller)
     is_empty = True
-    for batch, fields in _in_parallel(args, work, blocks):
+    for batch, fields in _in_parallel(args, work, reader.batches()):
         is_empty = False
         yield writer.format(batch, fields)
-    if is_empty and reader and reader.columns:
-        yield writer.format(Batch([], [], [], []), work((Batch([], [], [], []), []))[1])
+    if is_empty and writer.columns:
+        yield writer.format(*work(Examples([], [], [])))
 
 
 def _with_labels(
-    args: Namespace, model: Any, kept: list[Any], speller: FieldSpeller, block: tuple[Batch, Any]
-) -> tuple[Batch, Fields]:
-    batch, inputs = block
+    args: Namespace, model: Any, kept: list[Any], speller: FieldSpeller, batch: Examples
+) -> tuple[Examples, Fields]:
     if args.threshold is not None and not hasattr(model, "predict_proba"):
         raise ValueError("--threshold needs probabilities; train the model again with --calibrate")
-    answers = answer(model, inputs, None if kept else args.threshold)
+    answers = answer(model, batch.inputs, None if kept else args.threshold)
     if kept:
         keep = _to_keep(answers, kept, args.threshold)
-        batch = batch.where(keep)
+        batch = replace(batch, inputs=()).where(keep)
         answers = replace(answers, labels=list(compress(answers.labels, keep)), values=answers.values[keep])
     return batch, {} if args.rows_only else speller.fields(answers)
 
@@ -102,9 +107,16 @@ def _to_keep(answers: Answers, kept: list[Any], threshold: float | None) -> list
     return [label in kept for label in answers.labels]
 
 
-def _with_spans(tagger: Any, block: tuple[Batch, Any]) -> tuple[Batch, Fields]:
+def _with_tags(tagger: Any, is_token_a_row: bool, as_json: bool, batch: Examples) -> tuple[Examples, Fields]:
+    found = tagger.predict(batch.inputs)
+    if not is_token_a_row:
+        return batch, {"tags": list(map(to_json, found))}
+    return batch, {"tag": list(map(to_json if as_json else printable, chain.from_iterable(found)))}
+
+
+def _with_spans(tagger: Any, batch: Examples) -> tuple[Examples, Fields]:
     """Character spans, or a span for each token where tags mark none."""
-    batch, texts = block
+    texts = batch.inputs
     found = tagger.predict_text_spans(texts) if tagger.scheme_ else map(tagger.tag_text, texts)
     rows = [
         [_span(span, text[span.start : span.end]) for span in spans]
@@ -123,10 +135,16 @@ def _span(span: Any, text: str) -> dict[str, Any]:
     }
 
 
-def _tagged_sentences(args: Namespace, tagger: Any, source: Source, options: ReadOptions) -> Iterator[str]:
-    reader = ConllReader(source, options, tagger.n_columns_)
+def _tagged_sentences(args: Namespace, tagger: Any, reader: ConllReader) -> Iterator[str]:
+    options = reader.options
     asked = "jsonl" if args.json else format_by_name(args.output)
-    if asked not in (None, "jsonl", "conll", options.format) and not (asked == "tsv" and reader.at_tabs):
+    if asked not in (
+        None,
+        "jsonl",
+        "conll",
+        options.format,
+        format_by_name(args.data) if reader.writes_in_place else None,
+    ) and not (asked == "tsv" and reader.at_tabs):
         raise ValueError(
             f"{args.output}: these tags are not written as {asked}; name it .{options.format} or .jsonl"
         )
@@ -137,21 +155,22 @@ def _tagged_sentences(args: Namespace, tagger: Any, source: Source, options: Rea
     spelled = {tag: printable(str(tag)) for tag in tagger.classes_}
 
     def tagged(batch: Sentences) -> str:
-        found = tagger.predict(batch.tokens)
+        found = tagger.predict(batch.inputs)
         if not as_json:
             return reader.with_tags(batch, map(spelled.__getitem__, chain.from_iterable(found)))
         return "".join(
             to_json({"line": lines[0], "tokens": tokens, "tags": tags}) + "\n"
-            for lines, tokens, tags in zip(batch.lines, batch.tokens, found, strict=True)
+            for lines, tokens, tags in zip(batch.lines, batch.inputs, found, strict=True)
         )
 
     return _in_parallel(args, tagged, reader.batches())
 
 
-def _writer(args: Namespace, options: ReadOptions, reader: Reader | None) -> Writer:
+def _writer(args: Namespace, reader: ExampleReader | SvmlightReader) -> Writer:
     """The output has the format that its name or --json asks for, and else the input's."""
     asked = "jsonl" if args.json else format_by_name(args.output)
-    columns = reader.columns if reader else None
+    options, container = reader.options, reader.container if isinstance(reader, ExampleReader) else None
+    columns = container.cell_names if container else None
     if asked not in (None, "csv", "tsv", "jsonl") and not (asked == options.format == "svmlight"):
         raise ValueError(f"{args.output}: predict does not write {asked}; name it .csv, .tsv or .jsonl")
     if asked == "jsonl" or (asked is None and options.format in ("jsonl", "spans")):
@@ -159,8 +178,8 @@ def _writer(args: Namespace, options: ReadOptions, reader: Reader | None) -> Wri
     if asked not in ("csv", "tsv") and columns is None:
         return LineWriter(columns)
     delimiter, quoted, header = "\t" if asked == "tsv" else ",", True, True
-    if isinstance(reader, DelimitedReader):
-        header = reader.layout.header is not None
-        if asked is None or (asked == "tsv") == (reader.delimiter == "\t"):
-            delimiter, quoted = reader.delimiter, reader.dialect.quoted
+    if isinstance(container, Delimited):
+        header = container.layout.header is not None
+        if asked is None or (asked == "tsv") == (container.delimiter == "\t"):
+            delimiter, quoted = container.delimiter, container.dialect.quoted
     return TableWriter(columns, delimiter, quoted=quoted, header=header, escape=not args.no_escape)

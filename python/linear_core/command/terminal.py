@@ -48,7 +48,16 @@ def show(*blocks: str) -> None:
 
 
 def show_json(value: object) -> None:
-    show(json.dumps(value))
+    show(to_json(value, ensure_ascii=True))
+
+
+def to_json(value: object, *, ensure_ascii: bool = False) -> str:
+    """JSON has no NaN or infinity, so they become null."""
+    try:
+        return json.dumps(value, ensure_ascii=ensure_ascii, allow_nan=False, default=str)
+    except ValueError:
+        finite = json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
+        return json.dumps(finite, ensure_ascii=ensure_ascii)
 
 
 def wants_color(choice: str) -> bool:

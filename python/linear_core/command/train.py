@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from linear_core.command.data import Dataset, classes_of, open_data, read_dataset
+from linear_core.command.data import LabelledData, check_labels, read_test_data, read_training_data, summary
 from linear_core.command.figures import Figures, headline, held_out_figures, measure
+from linear_core.command.inputs import FileReader, classes_of, open_file
 from linear_core.command.memo import remember
+from linear_core.command.models import expected_kind, make_model
 from linear_core.command.output import check_model_output
-from linear_core.command.recipes import expected_kind, make_model
 from linear_core.command.terminal import show, show_json, tell
 from linear_core.errors import warn
-from linear_core.evaluation.answers import is_tagger
+from linear_core.evaluation.answers import is_tagger, matrix_model
 from linear_core.evaluation.cross_validation import cross_validate
-from linear_core.readers.options import TAGGED_FORMATS
-from linear_core.readers.texts import TextFile
+from linear_core.readers.texts import LabelledTexts
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000  # rows or tokens, which put an accuracy within about two points
@@ -30,23 +30,28 @@ def run(args: Namespace) -> None:
         raise ValueError("--passes goes with --stream; otherwise see --max-epochs")
     if args.test and args.test != "-":
         os.stat(args.test)  # a slip in the name should not wait for the training
-    data = None if args.stream else read_dataset(args, args.data, expected_kind(args))
+    data = None if args.stream else read_training_data(args, expected_kind(args))
     started = time.perf_counter()
     if data:
-        model, rows = make_model(args, data.kind, data.labels), len(data.labels)
+        reader, model, rows = data.reader, make_model(args, data.kind, data.labels), len(data.labels)
         with data.naming_lines():
-            remember(model.fit(data.inputs, data.labels), data.columns, args)
+            model.fit(data.inputs, data.labels)
     else:
-        model, rows = _fit_stream(args)
+        reader = open_file(args, args.data, expected_kind(args), labelled=True)
+        model, rows = _fit_stream(args, reader)
+    remember(model, reader.used, args)
     seconds = time.perf_counter() - started
     model.save(args.output)
     classes = classes_of(model)
     unit = "sentences" if is_tagger(model) else "rows"
-    tell(f"trained on {rows:,} {unit} with {len(classes):,} labels in {seconds:.1f} s; saved {args.output}")
+    is_multilabel = not is_tagger(model) and matrix_model(model).multilabel_
+    labels = f"{len(classes):,} labels" + " (any number a row)" * is_multilabel
+    tell(summary(reader))
+    tell(f"trained on {rows:,} {unit} with {labels} in {seconds:.1f} s; saved {args.output}")
 
     figures = None
     if args.test:
-        figures = measure(model, read_dataset(args, args.test, model=model))
+        figures = measure(model, read_test_data(args, args.test, model))
     elif data and not args.no_score:
         figures = _held_out(model, data, args)
     elif not args.no_score:
@@ -59,28 +64,26 @@ def run(args: Namespace) -> None:
         show(f"held-out {headline(figures)}")
 
 
-def _fit_stream(args: Namespace) -> tuple[Any, int]:
+def _fit_stream(args: Namespace, reader: FileReader) -> tuple[Any, int]:
     """The classifier, and how many rows it saw."""
-    source, options = open_data(args, args.data, expected_kind(args), labelled=True)
-    if options.format in ("svmlight", *TAGGED_FORMATS):
-        raise source.error(None, f"--stream is for labelled texts; leave it out for {options.format} data")
-    file = TextFile(source, options)
-    batches = iter(file)
+    if not isinstance(reader, LabelledTexts):
+        raise reader.source.error(None, "--stream is for texts with labels; leave it out for this data")
+    batches = reader.batches()
     if (first := next(batches, None)) is None:
-        raise source.error(None, "no rows; check that this is the right file")
+        raise reader.source.error(None, "no rows; check that this is the right file")
+    check_labels(args, reader, first)
     sizes = []
 
     def counted() -> Iterator[tuple[list[str], list[Any]]]:
-        for texts, labels in chain([first], batches):
-            sizes.append(len(texts))
-            yield texts, labels
+        for batch in chain([first], batches):
+            sizes.append(len(batch.inputs))
+            yield batch.inputs, batch.labels
 
-    model = make_model(args, "texts", first[1]).fit_stream(counted(), passes=args.passes)
-    remember(model, file.reader.used, args)
+    model = make_model(args, "texts", first.labels).fit_stream(counted(), passes=args.passes)
     return model, sum(sizes)
 
 
-def _held_out(model: Any, data: Dataset, args: Namespace) -> Figures | None:
+def _held_out(model: Any, data: LabelledData, args: Namespace) -> Figures | None:
     """From one fold of large data, and from as many as small data needs."""
     items = sum(map(len, data.labels)) if data.kind == "sentences" else len(data.labels)
     fits = -(-_ENOUGH_HELD_OUT * _FOLDS // items)

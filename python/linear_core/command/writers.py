@@ -1,27 +1,31 @@
 """The input's rows written back with further fields, as lines, a table or JSON Lines."""
 
 import csv
-import json
+import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, repeat
 from types import SimpleNamespace
 from typing import Any
 
+from linear_core.command.terminal import to_json
 from linear_core.escaping import spreadsheet_text
-from linear_core.readers.batch import Batch
 from linear_core.readers.columns import distinct_names, plain_name
+from linear_core.readers.examples import Examples
 
 Fields = dict[str, Sequence[str]]  # for each new field, its value in each row, already spelled out
-
-
-def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _free_name(name: str, taken: Collection[str]) -> str:
     while name in taken:
         name = "predicted_" + name
     return name
+
+
+def _has_non_finite(text: str) -> bool:
+    """Whether JSON text has a NaN or an infinity outside its strings, as Python writes them."""
+    if "NaN" not in text and "Infinity" not in text:
+        return False
+    return any(token[0] != '"' for token in re.findall(r'"(?:[^"\\]++|\\.)*+"|NaN|Infinity', text))
 
 
 def _woven(*columns: Iterable[str]) -> str:
@@ -37,20 +41,20 @@ class Writer:
     def __init__(self, columns: list[str] | None) -> None:
         self.columns = columns
 
-    def format(self, batch: Batch, fields: Fields) -> str:
+    def format(self, batch: Examples, fields: Fields) -> str:
         raise NotImplementedError
 
 
 class LineWriter(Writer):
     """The fields come first, since the line may itself hold tabs."""
 
-    def format(self, batch: Batch, fields: Fields) -> str:
+    def format(self, batch: Examples, fields: Fields) -> str:
         before = [piece for values in fields.values() for piece in (values, repeat("\t"))]
         return _woven(*before, batch.rows, repeat("\n"))
 
 
 class JsonWriter(Writer):
-    """The fields are spliced into each object's own text, which is never encoded again."""
+    """The fields are spliced into each object's own text, so that its spelling is kept."""
 
     takes_json = True
 
@@ -59,12 +63,19 @@ class JsonWriter(Writer):
         self._names = distinct_names(columns or ["text"])
         self._taken: set[str] = set()  # keys of the input, seen so far, that a field's name could clash with
 
-    def format(self, batch: Batch, fields: Fields) -> str:
-        objects, keys = batch.rows, set().union(*batch.records)
-        if not batch.records:
-            names = self._names
+    def format(self, batch: Examples, fields: Fields) -> str:
+        objects, keys = batch.rows, set().union(*batch.objects)
+        if not batch.objects:
             rows = batch.rows if self.columns else zip(batch.rows)
-            objects, keys = [to_json(dict(zip(names, row, strict=True))) for row in rows], set(names)
+            objects, keys = (
+                [to_json(dict(zip(self._names, row, strict=True))) for row in rows],
+                set(self._names),
+            )
+        elif not objects:
+            objects = list(map(to_json, batch.objects))
+        elif _has_non_finite("".join(objects)):
+            pairs = zip(objects, batch.objects, strict=True)
+            objects = [to_json(item) if _has_non_finite(line) else line for line, item in pairs]
         self._taken |= {key for key in keys if key.endswith(tuple(fields))}
         pieces: list[Iterable[str]] = [[text[:-1] for text in objects]]
         for name, values in fields.items():
@@ -82,7 +93,7 @@ class TableWriter(Writer):
         self._delimiter, self._quoted, self._header_due, self._escape = delimiter, quoted, header, escape
         self._keys: list[str] = []
 
-    def format(self, batch: Batch, fields: Fields) -> str:
+    def format(self, batch: Examples, fields: Fields) -> str:
         rows = self._cells(batch)
         if fields:
             rows = [
@@ -105,14 +116,14 @@ class TableWriter(Writer):
                 lines.append(self._delimiter.join(row) + "\r\n")
         return "".join([line[:-2] + "\n" for line in lines])
 
-    def _cells(self, batch: Batch) -> Sequence[Sequence[str]]:
+    def _cells(self, batch: Examples) -> Sequence[Sequence[str]]:
         rows: Sequence[Sequence[Any]] = batch.rows if self.columns else list(zip(batch.rows))
-        if batch.records:
-            keys = dict.fromkeys(chain.from_iterable(batch.records))
+        if batch.objects:
+            keys = dict.fromkeys(chain.from_iterable(batch.objects))
             self._keys = self._keys or list(keys)
             if late := keys.keys() - set(self._keys):
                 raise ValueError(f"the key {min(late)!r} comes too late for the header; write JSON Lines")
-            rows = [list(map(record.get, self._keys)) for record in batch.records]
+            rows = [list(map(record.get, self._keys)) for record in batch.objects]
         if set(map(type, chain.from_iterable(rows))) <= {str}:
             return rows
         return [list(map(_as_cell, row)) for row in rows]
@@ -121,4 +132,4 @@ class TableWriter(Writer):
 def _as_cell(value: object) -> str:
     if isinstance(value, list | dict):
         return to_json(value)
-    return "" if value is None else str(value)
+    return "" if value is None or value != value else str(value)

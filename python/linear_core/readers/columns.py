@@ -1,5 +1,6 @@
-"""Which row of a table is its header, and which columns hold the text and the label."""
+"""Which row of a table is its header, and which columns hold the input and the labels."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -9,17 +10,29 @@ from linear_core.readers.options import Column, ReadOptions, UsedColumns, option
 from linear_core.readers.source import Source
 
 # A name of an earlier group wins. Two names of one group leave the choice to the user.
-_TEXT_NAMES = (
+UsualNames = Sequence[set[str]]
+TEXT_NAMES = (
     {"text"},
     {"texts", "message", "sentence", "review", "content", "body", "tweet", "comment", "document"}
     | {"utterance", "question", "query", "description", "sms"},
 )
-_LABEL_NAMES = (
+LABEL_NAMES = (
     {"label"},
     {"labels"},
     {"class", "category", "categories", "target", "sentiment", "intent", "topic", "topics"} | {"tag", "tags"},
+    {"cats", "spans", "entities", "ents"},
 )
-_KNOWN_NAMES = set().union(*_TEXT_NAMES, *_LABEL_NAMES)
+TOKEN_NAMES = ({"tokens"}, {"words"}, {"token", "word", "form"})
+TAG_NAMES = (
+    {"ner_tags"},
+    {"ner", "ner_tag", "ner_labels", "bio", "iob"},
+    {"tag", "tags", "label", "labels", "entities"},
+    {"pos", "upos", "pos_tags", "pos_tag"},
+)
+SENTENCE_NAME = re.compile(
+    r"(?:sent(?:ence)?|doc(?:ument)?|text)[ _.-]?(?:#|id|idx|index|no|nr|num|number)?|id"
+)
+_KNOWN_NAMES = set().union(*TEXT_NAMES, *LABEL_NAMES)
 _TITLE_ROWS = 30  # how far down a header is looked for
 _LISTED_COLUMNS = 30
 
@@ -32,16 +45,21 @@ class Layout:
 
     header: int | None
     names: list[str]
-    texts: list[int]
-    label: int | None
+    inputs: list[int]
+    labels: list[int]
+    has_token_names: bool = False  # the columns were found by the usual names of tokens and tags
+    is_numbered: bool = False  # a table has no header
 
-    def used(self, format: str) -> UsedColumns | None:
-        """The text and label columns, in a form by which another file's can be found."""
-        if self.label is None:
-            return None
+    def used(self, format: str) -> UsedColumns:
+        """The input and label columns, in a form by which another file's can be found."""
         own = _own_names(self.names)
-        *texts, label = (own[index] or index + 1 for index in [*self.texts, self.label])
-        return UsedColumns(format, len(self.names), tuple(texts), label)
+        inputs, labels = (tuple(own[i] or i + 1 for i in part) for part in (self.inputs, self.labels))
+        return UsedColumns(format, len(self.names), inputs, labels)
+
+
+def fixed_layout(options: ReadOptions) -> Layout:
+    """For a format that has a text and its label, and nothing to choose."""
+    return Layout(None, ["text", "label"], [0], [1] * options.labelled)
 
 
 def plain_name(name: str) -> str:
@@ -57,20 +75,12 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     ]
 
 
-def choose_columns(source: Source, names: list[str], options: ReadOptions) -> Layout:
-    """The layout of records that name their fields, such as JSON objects."""
-    layout = _match(names, options, header=None)
-    if layout is None:
-        raise _unknown_columns(source, names, options)
-    return layout
-
-
 def find_header(rows: Rows, options: ReadOptions) -> Layout | None:
     """The first row that names the wanted columns."""
     if options.header is False:
         return None
     for index, row in enumerate(rows[:_TITLE_ROWS]):
-        layout = _match(list(row), options, header=index)
+        layout = match(row, options, header=index)
         if layout is not None and _is_header(layout, rows, options):
             return layout
     return None
@@ -82,13 +92,13 @@ def find_layout(source: Source, rows: Rows, options: ReadOptions) -> Layout:
         return layout
     width = usual_width(rows)[0]
     first = next(row for row in rows if len(row) >= width)
-    if options.header is None and _match(list(first), options, header=None):
+    if options.header is None and match(first, options):
         raise source.error(
             None,
-            f"cannot tell whether {_listed(first)} is a header; say --header or --no-header "
+            f"cannot tell whether {listed(first)} is a header; say --header or --no-header "
             "(in Python: header=)",
         )
-    raise _unknown_columns(source, first, options)
+    raise unknown_columns(source, first, options)
 
 
 def usual_width(rows: Rows) -> tuple[int, float]:
@@ -99,28 +109,42 @@ def usual_width(rows: Rows) -> tuple[int, float]:
     return width, count / len(rows)
 
 
-def _match(names: list[str], options: ReadOptions, header: int | None) -> Layout | None:
-    texts = _find_texts(names, options)
-    label = _find_label(names, options) if options.labelled else None
-    if not texts or (options.labelled and label is None) or label in texts:
-        return None
-    return Layout(header, names, texts, label)
+def match(names: Sequence[str], options: ReadOptions, header: int | None = None) -> Layout | None:
+    """The columns of texts and labels, or else those of tokens and tags."""
+    usual: list[tuple[UsualNames, UsualNames]] = [(TEXT_NAMES, LABEL_NAMES)]
+    if "tags" in options.annotations:
+        usual.append((TOKEN_NAMES, TAG_NAMES))
+    for input_names, label_names in usual:
+        inputs = find_inputs(names, options, input_names)
+        labels = find_labels(names, options, label_names) if options.labelled else []
+        if inputs and (labels or not options.labelled) and set(inputs).isdisjoint(labels):
+            return Layout(header, list(names), inputs, labels, input_names is TOKEN_NAMES)
+    return None
 
 
-def _find_texts(names: Sequence[str], options: ReadOptions) -> list[int]:
-    trained = None if options.text_columns else options.trained
-    if trained and (same := _find_trained(names, trained, trained.inputs)):
+def find_inputs(names: Sequence[str], options: ReadOptions, usual: UsualNames) -> list[int]:
+    trained = options.trained.inputs if options.trained else ()
+    return _find_all(names, options, options.input_columns, trained, usual)
+
+
+def find_labels(names: Sequence[str], options: ReadOptions, usual: UsualNames) -> list[int]:
+    trained = options.trained.labels if options.trained else ()
+    return _find_all(names, options, options.label_columns, trained, usual)
+
+
+def _find_all(
+    names: Sequence[str],
+    options: ReadOptions,
+    asked: list[Column],
+    trained: Sequence[Column],
+    usual: UsualNames,
+) -> list[int]:
+    """All the columns that the user `asked` for, or else the model's, or else the one of a `usual` name."""
+    if options.trained and not asked and (same := _find_trained(names, options.trained, trained)):
         return same
-    wanted: Sequence[Column | None] = options.text_columns or [None]
-    found = [index for column in wanted if (index := _find(names, column, _TEXT_NAMES)) is not None]
+    wanted: Sequence[Column | None] = asked or [None]
+    found = [index for column in wanted if (index := find(names, column, usual)) is not None]
     return found if len(found) == len(wanted) else []
-
-
-def _find_label(names: Sequence[str], options: ReadOptions) -> int | None:
-    trained = options.trained if options.label_column is None else None
-    if trained and (same := _find_trained(names, trained, [trained.label])):
-        return same[0]
-    return _find(names, options.label_column, _LABEL_NAMES)
 
 
 def _own_names(names: Sequence[str]) -> list[str | None]:
@@ -139,7 +163,7 @@ def _find_trained(names: Sequence[str], trained: UsedColumns, columns: Sequence[
         if isinstance(column, int):
             index = column - 1 if len(names) == trained.width and not _own_names(names)[column - 1] else None
         else:
-            index = _find(names, column, ()) if plain_name(column) in map(plain_name, names) else None
+            index = find(names, column, ()) if plain_name(column) in map(plain_name, names) else None
         if index is None:
             return []
         found.append(index)
@@ -149,7 +173,9 @@ def _find_trained(names: Sequence[str], trained: UsedColumns, columns: Sequence[
 def require_trained_texts(source: Source, names: Sequence[str], options: ReadOptions) -> None:
     """Refuse a file whose text could be another than the model learned from."""
     trained = options.trained
-    if not trained or options.text_columns or _find_trained(names, trained, trained.inputs):
+    if not trained or options.input_columns or _find_trained(names, trained, trained.inputs):
+        return
+    if trained.format == "tokens":  # any raw text can be split into tokens
         return
     first, *others = trained.inputs
     has_names = any(_own_names(names))
@@ -157,11 +183,11 @@ def require_trained_texts(source: Source, names: Sequence[str], options: ReadOpt
         raise source.error(
             None,
             f"the model was trained on the text of column {' and '.join(map(repr, trained.inputs))}, and "
-            f"this file has {_listed(names)}; say which to read with {option('text_column')}",
+            f"this file has {listed(names)}; say which to read with {option('text_column')}",
         )
 
 
-def _find(names: Sequence[str], wanted: Column | None, usual: Sequence[set[str]]) -> int | None:
+def find(names: Sequence[str], wanted: Column | None, usual: UsualNames) -> int | None:
     if isinstance(wanted, str) and names.count(wanted) == 1:
         return names.index(wanted)
     if not isinstance(wanted, int):
@@ -179,18 +205,18 @@ def _is_header(layout: Layout, rows: Rows, options: ReadOptions) -> bool:
     below = list(filter(names.__ne__, rows[(layout.header or 0) + 1 :]))
     if len(names) == 1 and any(plain_name(names[0]) in map(plain_name, row) for row in below[:3]):
         return False
-    if options.header:
+    if options.header or (layout.has_token_names and not options.input_columns and len(names) > 1):
         return True
-    trained = [*options.trained.inputs, options.trained.label] if options.trained else []
-    named = [*options.text_columns, options.label_column, *(c for c in trained if isinstance(c, str))]
+    trained = [*options.trained.inputs, *options.trained.labels] if options.trained else []
+    named = [*options.input_columns, *options.label_columns, *(c for c in trained if isinstance(c, str))]
     asked = {plain_name(str(column)) for column in named}
-    used = layout.texts if layout.label is None else [*layout.texts, layout.label]
+    used = [*layout.inputs, *layout.labels]
     if all(plain_name(names[index]) in (asked | {"text", "label"}) - {"1", "0"} for index in used):
         return True
     if layout.header and not all(plain_name(names[i]) in asked | _KNOWN_NAMES for i in used):
         return False
     return any(
-        plain_name(name) in _KNOWN_NAMES or (name in asked and not name.isdecimal())
+        plain_name(name) in _KNOWN_NAMES or (plain_name(name) in asked and not name.isdecimal())
         for index, name in enumerate(names)
         if not any(row[index : index + 1] == [name] for row in below)
     )
@@ -201,10 +227,11 @@ def _without_header(rows: Rows, options: ReadOptions) -> Layout | None:
     width = max(usual_width(rows)[0], 1)
     numbers = [f"column {number}" for number in range(1, width + 1)]
     columns = [[row[index].strip() for row in rows if index < len(row)] for index in range(width)]
-    texts = _find_texts(numbers, options)
-    label = _find_label(numbers, options)
+    texts = find_inputs(numbers, options, ())
+    labels = find_labels(numbers, options, ())
+    label = labels[0] if labels else None
     guessed = not texts
-    if (options.text_columns and not texts) or (options.label_column is not None and label is None):
+    if (options.input_columns and not texts) or (options.label_columns and label is None):
         return None
     filled = [index for index, column in enumerate(columns) if any(column)]
     if len(filled) == 2 and not texts and label is None:
@@ -221,30 +248,39 @@ def _without_header(rows: Rows, options: ReadOptions) -> Layout | None:
         first, *rest = columns[label]
         if first not in rest and (guessed or _repeats(rest)):
             return None  # the first row may well be a header
-    return Layout(None, numbers, texts, label if options.labelled else None)
+    labels = labels if len(labels) > 1 or label is None else [label]
+    return Layout(None, numbers, texts, labels if options.labelled else [], is_numbered=True)
 
 
 def _repeats(values: Sequence[str]) -> bool:
     return 2 * len(set(values)) <= len(values)
 
 
-def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(repr(name[:40]) for name in names[:_LISTED_COLUMNS])
-    return shown + (", ..." if len(names) > _LISTED_COLUMNS else "")
+def listed(names: Sequence[str], limit: int = _LISTED_COLUMNS) -> str:
+    return ", ".join(repr(name[:40]) for name in names[:limit]) + (", ..." if len(names) > limit else "")
 
 
-def _unknown_columns(source: Source, names: Sequence[str], options: ReadOptions) -> ValueError:
+def unknown_columns(source: Source, names: Sequence[str], options: ReadOptions) -> ValueError:
+    if options.token_columns or options.tag_column is not None:
+        return source.error(
+            None,
+            f"found no tokens with tags in those columns of {listed(names)}; the columns of whole texts are "
+            f"chosen with {option('text_column', 'label_column')}",
+        )
     require_trained_texts(source, names, options)
+    parts = [("text", find_inputs(names, options, TEXT_NAMES), options.input_columns)]
+    if options.labelled:
+        parts.append(("label", find_labels(names, options, LABEL_NAMES), options.label_columns))
     missing = {}
-    if not _find_texts(names, options):
-        asked = [repr(c) for c in options.text_columns if _find(names, c, ()) is None]
-        missing["text_column"] = f"column {', '.join(asked)}" if asked else "text column"
-    if options.labelled and _find_label(names, options) is None:
-        given = options.label_column
-        missing["label_column"] = "label column" if given is None else f"column {given!r}"
+    for part, found, asked in parts:
+        if not found:
+            unknown = ", ".join(repr(column) for column in asked if find(names, column, ()) is None)
+            missing[f"{part}_column"] = f"column {unknown}" if unknown else f"{part} column"
     missing = missing or {"text_column": "text column", "label_column": "separate label column"}
     return source.error(
         None,
-        f"found no single {' and no '.join(missing.values())} among {_listed(names)}; "
-        f"give a name or a number with {option(*missing)}",
+        f"found no single {' and no '.join(missing.values())} among {listed(names)}; "
+        f"give a name or a number with {option(*missing)}"
+        + ", and repeat it for a 0/1 column of each label"
+        * (list(missing) == ["label_column"]),
     )

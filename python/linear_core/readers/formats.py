@@ -1,16 +1,17 @@
 """Which format a file has: from its name where that settles it, or else from its first lines."""
 
 import os
+import re
 from dataclasses import replace
 
+from linear_core.readers.adapters.brat import is_brat
 from linear_core.readers.columns import Rows, find_header, usual_width
-from linear_core.readers.conll import looks_like_conll, looks_like_conllu
-from linear_core.readers.delimited import Dialect, find_dialect
-from linear_core.readers.lines import has_label_word
+from linear_core.readers.conll import looks_like_conll, looks_like_conllu, names_its_columns
+from linear_core.readers.containers.delimited import Dialect, find_dialect
+from linear_core.readers.containers.json_objects import looks_like_json
+from linear_core.readers.containers.lines import label_words, refuse_other_prefix
 from linear_core.readers.options import FORMATS_OF_OPTION, ReadOptions, option
-from linear_core.readers.records import first_records
 from linear_core.readers.source import Source
-from linear_core.readers.spans import has_spans
 from linear_core.readers.svmlight import looks_like_svmlight
 
 _BY_ENDING = {
@@ -28,66 +29,94 @@ _BY_ENDING = {
     ".iob": "conll",
     ".bio": "conll",
     ".conllu": "conllu",
+    ".conllup": "conllu",
+    ".cupt": "conllu",
     ".svm": "svmlight",
     ".svmlight": "svmlight",
     ".libsvm": "svmlight",
 }
-_ARCHIVES = (".zip", ".bz2", ".xz", ".zst", ".7z", ".rar", ".tar", ".tar.gz", ".tgz")
+_REMEDIES = {
+    (".zip", ".bz2", ".xz", ".zst", ".7z", ".rar", ".tar", ".tar.gz", ".tgz"): (
+        "of packed files only one gzipped file is read; unpack it first"
+    ),
+    (".ann",): "brat's annotations are read with their texts; give their folder",
+    (".spacy",): "spaCy's binary format is not read; write each Doc's to_json() on a line",
+    (".arrow", ".feather"): "Arrow files are not read; save the data as Parquet",
+    (".xml", ".xmi", ".yml", ".yaml"): "XML and YAML are not read; export CoNLL, JSON or CSV",
+}
 
 
 def format_by_name(path: str) -> str | None:
     return _BY_ENDING.get(os.path.splitext(path.lower().removesuffix(".gz"))[1])
 
 
-def with_format(
-    source: Source, options: ReadOptions, *, tagged: bool | None = None, shares_options: bool = False
-) -> ReadOptions:
-    """`options` with the format filled in. `tagged` says whether a tagger's data is expected, if known.
+def with_format(source: Source, options: ReadOptions, *, shares_options: bool = False) -> ReadOptions:
+    """`options` with the format filled in.
 
     An option that the format has no use for is an error, unless the file `shares_options` with another.
     """
-    if source.path.lower().endswith(_ARCHIVES) and not source.is_folder:
-        raise source.error(None, "of packed files only one gzipped file is read; unpack it first")
-    found = options.format or _find_format(source, options, tagged)
-    if source.is_folder and found != "folder":
+    for endings, remedy in _REMEDIES.items():
+        if (
+            source.path.lower().endswith(endings)
+            and not source.is_folder
+            and (".zip" in endings or (options.labelled and not options.format))
+        ):
+            raise source.error(None, remedy)
+    found = options.format or _find_format(source, options)
+    if source.is_folder and found not in ("folder", "brat"):
         raise source.error(None, f"this is a folder; give a {found} file")
+    if found == "conllu" and names_its_columns(source.head_lines):
+        found = "conll"
     for name, formats in FORMATS_OF_OPTION.items():
         if getattr(options, name) is not None and found not in formats and not shares_options:
             others = [
                 other for other, fits in FORMATS_OF_OPTION.items() if found in fits and "column" in other
             ]
-            remedy = f"its columns are chosen with {option(*others)}" if others else "leave it out"
+            remedy = f"its columns are chosen with {option(*others[:2])}" if others else "leave it out"
             raise source.error(None, f"{option(name)} does not apply to {found} data; {remedy}")
     return replace(options, format=found)
 
 
-def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> str:
-    named = "folder" if source.is_folder else format_by_name(source.path)
-    if named is not None and named not in ("jsonl", "tsv", "conll"):
-        return named
-    records = first_records(source) if named in (None, "jsonl") else []
-    if named == "jsonl" or records:
-        is_spans = has_spans(records, options.label_column) if tagged is None else tagged
-        return "spans" if is_spans and options.labelled else "jsonl"
+def _find_format(source: Source, options: ReadOptions) -> str:
+    if source.is_folder:
+        return "brat" if is_brat(source.path) else "folder"
+    named = format_by_name(source.path)
+    if named not in (None, "csv", "tsv", "conll"):
+        return str(named)
+    if named is None and looks_like_json(source.head):
+        return "jsonl"
     lines = source.head_lines
+    words = label_words(next(filter(str.strip, lines), ""), options)
+    if named == "csv":  # where a label runs into a delimiter, it is a cell
+        return "fasttext" if words and not re.search("[,;|]", "".join(words)) else named
+    if source.head.startswith("#FORMAT=WebAnno"):
+        raise source.error(None, "WebAnno TSV is not read; export CoNLL 2002 or CoNLL-U")
+    if names_its_columns(lines):
+        return "conll"
     if looks_like_conllu(lines):
         return "conllu"
     if named == "conll":
         return named
-    if has_label_word(next(filter(str.strip, lines), "")):
+    if words or any(label_words(line, options) for line in lines[: 20 * (named is None)] if line[:1] == "_"):
         return "fasttext"
-    if not named and options.labelled and looks_like_svmlight(lines):
-        return "svmlight"
-    if tagged and options.labelled:
-        return "conll"
-    may_be_tagged = options.labelled if tagged is None else tagged
-    is_conll = may_be_tagged and looks_like_conll(lines, 2 if options.labelled else 1)
-    if named and not is_conll:
-        return named
+    if options.labelled and not named:
+        refuse_other_prefix(source)
+        if looks_like_svmlight(lines):
+            return "svmlight"
+    return _table_or_lines(source, options, named)
+
+
+def _table_or_lines(source: Source, options: ReadOptions, named: str | None) -> str:
+    lines = source.head_lines
+    is_for_tagger = "labels" not in options.annotations
+    is_conll = "tags" in options.annotations and looks_like_conll(lines, 2 if options.labelled else 1)
+    must_be_tagged = is_for_tagger and options.labelled
+    if (is_conll and must_be_tagged) or (named and not is_conll and not must_be_tagged):
+        return "conll" if is_conll else str(named)
     dialect = find_dialect(lines, options)
     rows = dialect.sample(lines)
-    is_table = _has_header(rows, dialect, options) or bool(options.text_columns or options.delimiter)
-    if is_conll and not is_table:
+    is_table = _has_header(rows, dialect, options, is_conll) or bool(options.text_column or options.delimiter)
+    if (is_conll or must_be_tagged) and not is_table:
         return "conll"
     width, evenness = usual_width(rows)
     if options.trained and all(isinstance(column, int) for column in options.trained.inputs):
@@ -98,15 +127,15 @@ def _find_format(source: Source, options: ReadOptions, tagged: bool | None) -> s
     return "lines"
 
 
-def _has_header(rows: Rows, dialect: Dialect, options: ReadOptions) -> bool:
+def _has_header(rows: Rows, dialect: Dialect, options: ReadOptions, is_conll: bool) -> bool:
     """Whether the first row names columns so plainly that it cannot be a line of prose."""
     layout = find_header(rows, options)
-    if layout is None or len(layout.names) < 2:
+    if layout is None or len(layout.names) < 2 or (is_conll and layout.has_token_names):
         return False
     if options.labelled:
         return True
     is_even = usual_width(rows)[0] == len(layout.names) and usual_width(rows)[1] > 0.9
-    name = layout.names[layout.texts[0]]
+    name = layout.names[layout.inputs[0]]
     if layout.header == 0 and options.trained and name in options.trained.inputs and is_even:
         return True
     return layout.header == 0 and not dialect.spaced and is_even and (len(rows) > 2 or name.lower() == "text")

@@ -2,40 +2,45 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-TEXT_FORMATS = ("csv", "tsv", "jsonl", "fasttext", "lines", "folder", "parquet", "excel")
-TAGGED_FORMATS = ("conll", "conllu", "spans")
-FORMATS = (*TEXT_FORMATS, "svmlight", *TAGGED_FORMATS)
-
-_NAMED_COLUMNS = ("csv", "tsv", "jsonl", "parquet", "excel", "spans")
-FORMATS_OF_OPTION = {
-    "text_column": _NAMED_COLUMNS,
-    "label_column": _NAMED_COLUMNS,
-    "delimiter": ("csv", "tsv"),
-    "sheet": ("excel",),
-    "tag_column": ("conll", "conllu"),
-    "token_columns": ("conll", "conllu"),
-}
+from typing import Literal
 
 Column = str | int  # a name, or a number counted from 1
+Annotation = Literal["labels", "spans", "tags"]  # of a text, of its characters, or of tokens
+
+CONLL_FORMATS = ("conll", "conllu")
+NAMED_COLUMNS = ("csv", "tsv", "jsonl", "parquet", "excel", "spans")
+FORMATS = (*NAMED_COLUMNS, "fasttext", "lines", "folder", "brat", "svmlight", *CONLL_FORMATS)
+FORMATS_OF_OPTION = {
+    "text_column": NAMED_COLUMNS,
+    "label_column": NAMED_COLUMNS,
+    "delimiter": ("csv", "tsv"),
+    "sheet": ("excel",),
+    "records": ("jsonl", "spans"),
+    "tag_column": (*NAMED_COLUMNS, *CONLL_FORMATS),
+    "token_columns": (*NAMED_COLUMNS, *CONLL_FORMATS),
+    "one_based": ("svmlight",),
+}
 
 
 @dataclass(frozen=True)
 class UsedColumns:
-    """The columns that were read from a file of `width` columns: by name, or by number if they have none."""
+    """The columns that were read from a file of `width` columns: by name, or by number if they have none.
+
+    `format` is "tokens" for tokens in named columns, whatever the file's format.
+    """
 
     format: str
     width: int
     inputs: tuple[Column, ...]
-    label: Column
+    labels: tuple[Column, ...]
     reads_words: bool = False  # a tagger's token is the word alone
 
     def __post_init__(self) -> None:
-        columns = [*self.inputs, self.label]
+        columns = [*self.inputs, *self.labels]
         numbers = [column for column in columns if isinstance(column, int)]
         allowed = int if self.is_conll else str | int
         if (
-            not (self.inputs and all(isinstance(column, allowed) for column in columns))
+            not (self.inputs and self.labels and all(isinstance(column, allowed) for column in columns))
             or not all(1 <= number <= self.width for number in numbers)
             or (self.format == "conllu" and self.width != 10)
         ):
@@ -43,30 +48,38 @@ class UsedColumns:
 
     @property
     def is_conll(self) -> bool:
-        return self.format in ("conll", "conllu")
+        return self.format in CONLL_FORMATS
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """`None` means that the answer follows from the file; docs/files.md describes each field.
-
-    `trained` has the columns that a model learned from, which stand in for those that are not given.
-    """
+    """`None` means that the answer follows from the file; docs/files.md describes the options."""
 
     format: str | None = None
     encoding: str = "utf-8-sig"
     labelled: bool = True
     text_column: Column | Sequence[Column] | None = None
-    label_column: Column | None = None
+    label_column: Column | Sequence[Column] | None = None
     label_separator: str | None = None
+    label_names: Sequence[str] | None = None
+    label_prefix: str | None = None
+    multilabel: bool | None = None
     skip_unlabelled: bool = False
     delimiter: str | None = None
     quoted: bool | None = None
     header: bool | None = None
     sheet: str | None = None
+    records: str | None = None
+    offsets: str | None = None
     tag_column: Column | None = None
     token_columns: Sequence[Column] | None = None
-    trained: UsedColumns | None = None
+    sentence_column: Column | None = None
+    one_based: bool | None = None
+
+    # The rest come from the function or command that reads, and not from its user.
+    annotations: tuple[Annotation, ...] = ("spans", "tags", "labels")  # those of use to it, the best first
+    trained: UsedColumns | None = None  # a model's columns, which stand in for those that are not given
+    unwraps_lists: bool = False  # if no list holds several labels, each stands for its one label
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in FORMATS:
@@ -75,15 +88,27 @@ class ReadOptions:
             raise ValueError(f"delimiter must be one character, such as ';'; got {self.delimiter!r}")
         if self.label_separator == "":
             raise ValueError("label_separator is empty; give the text between two labels, such as '|'")
+        if self.label_prefix is not None and self.label_prefix.split() != [self.label_prefix]:
+            raise ValueError(f"label_prefix must be one word, such as '__label__'; got {self.label_prefix!r}")
+        if self.offsets not in (None, "characters", "utf-16"):
+            raise ValueError(f"offsets must be 'characters' or 'utf-16'; got {self.offsets!r}")
+        names = self.label_names or ()
+        if isinstance(names, str) or not all(isinstance(name, str) and name.strip() for name in names):
+            raise ValueError(f"label_names must be a list of names, the first for 0; got {names!r}")
 
     @property
-    def text_columns(self) -> list[Column]:
-        """The columns that the user asked for, which may be none."""
-        if self.text_column is None:
-            return []
-        if isinstance(self.text_column, str | int):
-            return [self.text_column]
-        return list(self.text_column)
+    def input_columns(self) -> list[Column]:
+        """The columns of texts or tokens that the user asked for, which may be none."""
+        return _as_list(self.token_columns or self.text_column)
+
+    @property
+    def label_columns(self) -> list[Column]:
+        """The same for labels, spans or tags."""
+        return _as_list(self.label_column if self.tag_column is None else self.tag_column)
+
+
+def _as_list(columns: Column | Sequence[Column] | None) -> list[Column]:
+    return [] if columns is None else [columns] if isinstance(columns, str | int) else list(columns)
 
 
 def option(*names: str) -> str:

@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import chain
 from typing import cast
 
-from linear_core._core import parsing
+from linear_core._core import text_lines
 from linear_core.errors import warn
 from linear_core.limits import MAX_LINE_CHARACTERS
 from linear_core.readers.options import option
@@ -23,7 +23,7 @@ _BLOCK_BYTES = 1 << 18
 _HEAD_LINES = 500
 _GZIP_MAGIC = b"\x1f\x8b"
 
-Place = int | str  # a line or row number, or the name of a file inside a folder
+Location = int | str  # a line or row number, or the name of a file inside a folder
 
 
 class DataWarning(UserWarning):
@@ -60,6 +60,7 @@ class Source:
         self._prompt = prompt and not self.rereadable
         self._first_pass: Iterator[str] | None = self._decode()
         self._warned: set[str] = set()
+        self.skipped: dict[str, tuple[Location, int]] = {}  # of each kind, the first and the count
 
     @cached_property
     def head(self) -> str:
@@ -69,7 +70,7 @@ class Source:
     @cached_property
     def head_lines(self) -> list[str]:
         """The first lines of `head`, without their ends."""
-        return parsing.split_lines(self.head, limit=_HEAD_LINES)
+        return text_lines.split(self.head, limit=_HEAD_LINES)
 
     def blocks(self) -> Iterator[str]:
         """One pass over the text. Every block but the last ends with a line end, left as it is."""
@@ -84,20 +85,42 @@ class Source:
         """One pass, as each block's line numbers and its lines without their ends."""
         first = 1
         for block in self.blocks():
-            lines = parsing.split_lines(block)
-            yield range(first, first + len(lines)), lines
-            first += len(lines)
+            texts = text_lines.split(block)
+            yield range(first, first + len(texts)), texts
+            first += len(texts)
 
-    def error(self, place: Place | None, problem: str) -> ValueError:
-        """An error that names the file and the place in it."""
-        return ValueError(f"{self.where(place)}: {problem}")
+    def error(self, location: Location | None, problem: str) -> ValueError:
+        """An error that names the file and the location in it."""
+        return ValueError(f"{self.where(location)}: {problem}")
 
-    def warn(self, place: Place | None, problem: str) -> None:
+    def warn(self, location: Location | None, problem: str) -> None:
         """Warn like `error`, and only once however many passes are made."""
-        message = f"{self.where(place)}: {problem}"
-        if message not in self._warned:
-            self._warned.add(message)
-            warn(message, DataWarning)
+        self.warn_first(location, f"{self.where(location)}: {problem}", problem)
+
+    def warn_first(self, location: Location | None, kind: str, problem: str) -> None:
+        """Warn only about the first problem of its kind."""
+        if kind not in self._warned:
+            self._warned.add(kind)
+            warn(f"{self.where(location)}: {problem}", DataWarning)
+
+    def skip(self, location: Location, what: str) -> None:
+        """Count something that is left out. `what` is a plural, such as "rejected rows"."""
+        first, count = self.skipped.get(what, (location, 0))
+        self.skipped[what] = first, count + 1
+
+    def report_skipped(self) -> None:
+        """Warn at the end of a pass. Later passes count the same rows again, so they give no warning."""
+        for what, (first, count) in self.skipped.items():
+            self.warn_first(first, what, f"{what} are skipped: {count:,}")
+
+    def skipped_in_words(self) -> str:
+        return ", ".join(f"{what}: {count:,}" for what, (_, count) in self.skipped.items())
+
+    def decoded(self, data: bytes) -> str:
+        try:
+            return data.decode(self.encoding)
+        except UnicodeError as error:
+            raise self._not_decodable(error) from None
 
     @contextmanager
     def library_errors(self, kind: str) -> Iterator[None]:
@@ -109,22 +132,25 @@ class Source:
         except Exception as error:
             raise self.error(None, f"not a readable {kind} file ({error}); save it again") from error
 
-    def where(self, place: Place | None) -> str:
-        """The file and the place in it, as messages name them."""
-        if place is None:
-            return self.name
-        return f"{self.name}, {self.unit} {place}" if isinstance(place, int) else f"{self.name}, {place}"
+    def where(self, location: Location | None) -> str:
+        """The file and the location in it, as messages name them."""
+        return self.name if location is None else f"{self.name}, {self.named(location)}"
+
+    def named(self, location: Location) -> str:
+        return f"{self.unit} {location}" if isinstance(location, int) else location
 
     def _decode(self) -> Iterator[str]:
         # The wrapper holds back a final "\r", so that no block ends in the middle of "\r\n".
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self.encoding)(), False)
         unfinished: list[str] = []
-        length = 0
+        length, is_first = 0, True
         for data in chain(self._read(), [b""]):
             try:
                 text = decoder.decode(data, final=not data)
             except UnicodeError as error:
                 raise self._not_decodable(error) from None
+            if is_first and text:  # only some codecs take a byte order mark away
+                text, is_first = text.removeprefix("\ufeff"), False
             end = max(text.rfind("\n"), text.rfind("\r")) + 1 if data else len(text)
             if end or not data:
                 if block := "".join([*unfinished, text[:end]]):

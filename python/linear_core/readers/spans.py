@@ -1,55 +1,178 @@
-"""JSON Lines with a text and its labelled character spans, as annotation tools export them."""
+"""Texts and their labelled character spans."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import re
+from collections import Counter
+from itertools import islice
 from typing import Any
 
-from linear_core.readers.batch import Batch
-from linear_core.readers.columns import choose_columns
-from linear_core.readers.records import RecordReader
-from linear_core.readers.source import Place
+from linear_core.readers.cells import is_blank, parsed
+from linear_core.readers.checks import doubt_spans
+from linear_core.readers.columns import TEXT_NAMES, Layout, find_inputs, find_labels, listed
+from linear_core.readers.containers.base import Container, Records
+from linear_core.readers.examples import Examples
+from linear_core.readers.offsets import WIDE_CHARACTER, Readings, votes
+from linear_core.readers.options import option
+from linear_core.readers.source import Location
+from linear_core.readers.texts import TextFile
 
+Span = tuple[int, int, str]
+
+_SAMPLE_ROWS = 20
+_MAJORITY = 4  # to 1, by which a file's spans must favour one way of counting
 _SPAN_KEYS = ("spans", "entities", "label", "labels")
+_START_KEYS = ("start", "start_offset", "startOffset", "start_char", "begin", "BeginOffset")
+_END_KEYS = ("end", "end_offset", "endOffset", "end_char", "EndOffset")
+_LABEL_KEYS = ("label", "labels", "type", "Type", "entity", "entity_group", "tag", "displayName")
+_SPACES = re.compile(r"\s+|\\[nr]")  # Label Studio spells out a line break in a span's own text
 
 
-def has_spans(records: Sequence[dict[str, Any]], key: object = None) -> bool:
-    """Whether some record has a list of spans, under `key` or a usual key."""
-    values = (record.get(str(name)) for record in records for name in ([key] if key else _SPAN_KEYS))
-    return any(isinstance(value, list) and value and _as_span(value[0]) for value in values)
+def find_spans(container: Container, texts: Layout | None) -> "TextSpans | None":
+    """`texts` is the layout for a classifier. Outside JSON that wins over spans in a further column."""
+    names, options = list(container.names), container.options
+    inputs = texts.inputs if texts else find_inputs(names, options, TEXT_NAMES)
+    if not (options.labelled and inputs):
+        return None
+    asked = find_labels(names, options, ())
+    usual = [names.index(key) for key in _SPAN_KEYS if key in names]
+    may_classify = "labels" in options.annotations
+    if asked or options.label_columns:
+        candidates = asked
+    elif texts and may_classify:
+        candidates = usual + texts.labels if options.format == "jsonl" else texts.labels
+    else:
+        candidates = [*usual, *(index for index in range(len(names)) if index not in inputs)]
+    found = [index for index in dict.fromkeys(candidates) if _holds_spans(container.sample(index))]
+    if len(found) > 1 and found[0] not in usual:
+        several = listed([names[index] for index in found])
+        raise container.source.error(None, f"found spans in {several}; choose with {option('label_column')}")
+    # A column that is empty so far holds spans if its name or the caller says so.
+    for index in () if found else asked or usual:
+        is_named = names[index] in ("spans", "entities") and (not texts or index in texts.labels)
+        if (is_named or not may_classify) and not any(map(parsed, container.sample(index))):
+            found.append(index)
+    return TextSpans(container, Layout(None, names, inputs, found[:1])) if found else None
 
 
-def _as_span(item: Any) -> tuple[int, int, str] | None:
+def _holds_spans(values: list[Any]) -> bool:
+    """Whether one of the first lists that are not empty starts with a span."""
+    lists = islice(filter(None, map(parsed, values)), _SAMPLE_ROWS)
+    return any(isinstance(items, list) and _as_span(items[0]) for items in lists)
+
+
+def _as_items(value: Any) -> list[Any]:
+    items = parsed(value)
+    return items if isinstance(items, list) else [] if is_blank(items) else [items]
+
+
+def _as_span(item: Any) -> Span | None:
+    if type(item) is list and len(item) == 3:  # the usual form, tested first as patterns are slow
+        start, end, label = item
+        if type(start) is type(end) is int and type(label) is str and (label := label.strip()):
+            return start, end, label
     if isinstance(item, dict):
-        start, end = (item.get(name, item.get(f"{name}_offset")) for name in ("start", "end"))
-        item = [start, end, item.get("label", item.get("labels", item.get("type")))]
+        item = [
+            next((item[key] for key in keys if key in item), None)
+            for keys in (_START_KEYS, _END_KEYS, _LABEL_KEYS)
+        ]
     match item:
         case [int(start), int(end), str(label) | [str(label)]] if label.strip():
             return start, end, label.strip()
     return None
 
 
-class SpanReader(RecordReader):
-    """A row's label is its list of (start, end, label)."""
+class TextSpans(TextFile):
+    """A row's label is its list of (start, end, label), counted in characters as Python counts them."""
 
-    def settle(self, keys: list[str]) -> None:
-        usual = [self.options.trained.label, *_SPAN_KEYS] if self.options.trained else _SPAN_KEYS
-        column = self.options.label_column or next((key for key in usual if key in keys), None)
-        self.use(choose_columns(self.source, keys, replace(self.options, label_column=column)))
+    annotation = "spans"
 
-    def batches(self) -> Iterator[Batch]:
-        for batch in super().batches():
-            batch.labels = list(map(self._spans, batch.places, batch.texts, batch.labels))
-            yield batch
+    def __init__(self, container: Container, layout: Layout) -> None:
+        super().__init__(container, layout)
+        self._votes: Counter[str] = Counter()
+        self._undecided: list[tuple[Location, list[Span], int, Readings]] = []
 
-    def _spans(self, place: Place, text: str, items: Any) -> list[tuple[int, int, str]]:
-        spans = []
-        for item in items if isinstance(items, list) else [] if items is None else [items]:
-            span = _as_span(item)
-            if span is None or not 0 <= span[0] < span[1] <= len(text):
+    def convert(self, block: Records) -> Examples:
+        texts = self.texts(block)
+        values = block.column(self.layout.labels[0]) if texts else []
+        return Examples(block.locations, texts, list(map(self._spans, block.locations, texts, values)))
+
+    def settle(self, examples: Examples) -> Examples:
+        """A span that its own text did not place counts as the file's other spans do."""
+        if not self._undecided:
+            return examples
+        undecided, self._undecided = self._undecided, []
+        unsure = {id(spans) for _, spans, _, _ in undecided}
+        rows = zip(examples.inputs, examples.labels, strict=True)
+        known = {
+            text[start:end] for text, spans in rows if id(spans) not in unsure for start, end, _ in spans
+        }
+        self._votes.update(votes([readings for *_, readings in undecided], known))
+        unit, other = sorted(("characters", "utf-16"), key=self._votes.__getitem__, reverse=True)
+        for location, spans, index, readings in undecided:
+            if self._votes[unit] <= _MAJORITY * self._votes[other] or not (bounds := readings.bounds[unit]):
                 raise self.source.error(
-                    place,
-                    f"{item!r:.80} is no span of this text of {len(text)} characters; write "
-                    "[start, end, label] or an object with those keys, counting characters from 0",
+                    location,
+                    f"a span is {readings.covered('characters')!r:.40} if offsets count characters, and "
+                    f"{readings.covered('utf-16')!r:.40} if UTF-16 units, as in doccano and Label Studio; "
+                    f"give characters or utf-16 to {option('offsets')}",
                 )
-            spans.append(span)
+            spans[index] = (*bounds, spans[index][2])
+        return examples
+
+    def doubt(self, examples: Examples) -> str | None:
+        return doubt_spans(examples.inputs, examples.labels)
+
+    def _spans(self, location: Location, text: str, value: Any) -> list[Span]:
+        spans: list[Span] = []
+        is_plain = text.isascii() or not WIDE_CHARACTER.search(text)
+        items = value if type(value) is list else _as_items(value)
+        for item in items:
+            own = None
+            if type(item) is dict:
+                if item.get("answer") in ("reject", "ignore"):  # Prodigy
+                    self.source.skip(location, "rejected or ignored spans")
+                    continue
+                own = item["text"] if isinstance(item.get("text"), str) and item["text"].strip() else None
+            if (span := _as_span(item)) is None:
+                raise self._no_span(location, text, item)
+            start, end, label = span
+            if is_plain and 0 <= start < end <= len(text) and (own is None or own == text[start:end]):
+                spans.append(span)
+                continue
+            readings = Readings(text, start, end)
+            bounds = self._placed(location, readings, own) if own else None
+            if bounds is None:
+                unit = self.options.offsets or "characters"
+                bounds = readings.bounds[unit]
+                if readings.differ and not self.options.offsets:
+                    self._undecided.append((location, spans, len(spans), readings))
+                    bounds = start, end
+            if bounds is None:
+                raise self._no_span(location, text, item)
+            spans.append((*bounds, label))
         return spans
+
+    def _placed(self, location: Location, readings: Readings, own: str) -> tuple[int, int] | None:
+        """The reading that covers the span's own text. None if the text has no such words at all."""
+        wanted = _squeezed(own)
+        for unit, (start, end) in readings.candidates():
+            if _squeezed(readings.text[start:end]) == wanted:
+                self._votes[unit] += readings.differ
+                return start, end
+        problem = f"the span {own!r:.40} has offsets that cover {readings.covered('characters')!r:.40}"
+        if own in readings.text:
+            raise self.source.error(location, f"{problem}; correct them, counting characters from 0")
+        self.source.warn_first(
+            location, "own text", f"{problem}; the offsets count, here and in any later span"
+        )
+        return None
+
+    def _no_span(self, location: Location, text: str, item: Any) -> ValueError:
+        return self.source.error(
+            location,
+            f"{item!r:.80} is no span of this text of {len(text)} characters; write "
+            "[start, end, label] or an object with those keys, counting characters from 0",
+        )
+
+
+def _squeezed(text: str) -> str:
+    return _SPACES.sub("", text).casefold()

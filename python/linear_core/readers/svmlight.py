@@ -1,30 +1,29 @@
 """The sparse matrices of SVMlight and LIBSVM: `label index:value ...` on each line."""
 
 import functools
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from linear_core._core import parsing
+from linear_core._core import svmlight_lines, text_lines
+from linear_core.readers.examples import Examples
 from linear_core.readers.labels import as_label_lists
-from linear_core.readers.options import ReadOptions
+from linear_core.readers.options import Annotation, ReadOptions, option
 from linear_core.readers.source import Source, with_line_feeds
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_matrix
 
 
 def _parse(text: str, first: int) -> tuple[list[int], list[str], tuple[Any, Any, list[int]]]:
     """Line numbers, labels as text, and the three arrays of a CSR matrix."""
     indices, values = (np.empty(len(text) // 4 + 1, np.int32), np.empty(len(text) // 4 + 1, np.float32))
-    numbers, labels, offsets = parsing.svmlight_rows(text, first, indices, values)
+    numbers, labels, offsets = svmlight_lines.parse(text, first, indices, values)
     return numbers, labels, (values[: offsets[-1]].copy(), indices[: offsets[-1]].copy(), offsets)
 
 
 def looks_like_svmlight(lines: Sequence[str]) -> bool:
-    with suppress(parsing.LineError):
+    with suppress(text_lines.LineError):
         return len(_parse("\n".join(lines[:20]) + "\n", 1)[2][0]) > 0
     return False
 
@@ -47,51 +46,90 @@ def _set_width(matrix: Any, width: int) -> None:
     matrix.resize(matrix.shape[0], width)
 
 
-def matrix_blocks(
-    source: Source, options: ReadOptions, n_features: int | None = None
-) -> Iterator[tuple[list[int], "csr_matrix", list[Any], list[str]]]:
-    """One pass, as line numbers, matrix, and either labels or lines.
+class SvmlightReader:
+    """Inputs are a matrix, and rows are lines.
 
-    Index i is column i, so files that count from 0 and from 1 need no telling apart. Columns from
-    `n_features` on are dropped, like words that a model has never seen.
+    Columns from `n_features` on are dropped with a warning, like words that a model has never seen. But
+    weights that came from elsewhere `may_be_shifted`: their column 0 may be the file's index 1.
     """
-    from scipy.sparse import csr_matrix
 
-    first = 1
-    for block in map(with_line_feeds, source.blocks()):
-        try:
-            numbers, labels, arrays = _parse(block, first)
-        except parsing.LineError as error:
-            raise source.error(
-                error.args[0],
-                "not svmlight; write a label, then index:value pairs with finite values and "
-                "indices below 2^31",
-            ) from None
-        lines = parsing.split_lines(block)
-        if numbers:
-            matrix = csr_matrix(arrays, shape=(len(numbers), int(arrays[1].max(initial=0)) + 1))
-            _set_width(matrix, n_features or matrix.shape[1])
-            if options.labelled:
-                yield numbers, matrix, list(map(_label, labels)), []
-            else:
-                yield numbers, matrix, [], [lines[number - first] for number in numbers]
-        first += len(lines)
+    annotation: Annotation = "labels"
+    used = None
 
+    def __init__(
+        self,
+        source: Source,
+        options: ReadOptions,
+        n_features: int | None = None,
+        may_be_shifted: bool = False,
+    ) -> None:
+        self.source, self.options = source, options
+        self._n_features = n_features
+        self._may_be_shifted = may_be_shifted and options.one_based is None
+        self._has_index_zero = False
 
-def read_matrix(
-    source: Source, options: ReadOptions, n_features: int | None = None
-) -> tuple[list[int], "csr_matrix", list[Any]]:
-    """The whole file, as line numbers, matrix and labels."""
-    from scipy.sparse import csr_matrix, vstack
+    def describe(self) -> str:
+        return "svmlight"
 
-    numbers, matrices, labels = [], [], []
-    for block in matrix_blocks(source, options, n_features):
-        numbers += block[0]
-        matrices.append(block[1])
-        labels += block[2]
-    if not matrices:
-        raise source.error(None, "no rows; check that this is the right file")
-    width = max(matrix.shape[1] for matrix in matrices)
-    for matrix in matrices:
-        _set_width(matrix, width)
-    return numbers, csr_matrix(vstack(matrices)), as_label_lists(labels)
+    def doubt(self, examples: Examples) -> None:
+        return None
+
+    def batches(self) -> Iterator[Examples]:
+        from scipy.sparse import csr_matrix
+
+        first = 1
+        for block in map(with_line_feeds, self.source.blocks()):
+            try:
+                numbers, labels, (data, indices, indptr) = _parse(block, first)
+            except text_lines.LineError as error:
+                raise self.source.error(
+                    error.line,
+                    "not svmlight; write a label, then index:value pairs with finite values and "
+                    "indices below 2^31",
+                ) from None
+            lines = text_lines.split(block)
+            if len(indices):
+                self._check(
+                    indices,
+                    [numbers[bisect_right(indptr, at) - 1] for at in (indices.argmin(), indices.argmax())],
+                )
+                indices -= bool(self.options.one_based)
+            if numbers:
+                matrix = csr_matrix(
+                    (data, indices, indptr), shape=(len(numbers), int(indices.max(initial=0)) + 1)
+                )
+                _set_width(matrix, self._n_features or matrix.shape[1])
+                if self.options.labelled:
+                    yield Examples(numbers, matrix, list(map(_label, labels)))
+                else:
+                    yield Examples(numbers, matrix, [], [lines[number - first] for number in numbers])
+            first += len(lines)
+
+    def read(self) -> Examples:
+        from scipy.sparse import csr_matrix, vstack
+
+        if not (blocks := list(self.batches())):
+            raise self.source.error(None, "no rows; check that this is the right file")
+        width = max(block.inputs.shape[1] for block in blocks)
+        for block in blocks:
+            _set_width(block.inputs, width)
+        return Examples(
+            [number for block in blocks for number in block.locations],
+            csr_matrix(vstack([block.inputs for block in blocks])),
+            as_label_lists([label for block in blocks for label in block.labels]),
+        )
+
+    def _check(self, indices: Any, lines: list[int]) -> None:
+        """`lines` are those of the lowest index and of the highest."""
+        one_based, highest = bool(self.options.one_based), int(indices.max())
+        self._has_index_zero |= not indices.all()
+        if one_based and self._has_index_zero:
+            raise self.source.error(lines[0], f"there is an index 0; leave out {option('one_based')}")
+        if not self._n_features or highest - one_based < self._n_features:
+            return
+        problem = f"index {highest} is past the model's {self._n_features} columns"
+        if self._may_be_shifted and not self._has_index_zero:
+            raise self.source.error(
+                lines[1], f"{problem}; say --one-based if its first column is index 1, or else --no-one-based"
+            )
+        self.source.warn_first(lines[1], "too wide", f"{problem}, and such values are not used")

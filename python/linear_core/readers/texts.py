@@ -1,78 +1,111 @@
-"""Texts and their labels, from a file of any format."""
+"""Texts and their labels."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator
 from typing import Any
 
-from linear_core.readers.batch import Batch, Reader
-from linear_core.readers.delimited import DelimitedReader
-from linear_core.readers.excel import ExcelReader
-from linear_core.readers.folder import FolderReader
-from linear_core.readers.labels import LabelCleaner, as_label_lists
-from linear_core.readers.lines import FastTextReader, LineReader
-from linear_core.readers.options import ReadOptions, option
-from linear_core.readers.parquet import ParquetReader
-from linear_core.readers.records import RecordReader
-from linear_core.readers.source import Place, Source
-from linear_core.readers.spans import SpanReader
-
-_READERS: dict[str | None, type[Reader]] = {
-    "csv": DelimitedReader,
-    "tsv": DelimitedReader,
-    "jsonl": RecordReader,
-    "spans": SpanReader,
-    "fasttext": FastTextReader,
-    "lines": LineReader,
-    "folder": FolderReader,
-    "parquet": ParquetReader,
-    "excel": ExcelReader,
-}
+from linear_core.readers.checks import doubt_labels
+from linear_core.readers.columns import Layout, listed
+from linear_core.readers.containers.base import Container, Records
+from linear_core.readers.examples import ExampleReader, Examples
+from linear_core.readers.labels import UNLABELLED, LabelCleaner, as_label_lists
+from linear_core.readers.options import Annotation, option
+from linear_core.readers.source import Location
 
 
-class TextFile:
+class TextFile(ExampleReader):
     """A file whose layout is settled. Each loop over it is one pass, in (texts, labels) batches."""
 
-    def __init__(self, source: Source, options: ReadOptions) -> None:
-        if options.format not in _READERS:
-            function = "read_svmlight" if options.format == "svmlight" else "read_conll"
-            raise source.error(
-                None,
-                f"this is {options.format} data, not texts; name another format with {option('format')}, "
-                f"or read it with {function}",
-            )
-        self.source = source
-        self.options = options
-        self.reader = _READERS[options.format](source, options)
+    annotation: Annotation = "labels"
 
     def __iter__(self) -> Iterator[tuple[list[str], list[Any]]]:
-        had_lists = False
-        for batch in self.batches():
-            labels = as_label_lists(batch.labels, had_lists)
-            had_lists = bool(labels) and isinstance(labels[0], list)
-            yield batch.texts, labels
+        return ((batch.inputs, batch.labels) for batch in self.batches())
 
-    def batches(self) -> Iterator[Batch]:
-        """One pass, with each row's place in the file. No batch is empty."""
-        return self._cleaned(LabelCleaner(self.source, self.options))
+    def convert(self, block: Records) -> Examples:
+        return Examples(block.locations, self.texts(block), [], block.rows, block.objects)
 
-    def _cleaned(self, cleaner: LabelCleaner) -> Iterator[Batch]:
-        batches = self.reader.batches()
-        if self.options.labelled and self.options.format != "spans":
-            batches = map(cleaner.clean, batches)
-        yield from (batch for batch in batches if batch.texts)
-        cleaner.report()
+    def texts(self, block: Records) -> list[str]:
+        """Several columns are joined by line breaks, leaving out nulls."""
+        columns = list(map(block.column, self.layout.inputs))
+        if len(columns) == 1 and (self.container.has_only_strings or set(map(type, columns[0])) <= {str}):
+            return columns[0]
+        return list(map(self._text, block.locations, zip(*columns, strict=True)))
 
-    def read(self) -> tuple[Iterator[Place], list[str], list[Any]]:
-        """The places, texts and labels of all rows."""
-        places: list[Sequence[Place]] = []
-        texts: list[str] = []
-        labels: list[Any] = []
-        for batch in self._cleaned(cleaner := LabelCleaner(self.source, self.options)):
-            places.append(batch.places)
-            texts += batch.texts
-            labels += batch.labels
-        if self.options.labelled and not texts:
-            raise self.source.error(None, "no rows; check that this is the right file")
-        if self.options.labelled and not any(texts):
-            raise self.source.error(None, f"every text is empty; choose with {option('text_column')}")
-        return chain.from_iterable(places), texts, labels if cleaner.only_names else as_label_lists(labels)
+    def _text(self, location: Location, values: tuple[Any, ...]) -> str:
+        present = [value for value in values if value is not None and value == value]
+        parts = [" ".join(v) if isinstance(v, list) and set(map(type, v)) <= {str} else v for v in present]
+        if not parts or any(isinstance(part, list | dict) for part in parts):
+            names = listed([self.layout.names[index] for index in self.layout.inputs])
+            raise self.source.error(
+                location, f"no text in {names}; fix the row, or choose with {option('text_column')}"
+            )
+        return "\n".join(str(part) for part in parts if part != "")
+
+
+class LabelledTexts(TextFile):
+    """If any row has a list of labels, every row has. In a pass by batches that holds from that row's on."""
+
+    def __init__(self, container: Container, layout: Layout) -> None:
+        super().__init__(container, layout)
+        self._samples = list(map(container.sample, layout.labels))
+        names = [layout.names[index] for index in layout.labels]
+        has_class_names = bool(names) and container.class_names(layout.labels[0]) is not None
+        self._cleaner = LabelCleaner(self.source, self.options, names, self._samples, has_class_names)
+        self._is_multilabel = bool(self.options.multilabel)
+
+    def convert(self, block: Records) -> Examples:
+        labels = self._cleaner.clean(block.locations, list(map(block.column, self.layout.labels)))
+        return Examples(block.locations, self.texts(block), labels)
+
+    def settle(self, examples: Examples) -> Examples:
+        options, cleaner = self.options, self._cleaner
+        if cleaner.has_only_plain_labels and not self._is_multilabel:
+            return examples
+        lists = [label for label in examples.labels if isinstance(label, list)]
+        if options.multilabel is None and options.unwraps_lists and options.label_separator is None:
+            sizes = set(map(len, lists))
+            self._is_multilabel |= max(sizes, default=0) > 1 or (0 in sizes and cleaner.reads_flags)
+        elif options.multilabel is None:
+            self._is_multilabel |= bool(lists)
+        if not self._is_multilabel:
+            examples.labels = list(map(self._only_label, examples.locations, examples.labels))
+        examples = self._without_unlabelled(examples)
+        examples.labels = cleaner.of_one_type(as_label_lists(examples.labels, self._is_multilabel))
+        return examples
+
+    def _only_label(self, location: Location, label: Any) -> Any:
+        if isinstance(label, list) and len(label) > 1:
+            raise self.source.error(
+                location,
+                f"{len(label)} labels where one is wanted; for several, train with {option('multilabel')}",
+            )
+        return label if not isinstance(label, list) else label[0] if label else ()
+
+    def _without_unlabelled(self, examples: Examples) -> Examples:
+        """Among several labels a row, an empty list is an example of none, unless such rows are skipped."""
+        missing: list[Any] = [UNLABELLED]
+        if not self._is_multilabel or (self.options.skip_unlabelled and not self._cleaner.reads_flags):
+            missing += [(), []]
+        keep = [label not in missing for label in examples.labels]
+        if all(keep):
+            return examples
+        if not self.options.skip_unlabelled:
+            row = keep.index(False)
+            other = f", or learn them as having none with {option('multilabel')}"
+            raise self.source.error(
+                examples.locations[row],
+                f"no label; add one, or leave such rows out with {option('skip_unlabelled')}"
+                + other * (examples.labels[row] == () and self.options.multilabel is None),
+            )
+        for location, is_kept in zip(examples.locations, keep, strict=True):
+            if not is_kept:
+                self.source.skip(location, "rows without a label")
+        return examples.where(keep)
+
+    def report(self) -> None:
+        super().report()
+        self._cleaner.report()
+
+    def doubt(self, examples: Examples) -> str | None:
+        return doubt_labels(
+            examples.inputs, examples.labels, [] if self._cleaner.reads_flags else self._samples[0]
+        )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from linear_core._core import documents
+from linear_core.base.extras import import_extra
 
 
 class ArrowTexts(Sequence[str]):
@@ -15,8 +16,7 @@ class ArrowTexts(Sequence[str]):
     def __init__(self, column: Any) -> None:
         import pyarrow as pa
 
-        if column.null_count == 0 and pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
+        column = _without_dictionary(column)
         if column.null_count:
             row = np.argmax(column.is_null().to_numpy(zero_copy_only=False))
             raise ValueError(f"texts[{row}] is null: drop that row, or fill it with an empty string")
@@ -52,6 +52,7 @@ def as_items(texts: Any) -> Sequence[Any]:
         return texts
     if isinstance(texts, str | bytes | bytearray):
         raise TypeError("texts must be a list of strings, not one string: wrap it as [text]")
+    texts = from_arrow_protocol(texts)
     if len(getattr(texts, "shape", (0,))) != 1 or hasattr(texts, "column_names"):
         raise TypeError(
             f"texts must be one column, not a whole {type(texts).__name__}: select the text column"
@@ -74,6 +75,29 @@ def as_strings(texts: Any) -> list[str]:
         if not isinstance(item, str):
             raise documents.not_a_text(item, f"texts[{row}]")
     return strings
+
+
+def from_arrow_protocol(column: Any) -> Any:
+    """A PyArrow array for a column that has only Arrow's PyCapsule methods. Others stay as they are."""
+    if hasattr(column, "__arrow_c_array__") or hasattr(column, "__arrow_c_stream__"):
+        if not (isinstance(column, Iterable) or hasattr(column, "column_names")):
+            pa = import_extra("pyarrow", "parquet", "reading an Arrow column")
+            column = pa.chunked_array(column) if hasattr(column, "__arrow_c_stream__") else pa.array(column)
+        if hasattr(getattr(column, "type", None), "index_type"):
+            column = _without_dictionary(column)
+    return column
+
+
+def _without_dictionary(column: Any) -> Any:
+    import pyarrow as pa
+
+    if not pa.types.is_dictionary(column.type):
+        return column
+    plain = column.type.value_type
+    if str(plain) == "string_view":  # as Polars has its categories, and PyArrow cannot look those up
+        plain = pa.large_string()
+        column = column.cast(pa.dictionary(column.type.index_type, plain))
+    return column.cast(plain)
 
 
 def _arrow_column(texts: Any) -> Any:

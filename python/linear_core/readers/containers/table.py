@@ -2,11 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, compress
 from operator import itemgetter
 
-from linear_core.readers.batch import Batch, Reader
 from linear_core.readers.columns import Layout, find_layout
+from linear_core.readers.containers.base import Container, Records
 from linear_core.readers.options import ReadOptions, option
 from linear_core.readers.source import Source
 
@@ -18,31 +19,37 @@ def is_empty(row: Sequence[str]) -> bool:
     return not "".join(row).strip()
 
 
-class TableReader(Reader):
+def _column(rows: list[list[str]], index: int) -> list[str]:
+    return list(map(itemgetter(index), rows))
+
+
+class Table(Container):
     """Finds the layout in the first rows, then checks every row against it."""
 
     delimiter = ","
+    has_only_strings = True
+    layout: Layout
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
         self._first_pass: Iterator[NumberedRows] | None = self.row_blocks()
         self._header_line = 0
-        self.layout = Layout(None, [], [], None)
-        self.columns = []
+        self.layout = Layout(None, [], [], [])
+        self.cell_names = []
         for numbers, rows in self._first_pass:
             if any(filled := list(map(str.strip, map("".join, rows)))):
                 self._settle(list(compress(numbers, filled)), list(compress(rows, filled)))
-                self._first_pass = chain([(numbers, rows)], self._first_pass)
+                self._first_pass = chain(iter([(numbers, rows)]), self._first_pass)
                 break
 
     def row_blocks(self) -> Iterator[NumberedRows]:
         """One pass over all rows, each with the number of its first line."""
         raise NotImplementedError
 
-    def batches(self) -> Iterator[Batch]:
+    def read(self) -> Iterator[Records]:
         blocks, self._first_pass = self._first_pass or self.row_blocks(), None
-        names, label = self.layout.names, self.layout.label
-        used = [*self.layout.texts, label or 0]
+        names = self.layout.names
+        used = [0, *self.layout.inputs, *self.layout.labels]
         named = 1 + max([*used, *(index for index, name in enumerate(names) if name.strip())])
         unnamed: list[int] = []
         spilled = 0
@@ -54,10 +61,7 @@ class TableReader(Reader):
             if named < len(names):
                 lines = [n for n, row in zip(numbers, rows, strict=True) if not is_empty(row[named:])]
                 unnamed, spilled = unnamed or lines, spilled + len(lines)
-            columns = [list(map(itemgetter(index), rows)) for index in self.layout.texts]
-            texts = columns[0] if len(columns) == 1 else self.texts_of(numbers, columns)
-            labels = [] if label is None else list(map(itemgetter(label), rows))
-            yield Batch(numbers, texts, labels, rows)
+            yield Records(numbers, partial(_column, rows), rows)
         if spilled:
             self.source.warn(
                 None,
@@ -67,10 +71,7 @@ class TableReader(Reader):
 
     def _settle(self, numbers: list[int], rows: list[list[str]]) -> None:
         self.layout = layout = find_layout(self.source, rows, self.options)
-        self.columns = layout.names
-        self.use(layout)
-        if layout.header is None and not self.options.text_columns:
-            self.used = None  # the evident text column of the next file may stand elsewhere
+        self.names = self.cell_names = layout.names
         if layout.header is not None:
             self._header_line = numbers[layout.header]
             if layout.header and not rows[layout.header - 1][0].startswith("sep="):
@@ -80,12 +81,12 @@ class TableReader(Reader):
         """Whether `_regular` has nothing to do, told without a Python step for each row."""
         if set(map(len, rows)) != {len(self.layout.names)}:
             return False
-        texts = list(map(itemgetter(self.layout.texts[0]), rows))
-        return all(map(str.strip, texts)) and self.text_names[0] not in texts
+        texts = _column(rows, self.layout.inputs[0])
+        return all(map(str.strip, texts)) and self.names[self.layout.inputs[0]] not in texts
 
     def _regular(self, numbers: list[int], rows: list[list[str]]) -> NumberedRows:
         """The data rows, all as wide as the header."""
-        names, text = self.layout.names, self.layout.texts[0]
+        names, text = self.layout.names, self.layout.inputs[0]
         kept: NumberedRows = [], []
         for number, row in zip(numbers, rows, strict=True):
             if len(row) != len(names) or not row[text].strip():
@@ -103,7 +104,7 @@ class TableReader(Reader):
         width = len(self.layout.names)
         if is_empty(row[width:]):
             return row[:width] + [""] * (width - len(row))
-        if self.layout.texts[-1] != width - 1:
+        if self.layout.inputs[-1] != width - 1:
             raise self.source.error(
                 number,
                 f"{len(row)} cells where the table has {width} columns; put double quotes around "

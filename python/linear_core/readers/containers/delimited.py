@@ -9,12 +9,12 @@ from dataclasses import astuple, dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from linear_core._core import parsing
+from linear_core._core import text_lines
 from linear_core.limits import MAX_LINE_CHARACTERS
 from linear_core.readers.columns import Layout, find_header, usual_width
+from linear_core.readers.containers.table import NumberedRows, Table, is_empty
 from linear_core.readers.options import ReadOptions
 from linear_core.readers.source import Source
-from linear_core.readers.table import NumberedRows, TableReader, is_empty
 
 if TYPE_CHECKING:
     import _csv
@@ -33,7 +33,9 @@ class Dialect:
     quoted: bool
     spaced: bool = False
 
-    def parse(self, lines: Iterable[str], *, strict: bool = False) -> "_csv.Reader":
+    def parse(
+        self, lines: Iterable[str], *, strict: bool = False, escape: str | None = None
+    ) -> "_csv.Reader":
         """A `csv.reader` in this dialect."""
         # The module has one limit for the whole process, so it is raised and never lowered.
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
@@ -43,6 +45,7 @@ class Dialect:
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             skipinitialspace=self.spaced,
             strict=strict,
+            escapechar=escape,
         )
 
     def sample(self, head: list[str]) -> list[list[str]]:
@@ -88,7 +91,7 @@ def _tsv_is_quoted(source: Source, dialect: Dialect) -> bool:
     record: list[str] = []
     quotes = length = 0
     for block in source.blocks():
-        for line in parsing.split_lines(block) if record or '"' in block else ():
+        for line in text_lines.split(block) if record or '"' in block else ():
             if not record and ('"' not in line or _QUOTED_TSV_RECORD.fullmatch(line)):
                 continue
             record.append(line)
@@ -108,7 +111,7 @@ def _tsv_is_quoted(source: Source, dialect: Dialect) -> bool:
     return not record
 
 
-class DelimitedReader(TableReader):
+class Delimited(Table):
     """A text file with one character between its cells."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
@@ -119,15 +122,34 @@ class DelimitedReader(TableReader):
         self.dialect = replace(dialect, quoted=quoted)
         self.delimiter = dialect.delimiter
         super().__init__(source, options)
+        self.description = "TSV" if self.delimiter == "\t" else "CSV"
 
     def row_blocks(self) -> Iterator[NumberedRows]:
-        blocks = (parsing.split_lines(block, keep_ends=True) for block in self.source.blocks())
+        blocks = (text_lines.split(block, keep_ends=True) for block in self.source.blocks())
         first = 1
         lines: list[str] = []
         while lines := lines or next(blocks, []):
-            numbered, used = self._rows(first, lines, blocks)
+            if rows := self._a_row_a_line(lines):
+                numbered, used = (list(range(first, first + len(rows))), rows), len(rows)
+            else:
+                numbered, used = self._rows(first, lines, blocks)
             yield numbered
             first, lines = first + used, lines[used:]
+
+    def _a_row_a_line(self, lines: list[str]) -> list[list[str]] | None:
+        """The usual case, without a Python step for each row."""
+        if self.dialect.spaced:
+            return None
+        delimiter, quoted = self.delimiter, self.dialect.quoted
+        with suppress(csv.Error):
+            with_quotes = [line for line in lines if '"' in line] if quoted else []
+            if len(parsed := list(self.dialect.parse(with_quotes, strict=True))) == len(with_quotes):
+                take = iter(parsed).__next__
+                return [
+                    take() if quoted and '"' in line else line.rstrip("\r\n").split(delimiter)
+                    for line in lines
+                ]
+        return None
 
     def _rows(self, first: int, lines: list[str], blocks: Iterator[list[str]]) -> tuple[NumberedRows, int]:
         """The rows that start in `lines`, and how many lines they take. An open quote extends `lines`."""
@@ -156,9 +178,45 @@ class DelimitedReader(TableReader):
             try:
                 rows.append(next(parser))
             except csv.Error:
-                rows.append(self._with_stray_quote(first + start, lines[start:used]))
+                broken, row = lines[start:used], None
+                if '\\"' in broken[-1]:  # Spark and MySQL escape a quote with a backslash
+                    used = start
+                    with suppress(csv.Error):
+                        row = next(self.dialect.parse(feed(), strict=True, escape="\\"))
+                if row is None:
+                    row, used = self._with_stray_quote(first + start, broken), start + 1
+                rows.append(row)
                 parser = self.dialect.parse(feed(), strict=True)
+            if (
+                used > start + 1
+                and self.options.quoted is None
+                and self._swallows_rows(lines[start:used], rows)
+            ):
+                self.source.warn_first(
+                    first + start,
+                    "swallowed rows",
+                    f"quotes make one row of {used - start:,} lines that look like rows; if quotes are "
+                    "just text, say --no-quoted (in Python: quoted=False)",
+                )
         return (numbers, rows), used
+
+    def _swallows_rows(self, lines: list[str], rows: list[list[str]]) -> bool:
+        """Whether the last row's `lines` are rows themselves, which two stray quotes enclose.
+
+        Then each has a full row's cells, and in one column most have a label that other rows have too.
+        """
+        filled, row = [line for line in lines if line.strip()], rows[-1]
+        if len(row) < 2 or len(filled) < 2 or any(x.count(self.delimiter) < len(row) - 1 for x in filled):
+            return False
+        cells = [line.rstrip("\r\n").split(self.delimiter) for line in filled]
+        long = next((index for index, cell in enumerate(row) if "\n" in cell or "\r" in cell), 0)
+        for index in [*range(long), *range(long + 1 - len(row), 0)]:
+            values = [line[index] for line in cells]
+            known = {other[index] for other in rows[-_SAMPLE_ROWS:] if len(other) == len(row)} - {""}
+            found = sum(value in known for value in values)
+            if 2 * found > len(values) or (found > 1 and 2 * len(set(values)) <= len(values)):
+                return True
+        return False
 
     def _with_stray_quote(self, number: int, lines: list[str]) -> list[str]:
         """A stray quote that closes within its line loses no row. Any other could swallow some."""
