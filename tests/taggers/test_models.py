@@ -10,6 +10,7 @@ from scipy.special import log_softmax, logsumexp, softmax
 from sklearn.preprocessing import normalize
 
 import linear_core as lc
+from linear_core.taggers import updating
 
 TAGS = ["X", "Y", "Z"]
 
@@ -71,11 +72,12 @@ def test_training_finds_the_penalised_optimum(kind):
 
 
 @pytest.mark.parametrize("n_tags", [3, 12, 17, 40])
-def test_a_crf_step_is_along_gold_minus_marginals(n_tags):
+def test_a_crf_step_is_along_gold_minus_marginals(n_tags, monkeypatch):
     generator, tags = np.random.default_rng(n_tags), [f"T{i:02}" for i in range(n_tags)]
     emissions, transitions = generator.normal(size=(3, n_tags)), generator.normal(size=(n_tags, n_tags))
     weights = {tag: dict(zip("abc", emissions[:, j], strict=True)) for j, tag in enumerate(tags)}
-    tagger = lc.CRFTagger.from_weights(weights, transitions).set_params(l2=0)
+    tagger = lc.CRFTagger.from_weights(weights, transitions).set_params(l2=0, max_epochs=1)
+    monkeypatch.setattr(updating, "_CORRECTING_PASSES", 0)
     before, gold = tagger._form.weights[:, :n_tags].copy(), (2, 0, 1)
     tagger.partial_fit([[["a"], ["b"], ["c"]]], [[tags[i] for i in gold]])
 

@@ -9,6 +9,7 @@ import numpy as np
 from linear_core import span_metrics
 from linear_core._core import feature_dicts, lattice
 from linear_core.base.options import whole_number
+from linear_core.base.records import record
 from linear_core.errors import not_fitted
 from linear_core.estimator.base import Estimator
 from linear_core.estimator.explanation import Explanation
@@ -37,6 +38,14 @@ class Span(NamedTuple):
     confidence: float
 
 
+@record
+class Fitted:
+    """All that a tagger has learned. It never changes, and one assignment replaces it: so a call that fails
+    changes nothing, a copy may share it, and another thread sees either the old model or the new one."""
+
+    form: ChainForm
+
+
 class Tagger(Estimator):
     """A sentence is a list of tokens.
 
@@ -44,7 +53,7 @@ class Tagger(Estimator):
     """
 
     n_jobs: int | None
-    _fitted: ChainForm | None = None
+    _fitted: Fitted | None = None
 
     def fit(self, sentences: Sentences, tags: Sentences) -> Self:
         raise NotImplementedError
@@ -64,7 +73,8 @@ class Tagger(Estimator):
 
     @property
     def n_features_(self) -> int:
-        return len(self._form.index.states) + len(self._form.index.edges)
+        index = self._form.index
+        return len(index.states) + len(index.edges)
 
     @property
     def n_columns_(self) -> int | None:
@@ -76,7 +86,7 @@ class Tagger(Estimator):
 
     def predict_one(self, tokens: Iterable[Any], *, allowed: Any = None) -> list[Any]:
         """`predict` for one sentence."""
-        form = self._fitted or self._form
+        form = self._form
         if allowed is None and (tags := form.quick_tags(tokens)) is not None:
             return tags
         encoded = form.index.encode([as_list(tokens, "the sentence", "tokens")])
@@ -172,7 +182,7 @@ class Tagger(Estimator):
     def _form(self) -> ChainForm:
         if self._fitted is None:
             raise not_fitted(self)
-        return self._fitted
+        return self._fitted.form
 
     def _text_spans(self, tokens: raw_text.Tokenized) -> list[list[Span]]:
         return [

@@ -40,7 +40,7 @@ class Corpus(NamedTuple):
     offsets: Offsets
     opens: NDArray[np.uint8]
     gold: Ids
-    counts: Offsets  # of each state feature
+    counts: Offsets  # of each state feature, and then of each edge feature
     states: FeatureRows
     edges: FeatureRows | None
 
@@ -96,7 +96,10 @@ def build_corpus(
     over_budget = len(order) > max_features
     if over_budget and any(old) and len(order) > sum(old):
         warn(f"the tagger is full at {max_features:,} features and left out new ones: raise max_features")
+    if any(old) and not over_budget and len(order) == len(counts):
+        return Corpus(*_pieces(examples.offsets), examples.gold, counts, states, edges), index
     order = order[: max(max_features, sum(old))]
+    kept_counts = counts[order[np.argsort(is_edge[order], kind="stable")]]
     kept_states, kept_edges = order[~is_edge[order]], order[is_edge[order]] - np.int32(len(index.states))
 
     jobs: list[Callable[[], Any]] = [
@@ -106,7 +109,7 @@ def build_corpus(
     ]
     threads = threads if len(examples.gold) >= _LARGE_CORPUS else 1
     chosen, states, edges = run_all(lambda job, _: job(), jobs, threads)
-    return Corpus(*_pieces(examples.offsets), examples.gold, counts[kept_states], states, edges), chosen
+    return Corpus(*_pieces(examples.offsets), examples.gold, kept_counts, states, edges), chosen
 
 
 def _renumbered(rows: FeatureRows, kept: Ids, n_features: int) -> FeatureRows:

@@ -5,24 +5,24 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from linear_core._core import chain
 from linear_core.base.options import flag, real_number, seed_of, whole_number
+from linear_core.base.records import record
+from linear_core.errors import not_fitted
 from linear_core.estimator.base import State
 from linear_core.estimator.compression import shrunk
-from linear_core.runtime.arrays import Ids, stored_array
 from linear_core.runtime.threads import thread_count
-from linear_core.taggers import resizing
-from linear_core.taggers.base import Sentences, Tagger
-from linear_core.taggers.corpus import Examples, build_corpus, checked_examples
+from linear_core.taggers import resizing, updating
+from linear_core.taggers.base import Fitted, Sentences, Tagger
+from linear_core.taggers.corpus import Corpus, Examples, build_corpus, checked_examples
 from linear_core.taggers.form import ChainForm, zero_weights
 from linear_core.taggers.given_features import GivenFeatures, GivenIndex
+from linear_core.taggers.history import History
 from linear_core.taggers.known_weights import TagWeights, Weights, known_form
 from linear_core.taggers.rows import TrainableIndex, copied
 from linear_core.taggers.token_features import TokenFeatures, new_token_index
 from linear_core.taggers.token_index import TokenIndex
-from linear_core.taggers.training import Recipe, Run, Trace, train
+from linear_core.taggers.training import Recipe, Run, train
 from linear_core.validation.sentences import as_sentences, matching_offsets
 
 Features = TokenFeatures | GivenFeatures | None
@@ -31,12 +31,18 @@ _ENOUGH_TOKENS = 100_000  # below this, more passes make up for fewer steps
 _MOST_EPOCHS = 50
 
 
+@record
+class _Trained(Fitted):
+    history: History
+    n_iter: int = 0
+    compressed: bool = False
+
+
 class DiscriminativeTagger(Tagger):
     """The options are described in docs/tagging.md."""
 
     _recipe: ClassVar[Recipe]
-    _trace = Trace()
-    n_iter_: int
+    _fitted: _Trained | None = None
 
     def __init__(
         self,
@@ -83,32 +89,27 @@ class DiscriminativeTagger(Tagger):
     ) -> Self:
         """Learn from lists of tokens and lists of tags. With `dev`, keep the pass that tags it best."""
         examples = checked_examples(sentences, tags, self.scheme, None, whole=True)
-        epochs = min(
-            round(self._recipe.epochs * max(_ENOUGH_TOKENS / len(examples.gold), 1) ** 0.5), _MOST_EPOCHS
-        )
-        run = replace(self._run(epochs), decays=True, judge=None if dev is None else self._judge(dev))
-        form, trace, passes = self._learn(examples, None, run)
-        # Later batches start a new average, which so many earlier steps would otherwise drown.
-        trace = trace._replace(latest=None, clock=0.0)
-        if run.l1:
-            form, trace = resizing.pruned(form, trace, 0)
-        self._fitted, self._trace, self.n_iter_ = form, trace, passes
-        return self
+        return self._fit(examples, None if dev is None else self._judge(dev))
 
     def partial_fit(self, sentences: Sentences, tags: Sentences) -> Self:
-        """Go on from the current weights with one pass, or `max_epochs`. New tags and features are added."""
+        """Learn these sentences too, and keep what was known. New tags and features are added."""
         earlier = self._fitted
         examples = checked_examples(
-            sentences, tags, self.scheme, earlier.tag_set if earlier else None, whole=False
+            sentences, tags, self.scheme, earlier.form.tag_set if earlier else None, whole=False
         )
-        self._fitted, self._trace, self.n_iter_ = self._learn(examples, earlier, self._run(1))
+        if earlier is None:
+            return self._fit(examples, None)
+        run = self._run(updating.EPOCHS)
+        corpus, form = self._encoded(examples, copied(earlier.form.trainable), run)
+        history = updating.carry_over(earlier.form, earlier.history, form)
+        self._fitted = _Trained(form, updating.update(form, history, corpus, self._recipe, run), run.epochs)
         return self
 
     def prune(self, min_weight: float = 0.1) -> Self:
         """Drop, in place, every feature none of whose weights is larger than `min_weight` in magnitude."""
-        self._fitted, self._trace = resizing.pruned(
-            self._form, self._trace, real_number("min_weight", min_weight)
-        )
+        trained = self._trained
+        form, history = resizing.pruned(trained.form, trained.history, real_number("min_weight", min_weight))
+        self._fitted = replace(trained, form=form, history=history)
         return self
 
     def compress(self, max_bytes: int | None = None) -> Self:
@@ -116,17 +117,30 @@ class DiscriminativeTagger(Tagger):
 
         The default is a sixteenth of the present size, or 1 MB if that is more.
         """
-        order = resizing.by_importance(self._form)
-        return shrunk(self, lambda share: self._rounded(order[: round(share * len(order))]), max_bytes)
+        trained = self._trained
+        order = resizing.by_importance(trained.form, trained.history)
 
-    def _rounded(self, features: Ids) -> Self:
-        twin = copy(self)
-        twin._fitted = resizing.rounded(self._form, features)
-        twin._trace = Trace(self._trace.tokens, rounded=True)
-        return twin
+        def with_share(share: float) -> Any:
+            twin, features = copy(self), order[: round(share * len(order))]
+            form, history = resizing.rounded(trained.form, trained.history, features)
+            twin._fitted = _Trained(form, history, trained.n_iter, compressed=True)
+            return twin
+
+        small: Self = shrunk(self, with_share, max_bytes)
+        return small
+
+    @property
+    def n_iter_(self) -> int:
+        return self._trained.n_iter
+
+    @property
+    def _trained(self) -> _Trained:
+        if self._fitted is None:
+            raise not_fitted(self)
+        return self._fitted
 
     def _is_compressed(self) -> bool:
-        return self._trace.rounded
+        return self._fitted is not None and self._fitted.compressed
 
     @classmethod
     def _is_local(cls) -> bool:
@@ -136,7 +150,7 @@ class DiscriminativeTagger(Tagger):
         return 0.0, 0.0
 
     def _adopt(self, form: ChainForm) -> None:
-        self._fitted, self._trace, self.n_iter_ = form, Trace(), 0
+        self._fitted = _Trained(form, History.estimated(form))
 
     def _new_index(self, n_columns: int | None) -> TrainableIndex:
         if isinstance(self.features, GivenFeatures):
@@ -151,7 +165,7 @@ class DiscriminativeTagger(Tagger):
         if self.max_epochs is not None:
             epochs = whole_number("max_epochs", self.max_epochs, 1)
         seed, progress = seed_of(self.random_state), flag("progress", self.progress)
-        return Run(epochs, False, *self._penalties(), thread_count(self.n_jobs), seed, progress)
+        return Run(epochs, *self._penalties(), thread_count(self.n_jobs), seed, progress)
 
     def _judge(self, dev: Any) -> Callable[[ChainForm], float]:
         if not isinstance(dev, tuple | list) or len(dev) != 2:
@@ -162,41 +176,57 @@ class DiscriminativeTagger(Tagger):
         candidate = type(self)(n_jobs=self.n_jobs)
 
         def accuracy(form: ChainForm) -> float:
-            candidate._adopt(form)
+            candidate._fitted = _Trained(form, History.empty(form))
             return candidate.score(sentences, tags)
 
         return accuracy
 
-    def _learn(self, examples: Examples, earlier: ChainForm | None, run: Run) -> tuple[ChainForm, Trace, int]:
-        """Works on copies, so that a failure leaves the tagger as it was."""
+    def _fit(self, examples: Examples, judge: Callable[[ChainForm], float] | None) -> Self:
+        epochs = round(self._recipe.epochs * max(_ENOUGH_TOKENS / len(examples.gold), 1) ** 0.5)
+        run = replace(self._run(min(epochs, _MOST_EPOCHS)), judge=judge)
+        corpus, form = self._encoded(examples, self._new_index(examples.n_columns), run)
+        history, passes = train(form, corpus, self._recipe, run)
+        if run.l1:
+            form, history = resizing.pruned(form, history, 0)
+        self._fitted = _Trained(form, history, passes)
+        return self
+
+    def _encoded(self, examples: Examples, index: TrainableIndex, run: Run) -> tuple[Corpus, ChainForm]:
+        """Grows `index`. The model has weights of 0."""
         most = None if self.max_features is None else whole_number("max_features", self.max_features, 1)
+        tag_set = examples.tag_set
         corpus, index = build_corpus(
-            examples,
-            self._new_index(examples.n_columns) if earlier is None else copied(earlier.trainable),
-            most,
-            _WEIGHT_BUDGET // (4 * examples.tag_set.stride),
-            run.threads,
+            examples, index, most, _WEIGHT_BUDGET // (4 * tag_set.stride), run.threads
         )
-        form = ChainForm(index, examples.tag_set, zero_weights(index, examples.tag_set), self._is_local())
-        adaptive = self._recipe.method != chain.Method.PERCEPTRON
-        trace = Trace(curvature=np.zeros(len(form.weights), np.float32) if adaptive else None)
-        if earlier is not None:
-            trace = resizing.carried_over(earlier, self._trace, form, trace.curvature)
-        return train(form, trace, corpus, self._recipe, run)
+        return corpus, ChainForm(index, tag_set, zero_weights(index, tag_set), self._is_local())
 
     def _state(self) -> State:
-        return {"form": self._form.state(), "n_iter": self.n_iter_, **self._trace._asdict()}
+        trained = self._trained
+        form = trained.form.state()
+        if trained.compressed:  # as they were rounded
+            form["weights"] = form["weights"] * trained.history.scales[:, None]
+        return {
+            "form": form,
+            "history": trained.history.state(),
+            "n_iter": trained.n_iter,
+            "rounded": trained.compressed,
+        }
 
     def _restore(self, state: State) -> None:
         form = ChainForm.restored(state["form"], {"given": GivenIndex, "templates": TokenIndex})
-        curvature, latest = state["curvature"], state["latest"]
-        if curvature is not None:
-            curvature = stored_array("curvature", curvature, np.float32, form.weights.shape[:1], (0, 1e38))
-        if latest is not None:
-            latest = stored_array("latest", latest, np.float32, form.weights.shape)
-        tokens, clock = whole_number("tokens", state["tokens"]), real_number("clock", state["clock"], 0, 1e18)
-        trace = Trace(tokens, curvature, latest, clock, flag("rounded", state.get("rounded", False)))
-        self._fitted, self._trace, self.n_iter_ = form, trace, whole_number("n_iter", state["n_iter"])
+        n_iter, compressed = (
+            whole_number("n_iter", state["n_iter"]),
+            flag("rounded", state.get("rounded", False)),
+        )
+        if "history" in state:
+            history = History.restored(state["history"], len(form.weights))
+            if compressed and history.scales.max() > 1:
+                form = replace(form, weights=form.weights / history.scales[:, None])
+        else:  # format 1
+            history = History.estimated(form, whole_number("tokens", state["tokens"], 0, 10**17))
+            if compressed:  # its weights were rounded as they are
+                history.scales[:] = 1
+        self._fitted = _Trained(form, history, n_iter, compressed)
 
 
 class _LikelihoodTagger(DiscriminativeTagger):
@@ -224,16 +254,16 @@ class _LikelihoodTagger(DiscriminativeTagger):
 class CRFTagger(_LikelihoodTagger):
     """A linear-chain conditional random field: P(tags | tokens) ∝ exp(score), normalised over sequences."""
 
-    _recipe = Recipe(chain.Method.CRF, rate=0.3, margin=0.0, epochs=7)
+    _recipe = Recipe(chain.Method.CRF, margin=0.0, epochs=7)
 
 
 class MEMMTagger(_LikelihoodTagger):
     """A maximum-entropy Markov model: each tag is a softmax, given the previous tag and the sentence."""
 
-    _recipe = Recipe(chain.Method.MEMM, rate=0.3, margin=0.0, epochs=7)
+    _recipe = Recipe(chain.Method.MEMM, margin=0.0, epochs=7)
 
 
 class PerceptronTagger(DiscriminativeTagger):
     """An averaged structured perceptron. Its probabilities read its scores as a CRF's."""
 
-    _recipe = Recipe(chain.Method.PERCEPTRON, rate=0.06, margin=1.5, epochs=10)
+    _recipe = Recipe(chain.Method.PERCEPTRON, margin=1.5, epochs=10)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linear_core._core import chain_weights, lattice
 from linear_core.base.options import flag
@@ -95,7 +96,7 @@ class ChainForm:
             self._shared, self.states, encoded.offsets, steps, penalties, first_number, encoded.states
         )
 
-    def rows_of(self, states: Ids, edges: Ids, tags: Ids | None = None) -> Ids:
+    def rows_of(self, states: NDArray[Any], edges: NDArray[Any], tags: Ids | None = None) -> Ids:
         """Where the weights of these features are, with the transitions from these tags (or all) between."""
         n_tags = len(self.tag_set)
         previous = np.concatenate([np.arange(n_tags) if tags is None else tags, np.array([n_tags])])

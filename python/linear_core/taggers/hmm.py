@@ -1,15 +1,16 @@
 """The hidden Markov model tagger."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import hmm, tables
 from linear_core.base.options import real_number
+from linear_core.base.records import record
 from linear_core.estimator.base import State
 from linear_core.runtime.arrays import stored_array
-from linear_core.taggers.base import Sentences, Tagger
+from linear_core.taggers.base import Fitted, Sentences, Tagger
 from linear_core.taggers.corpus import Examples, checked_examples
 from linear_core.taggers.form import ChainForm, zero_weights
 from linear_core.taggers.given_features import GivenIndex
@@ -18,7 +19,8 @@ from linear_core.taggers.tag_set import TagSet
 from linear_core.taggers.word_index import WordIndex
 
 
-class Counts(NamedTuple):
+@record
+class _Counted(Fitted):
     """`emissions` has rows (word, tag, count). `transitions` is [previous tag or start, tag]."""
 
     emissions: NDArray[np.int64]
@@ -31,8 +33,6 @@ class HMMTagger(Tagger):
     `smoothing` is the number of imagined occurrences added to each word and, on average, to each pair of
     tags. With 0 the estimates are relative counts.
     """
-
-    _counts: Counts | None = None
 
     def __init__(
         self, *, smoothing: float = 1.0, scheme: str | None = "auto", n_jobs: int | None = 1
@@ -57,7 +57,7 @@ class HMMTagger(Tagger):
         0. A word that no tag lists says nothing about its tag.
         """
         tagger, index = cls(scheme=scheme), GivenIndex(bare_words=True)
-        tagger._fitted = known_form(index, weights, transitions, start, end, scheme, unlisted=-np.inf)
+        tagger._fitted = Fitted(known_form(index, weights, transitions, start, end, scheme, unlisted=-np.inf))
         return tagger
 
     def fit(self, sentences: Sentences, tags: Sentences) -> Self:
@@ -68,39 +68,43 @@ class HMMTagger(Tagger):
     def partial_fit(self, sentences: Sentences, tags: Sentences) -> Self:
         """Add to the counts: the result is that of one `fit` on all batches."""
         earlier = self._fitted
-        if earlier is not None and self._counts is None:
+        if earlier is not None and not isinstance(earlier, _Counted):
             raise ValueError("an HMM made by from_weights has no counts to add to: use fit")
         examples = checked_examples(
-            sentences, tags, self.scheme, earlier.tag_set if earlier else None, whole=False
+            sentences, tags, self.scheme, earlier.form.tag_set if earlier else None, whole=False
         )
         return self._count(examples, earlier)
 
-    def _count(self, examples: Examples, earlier: ChainForm | None) -> Self:
+    def _count(self, examples: Examples, earlier: _Counted | None) -> Self:
         smoothing = real_number("smoothing", self.smoothing, 0, 1e9)
         tag_set, n_tags = examples.tag_set, len(examples.tag_set)
         emissions, transitions = np.empty((0, 3), np.int64), np.zeros((n_tags + 1, n_tags), np.int64)
-        if earlier is None or self._counts is None:
+        if earlier is None:
             index = WordIndex(examples.n_columns, tables.Strings())
         else:
-            assert isinstance(earlier.index, WordIndex)
-            index = WordIndex(earlier.index.n_columns or 1, earlier.index.words.copy())
-            tags = np.array([tag_set.numbers[tag] for tag in earlier.tag_set.tags])
-            transitions[np.append(tags, [n_tags])[:, None], tags] = self._counts.transitions
-            emissions = self._counts.emissions.copy()
+            assert isinstance(earlier.form.index, WordIndex)
+            index = WordIndex(earlier.form.index.n_columns or 1, earlier.form.index.words.copy())
+            tags = np.array([tag_set.numbers[tag] for tag in earlier.form.tag_set.tags])
+            transitions[np.append(tags, [n_tags])[:, None], tags] = earlier.transitions
+            emissions = earlier.emissions.copy()
             emissions[:, 1] = tags[emissions[:, 1]]
         words = index.reader().add_words(examples.sentences, len(examples.gold))
         emissions = hmm.count(
             words, examples.gold, examples.offsets, emissions, len(index.words), transitions
         )
-        counts = Counts(emissions, transitions)
-        self._fitted, self._counts = _estimate(index, counts, tag_set, smoothing), counts
+        form = _estimate(index, emissions, transitions, tag_set, smoothing)
+        self._fitted = _Counted(form, emissions, transitions)
         return self
 
     def _state(self) -> State:
-        return {"form": self._form.state(), "counts": self._counts and self._counts._asdict()}
+        fitted = self._fitted
+        if not isinstance(fitted, _Counted):
+            return {"form": self._form.state(), "counts": None}
+        counts = {"emissions": fitted.emissions, "transitions": fitted.transitions}
+        return {"form": fitted.form.state(), "counts": counts}
 
     def _restore(self, state: State) -> None:
-        saved, counts = state["counts"], None
+        saved = state["counts"]
         form = ChainForm.restored(state["form"], {"words": WordIndex} if saved else {"given": GivenIndex})
         if isinstance(form.index, WordIndex):
             n_tags = len(form.tag_set)
@@ -113,18 +117,23 @@ class HMMTagger(Tagger):
                     raise ValueError("the counts do not fit the words and tags")
             if not len(emissions) or not emissions[:, 2].all():
                 raise ValueError("a word has no count")
-            counts = Counts(emissions, transitions)
-        self._fitted, self._counts = form, counts
+            self._fitted = _Counted(form, emissions, transitions)
+        else:
+            self._fitted = Fitted(form)
 
 
-def _estimate(index: WordIndex, counts: Counts, tag_set: TagSet, smoothing: float) -> ChainForm:
+def _estimate(
+    index: WordIndex,
+    emissions: NDArray[np.int64],
+    transitions: NDArray[np.int64],
+    tag_set: TagSet,
+    smoothing: float,
+) -> ChainForm:
     """Adds the clues to `index`."""
     deepest = index.reader().add_clues()
     form = ChainForm(index, tag_set, zero_weights(index, tag_set))
-    tag_counts = np.bincount(counts.emissions[:, 1], counts.emissions[:, 2], len(tag_set)).astype(np.float64)
-    hmm.estimate_emissions(
-        counts.emissions, index.clues.to_array(), deepest, tag_counts, smoothing, form.states
-    )
+    tag_counts = np.bincount(emissions[:, 1], emissions[:, 2], len(tag_set)).astype(np.float64)
+    hmm.estimate_emissions(emissions, index.clues.to_array(), deepest, tag_counts, smoothing, form.states)
     imagined = tag_counts * (smoothing * len(tag_set) / tag_counts.sum())
-    hmm.estimate_steps(counts.transitions, tag_set.mask(), imagined.astype(np.float32), form.transitions)
+    hmm.estimate_steps(transitions, tag_set.mask(), imagined.astype(np.float32), form.transitions)
     return form

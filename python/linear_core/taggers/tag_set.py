@@ -14,7 +14,7 @@ from linear_core.estimator.base import State
 from linear_core.limits import MAX_TAGS
 from linear_core.runtime.arrays import LANES, Floats, Ids, Offsets, stride_for
 from linear_core.validation import labels
-from linear_core.validation.places import Position, SentenceWarning, located
+from linear_core.validation.places import Position, SentenceError, SentenceWarning, located
 from linear_core.validation.schemes import Roles, split_tag
 from linear_core.validation.sentences import as_list, token_position
 
@@ -184,6 +184,16 @@ def _numbered(
 def _recognised(tags: list[Any], gold: Ids, offsets: Offsets, earlier: TagSet | None) -> str | None:
     """The scheme that most spans follow. A later batch keeps the earlier scheme while its tags fit."""
     roles = _roles(tags)
+    if earlier is not None and earlier.scheme and any(earlier.span_tables[0]) and len(tags) <= MAX_TAGS:
+        allowed = "BILUO" if earlier.scheme == "BILOU" else "BIO"
+        for number, parts in enumerate(map(split_tag, tags)):
+            if (parts is None or parts[0] not in allowed) and number in gold:
+                raise SentenceError(
+                    token_position(offsets, int(np.argmax(gold == number))),
+                    f": the tag {tags[number]!r:.60} does not fit this tagger's {earlier.scheme} tags: "
+                    "write it as they are written, or set scheme=None",
+                )
+        return earlier.scheme
     if roles is None or not roles.label_names:
         return None
     if earlier is not None and earlier.tags != ["O"]:

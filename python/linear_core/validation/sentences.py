@@ -16,6 +16,8 @@ def as_list(value: Any, what: str, items: str) -> Any:
     """A list or tuple of whatever `value` holds in order."""
     if type(value) in _READY:
         return value
+    if type(value).__name__ == "ItemSequence":  # python-crfsuite's, which cannot be iterated
+        return value.items()
     if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):
         remedy = (
             "; split it first, or use a method for raw text"

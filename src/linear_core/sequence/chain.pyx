@@ -35,8 +35,8 @@ cdef class Learner:
     """One thread's passes over a corpus. Each method turns scores into gold minus expected counts.
 
     A block is the scores of one step: a row for each previous tag, then one for the start of the sentence.
-    The CRF and the MEMM take AdaGrad steps with one `curvature` a row. The perceptron takes plain steps and
-    adds `clock` times each to `lag`, so that its average is weights - lag / clock (Daumé 2006).
+    Steps are AdaGrad's, with one `curvature` a row. With `lag` they are plain, and
+    add `clock` times each to `lag`, so that its average is weights - lag / clock (Daumé 2006).
     """
 
     cdef object owners
@@ -83,7 +83,7 @@ cdef class Learner:
         if self.has_edges:
             self.edges = rows_of(corpus.edges)
         self.weights, self.mask = &weights[0, 0], &mask[0, 0]
-        if method == PERCEPTRON:
+        if lag is not None:
             self.lag = &lag[0, 0]
         else:
             self.curvature = &curvature[0]
@@ -403,7 +403,7 @@ cdef class Learner:
         for j in range(count):
             targets[j] = base + rows.features[first + j] * spacing
             amounts[j] = rate
-        if self.method != PERCEPTRON:
+        if self.lag == NULL:
             for j in range(count):
                 self.curvature[targets[j]] += squared * value_at(values, j) * value_at(values, j)
                 amounts[j] = self.curvature[targets[j]]
@@ -413,7 +413,7 @@ cdef class Learner:
             for j in range(count):
                 amounts[j] *= values[j]
         add_to_rows(self.weights, stride, targets, amounts, count, gradient)
-        if self.method == PERCEPTRON:
+        if self.lag != NULL:
             for j in range(count):
                 amounts[j] *= <float>self.clock
             add_to_rows(self.lag, stride, targets, amounts, count, gradient)

@@ -11,9 +11,6 @@ from linear_core.simd.vector cimport (
 )
 
 
-cdef enum:
-    RUN = 256  # rows
-
 cpdef enum Limit:
     MOST_REPLICAS = 4
 
@@ -77,65 +74,52 @@ cdef inline vec shrunk(vec w, vec threshold, vec decay) noexcept nogil:
     return vec_mul(vec_sub(w, vec_max(vec_min(w, threshold), vec_sub(vec_splat(0), threshold))), decay)
 
 
-cdef void shrink_rows(
-    float* weights, const float* curvature, float* before, Py_ssize_t n_rows, Py_ssize_t stride, float l2,
-    float l1,
-) noexcept nogil:
-    """`settle` for a single replica, whose rates can be found many at a time."""
-    cdef float[RUN] thresholds, decays
-    cdef Py_ssize_t first, i, k, count
-    cdef float rate
-    cdef vec w
-    for first from 0 <= first < n_rows by RUN:
-        count = min(n_rows - first, <Py_ssize_t>RUN)
-        for i in range(count):
-            rate = row_rate(curvature[first + i]) * (curvature[first + i] != 0)
-            thresholds[i], decays[i], before[first + i] = rate * l1, 1 / (1 + rate * l2), curvature[first + i]
-        for i in range(count):
-            for k from 0 <= k < stride by LANES:
-                w = shrunk(vec_load(weights + k), vec_splat(thresholds[i]), vec_splat(decays[i]))
-                vec_store(weights + k, w)
-            weights += stride
-
-
-def settle(list replicas not None, list curvatures not None, float[::1] before not None, float l2, float l1):
-    """End an epoch: make the replicas' rows equal, and take one proximal step on ½·l2·w² + l1·|w|.
-
-    A row becomes the replicas' mean, weighted by the gradient that each has seen since the curvature was
-    `before`. So a row that one replica alone has changed keeps that change. Each row shrinks at its own rate
-    (Duchi, Hazan & Singer 2011).
-    """
+def merge_replicas(list replicas not None, list curvatures not None, float[::1] before not None):
+    """Make the replicas' rows equal: their mean, weighted by the gradient that each has seen since the
+    curvature was `before`. So a row that one replica alone has changed keeps that change."""
     cdef float* weights[MOST_REPLICAS]
     cdef float* curvature[MOST_REPLICAS]
     cdef float shares[MOST_REPLICAS]
     cdef float[:, ::1] table
     cdef float[::1] column
     cdef Py_ssize_t row, i, k, count = len(replicas), stride = replicas[0].shape[1]
-    cdef float seen, rate
-    cdef vec w, threshold, decay, zero = vec_splat(0)
+    cdef float seen
+    cdef vec w
     for i in range(count):
         table, column = replicas[i], curvatures[i]
         weights[i], curvature[i] = &table[0, 0], &column[0]
     with nogil:
-        if count == 1:
-            shrink_rows(weights[0], curvature[0], &before[0], before.shape[0], stride, l2, l1)
-        for row in range(before.shape[0] if count > 1 else 0):
+        for row in range(before.shape[0]):
             seen = 0
             for i in range(count):
                 shares[i] = curvature[i][row] - before[row]
                 seen += shares[i]
+            if seen == 0:
+                shares[0] = 1
             before[row] += seen
-            if before[row] == 0:
-                continue
             for i in range(count):
-                shares[i] = shares[i] / seen if seen > 0 else i == 0
+                shares[i] /= seen or 1
                 curvature[i][row] = before[row]
-            rate = row_rate(before[row])
-            threshold, decay = vec_splat(rate * l1), vec_splat(1 / (1 + rate * l2))
             for k from row * stride <= k < (row + 1) * stride by LANES:
-                w = zero
+                w = vec_splat(0)
                 for i in range(count):
                     w = vec_fma(vec_load(weights[i] + k), vec_splat(shares[i]), w)
-                w = shrunk(w, threshold, decay)
                 for i in range(count):
                     vec_store(weights[i] + k, w)
+
+
+def penalise(
+    float[:, ::1] weights not None, const float[::1] curvature not None, const float[::1] shares not None,
+    float l2, float l1,
+):
+    """A proximal step on share · (½·l2·w² + l1·|w|), each row at its own rate (Duchi et al. 2011)."""
+    cdef Py_ssize_t row, k
+    cdef float rate
+    cdef vec threshold, decay
+    with nogil:
+        for row in range(weights.shape[0]):
+            if shares[row] != 0 and curvature[row] != 0:
+                rate = shares[row] * row_rate(curvature[row])
+                threshold, decay = vec_splat(rate * l1), vec_splat(1 / (1 + rate * l2))
+                for k from 0 <= k < weights.shape[1] by LANES:
+                    vec_store(&weights[row, k], shrunk(vec_load(&weights[row, k]), threshold, decay))
