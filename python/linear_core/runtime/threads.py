@@ -121,17 +121,3 @@ def _result_of(future: "Future[_Result]") -> _Result:
         checkpoint()
         wait([future], POLL_SECONDS)
     return future.result()
-
-
-def run_all(
-    job: Callable[[_Item, Advance], _Result],
-    items: Sequence[_Item],
-    threads: int,
-    advance: Advance = unwatched,
-) -> list[_Result]:
-    return list(map_in_order(lambda item: job(item, advance), items, threads))
-
-
-def side_by_side(tasks: Sequence[Iterator[int]], advance: Advance = unwatched) -> None:
-    """Run each task to its end on a thread of its own. A task yields the work done after each slice."""
-    list(map_in_order(lambda task: deque(map(advance, task), 0), tasks, max(len(tasks), 1)))

@@ -1,7 +1,7 @@
 """Everything that a fitted tagger can answer, whichever way it learned its weights."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
@@ -14,7 +14,7 @@ from linear_core.errors import not_fitted
 from linear_core.estimator.base import Estimator
 from linear_core.estimator.explanation import Explanation
 from linear_core.runtime.arrays import Floats, Offsets
-from linear_core.runtime.threads import side_by_side, thread_count
+from linear_core.runtime.threads import map_in_order, thread_count
 from linear_core.taggers import inspection, raw_text
 from linear_core.taggers.form import ChainForm
 from linear_core.taggers.rows import Encoded
@@ -207,17 +207,13 @@ class Tagger(Estimator):
                     f"allowed has {len(allowed):,} entries: give one for each of {len(rows):,} sentences"
                 )
         runs, threads = _slices(form, offsets, thread_count(self.n_jobs))
-        answers: list[Any] = [None] * len(rows)
-        waiting = iter(runs)
 
-        def answer() -> Iterator[int]:
-            for start, stop in waiting:
-                encoded = form.index.encode(rows[start:stop], start)
-                answers[start:stop] = _solve(form, encoded, allowed and allowed[start:stop], start, ask)
-                yield stop - start
+        def answer(run: tuple[int, int]) -> list[Any]:
+            start, stop = run
+            encoded = form.index.encode(rows[start:stop], start)
+            return _solve(form, encoded, allowed and allowed[start:stop], start, ask)
 
-        side_by_side([answer() for _ in range(threads)])
-        return answers
+        return [one for part in map_in_order(answer, runs, threads) for one in part]
 
 
 def _slices(form: ChainForm, offsets: Offsets, threads: int) -> tuple[list[tuple[int, int]], int]:

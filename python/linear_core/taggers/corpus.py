@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from linear_core._core import chain_weights
 from linear_core.errors import warn
 from linear_core.runtime.arrays import Ids, Offsets
-from linear_core.runtime.threads import cut, run_all
+from linear_core.runtime.threads import cut, map_in_order
 from linear_core.taggers.rows import Encoded, FeatureRows, GrowingRows, TrainableIndex
 from linear_core.taggers.tag_set import TagSet, number_tags
 from linear_core.validation.sentences import as_sentences, matching_offsets
@@ -108,7 +108,7 @@ def build_corpus(
         lambda: edges and _renumbered(edges, kept_edges, len(index.edges)),
     ]
     threads = threads if len(examples.gold) >= _LARGE_CORPUS else 1
-    chosen, states, edges = run_all(lambda job, _: job(), jobs, threads)
+    chosen, states, edges = map_in_order(lambda job: job(), jobs, threads)
     return Corpus(*_pieces(examples.offsets), examples.gold, kept_counts, states, edges), chosen
 
 

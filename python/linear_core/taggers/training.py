@@ -13,7 +13,7 @@ from linear_core.base.records import record
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, Offsets, aligned_zeros
 from linear_core.runtime.progress import progress_bar
-from linear_core.runtime.threads import cut, side_by_side
+from linear_core.runtime.threads import checkpoint, cut, map_in_order
 from linear_core.taggers.corpus import Corpus
 from linear_core.taggers.form import ChainForm
 from linear_core.taggers.history import History, by_feature
@@ -216,14 +216,13 @@ class AdaGrad(_State):
         rounds = math.ceil(tokens / count / self.slice_tokens)
         slices = self.slices(generator, tokens / (count * rounds) + 1)
 
-        def learn(replica: int) -> Iterator[int]:
+        def learn(replica: int) -> None:
             for pieces, seed in slices[replica::count]:
                 self.learners[replica].learn(pieces, rate, seed)
-                yield len(pieces)
+                checkpoint()
 
-        side_by_side([learn(replica) for replica in range(count)])
-        runs = iter(self.row_runs())
-        side_by_side([(self._end_epoch(rows, rate) for rows in runs) for _ in range(count)])
+        list(map_in_order(learn, range(count), count))
+        list(map_in_order(lambda rows: self._end_epoch(rows, rate), list(self.row_runs()), count))
 
     def _end_epoch(self, rows: slice, rate: float) -> int:
         replicas = [array[rows] for array in self.arrays]
