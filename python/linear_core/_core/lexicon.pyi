@@ -10,9 +10,9 @@ class Matcher:
     def __init__(
         self,
         words: Strings,
-        branches: Pairs,
+        edges: Pairs,
         starts: Offsets,
-        credits: NDArray[np.void],
+        outputs: NDArray[np.void],
         width: int,
         word_column: int,
         negator_column: int,

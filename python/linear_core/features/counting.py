@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from linear_core._core import documents, vectorize
+from linear_core._core import csr_builder, documents, vectorize
 from linear_core.base.records import record
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
@@ -18,11 +18,11 @@ from linear_core.runtime.threads import Advance, checkpoint, cut, even_parts, ma
 
 Arrays = tuple[Floats, Ids, Offsets]
 
-SLICE = 1 << 20  # characters between two looks at Ctrl-C
+SLICE = 1 << 20  # characters between two checks for Ctrl-C
 _SHARED_SLICE = 1 << 18  # among threads: small enough that a slice's tokens stay in cache
 _PROBE = 1 << 15  # a short first slice, which shows how much room the rest will need
 _WORTH_A_THREAD = 1 << 17
-_FORESIGHT = 2048  # characters read for each multiple of them that an estimate may cover
+_EXTRAPOLATION = 2048  # an estimate from n characters covers at most n / 2048 times as many
 _MOST_EXPECTED = 1 << 22  # pairs
 _BYTES_PER_CHARACTER = 4  # a rough peak for each order of n-grams: rows, and tables while they grow
 
@@ -38,12 +38,12 @@ class Job:
 
 def transform(vocabulary: Vocabulary, job: Job) -> Arrays:
     if job.batch.work[-1] <= _PROBE and job.n_jobs == 1 and not job.progress:
-        rows = vectorize.Rows(vocabulary.analyzer, len(job.batch))
+        rows = csr_builder.CsrBuilder(vocabulary.analyzer, len(job.batch))
         rows.count(job.batch, 0, len(job.batch), True)
     else:
         _require_memory(vocabulary.settings, job.batch, 0)
-        rows = _Count(job, vocabulary.analyzer, weigh=True).rows
-    return *rows.take(rows.offsets[-1]), rows.offsets
+        rows = _RowCounter(job, vocabulary.analyzer, finished=True).rows
+    return *rows.take(rows.indptr[-1]), rows.indptr
 
 
 class Counted:
@@ -54,7 +54,7 @@ class Counted:
         _require_memory(settings, job.batch, 32 * hashed)
         self.terms = Terms()
         self._analyzer = vectorize.Analyzer(settings, self.terms, True)
-        count = _Count(job, self._analyzer, weigh=False, growing=None if hashed else self.terms)
+        count = _RowCounter(job, self._analyzer, finished=False, growing=None if hashed else self.terms)
         self._rows, slices = count.rows, count.slices
         # Each share needs counts of its own, which past a few threads costs more than it saves.
         self._shares = [slices[part] for part in even_parts(len(slices), min(count.threads, 4))] or [[]]
@@ -67,24 +67,24 @@ class Counted:
 
     def weigh(self, vocabulary: Vocabulary, meanwhile: Callable[[], object]) -> Arrays:
         """The rows, under a vocabulary of just these terms. `meanwhile` is other work for the threads."""
-        rows, sizes = self._rows, np.zeros(len(self._rows.offsets), np.int64)
+        rows, sizes = self._rows, np.zeros(len(self._rows.indptr), np.int64)
         self._analyzer.set_columns(vocabulary.columns, vocabulary.scales, vocabulary.width)
         shares = [share for share in self._shares if share]
 
         def weigh(share: list[tuple[int, int]]) -> None:
             if share is self._shares[0]:
                 meanwhile()
-            target = rows.offsets[share[0][0]] if share else 0
+            target = rows.indptr[share[0][0]] if share else 0
             for start, stop in share:
-                target = rows.weigh(start, stop, target, sizes[1:])
+                target = rows.finish(start, stop, target, sizes[1:])
                 checkpoint()
 
         list(map_in_order(weigh, self._shares, len(self._shares)))
         offsets = np.cumsum(sizes)
         for share in shares:
             start, stop = share[0][0], share[-1][1]
-            if offsets[start] != rows.offsets[start]:
-                rows.move(rows.offsets[start], offsets[start], offsets[stop] - offsets[start])
+            if offsets[start] != rows.indptr[start]:
+                rows.move(rows.indptr[start], offsets[start], offsets[stop] - offsets[start])
         return *rows.take(offsets[-1]), offsets
 
     def _count_documents(self, size: int, share: list[tuple[int, int]]) -> Ids:
@@ -95,13 +95,13 @@ class Counted:
         return counts
 
 
-class _Count:
+class _RowCounter:
     """Fills `rows`. Threads number the `growing` terms as one would, so nothing is merged afterwards."""
 
     def __init__(
-        self, job: Job, analyzer: vectorize.Analyzer, weigh: bool, growing: Terms | None = None
+        self, job: Job, analyzer: vectorize.Analyzer, finished: bool, growing: Terms | None = None
     ) -> None:
-        self._batch, self._analyzer, self._weigh, self._growing = job.batch, analyzer, weigh, growing
+        self._batch, self._analyzer, self._finished, self._growing = job.batch, analyzer, finished, growing
         work = job.batch.work
         self.threads = max(min(thread_count(job.n_jobs), int(work[-1]) // _WORTH_A_THREAD), 1)
         size = SLICE if self.threads == 1 else min(_SHARED_SLICE, work[-1] / (4 * self.threads))
@@ -110,7 +110,7 @@ class _Count:
             (a + probe, b + probe) for a, b in cut(work[probe:], size)
         ]
         self.threads = max(min(self.threads, len(self.slices) - (probe > 0)), 1)
-        self.rows = vectorize.Rows(analyzer, len(job.batch))
+        self.rows = csr_builder.CsrBuilder(analyzer, len(job.batch))
         self._estimate_at = 0  # work
         with progress_bar(job.progress, "features", len(job.batch), "texts") as advance:
             if self.threads == 1:
@@ -121,54 +121,56 @@ class _Count:
 
     def _alone(self, advance: Advance) -> None:
         for start, stop in self.slices:
-            self.rows.count(self._batch, start, stop, self._weigh)
+            self.rows.count(self._batch, start, stop, self._finished)
             self._expect_terms(stop)
             self._expect_rows(start, stop)
             advance(stop - start)
 
     def _fixed_pipeline(self) -> Pipeline:
-        def count(own: vectorize.Rows, number: int, _: int) -> None:
-            own.count(self._batch, *self.slices[number], self._weigh)
+        def count(own: csr_builder.CsrBuilder, number: int, _: int) -> None:
+            own.count(self._batch, *self.slices[number], self._finished)
 
-        def drain(own: vectorize.Rows, number: int, _: int) -> None:
-            self.rows.drain(own)
+        def append(own: csr_builder.CsrBuilder, number: int, _: int) -> None:
+            self.rows.append_rows(own)
             self._expect_rows(*self.slices[number])
 
         return Pipeline(
-            len(self.slices), partial(vectorize.Rows, self._analyzer, self._room()), [count, drain]
+            len(self.slices), partial(csr_builder.CsrBuilder, self._analyzer, self._room()), [count, append]
         )
 
     def _growing_pipeline(self) -> Pipeline:
-        counters = [vectorize.Counters() for _ in range(self.threads)]
+        counters = [csr_builder.Counter() for _ in range(self.threads)]
 
-        def scan(staged: vectorize.Staged, number: int, _: int) -> None:
+        def scan(staged: csr_builder.StagedBatch, number: int, _: int) -> None:
             staged.scan(self._batch, *self.slices[number])
 
-        def find_ngrams(staged: vectorize.Staged, number: int, _: int) -> None:
+        def find_ngrams(staged: csr_builder.StagedBatch, number: int, _: int) -> None:
             staged.find_ngrams()
             self._expect_terms(self.slices[number][1])
 
-        def tally(staged: vectorize.Staged, number: int, thread: int) -> None:
-            self.rows.tally(staged, counters[thread])
+        def count(staged: csr_builder.StagedBatch, number: int, thread: int) -> None:
+            self.rows.count_staged(staged, counters[thread])
             self._expect_rows(*self.slices[number])
 
-        stages: list[Stage] = [scan, lambda staged, *_: staged.find_words(), find_ngrams, tally]
-        return Pipeline(len(self.slices), partial(vectorize.Staged, self._analyzer, self._room()), stages, 2)
+        stages: list[Stage] = [scan, lambda staged, *_: staged.find_words(), find_ngrams, count]
+        return Pipeline(
+            len(self.slices), partial(csr_builder.StagedBatch, self._analyzer, self._room()), stages, 2
+        )
 
     def _room(self) -> int:
         return max(stop - start for start, stop in self.slices)
 
     def _expect_terms(self, stop: int) -> None:
-        """Heaps' law, with a low exponent, saves most of the table's doublings."""
+        """Reserve pairs by Heaps' law, with a low exponent. That saves most of the table's doublings."""
         done, total = map(int, self._batch.work[[stop, -1]])
         if self._growing is not None and self._estimate_at < done < total:
-            growth = min(total / done, done / _FORESIGHT) ** 0.75
+            growth = min(total / done, done / _EXTRAPOLATION) ** 0.75
             self._growing.pairs.reserve(min(int(len(self._growing.pairs) * growth), _MOST_EXPECTED))
             self._estimate_at = 4 * done
 
     def _expect_rows(self, start: int, stop: int) -> None:
         if start == 0 and stop < len(self._batch):
-            self.rows.expect(1.5 * self._batch.work[-1] / self._batch.work[stop])
+            self.rows.reserve_growth(1.5 * self._batch.work[-1] / self._batch.work[stop])
 
 
 def _require_memory(settings: TextSettings, batch: documents.Documents, for_columns: int) -> None:

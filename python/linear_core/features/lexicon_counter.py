@@ -11,7 +11,7 @@ from linear_core.base.options import flag, real_number, whole_number
 from linear_core.features.english import NEGATORS
 from linear_core.features.tokens import tokenize
 
-_CREDIT = np.dtype([("column", np.int32), ("negated_column", np.int32), ("value", np.float32)])
+_OUTPUT = np.dtype([("column", np.int32), ("negated_column", np.int32), ("value", np.float32)])
 _LARGEST_WEIGHT = 1e20  # leaves room in float32 for any number of matches
 
 Entries = dict[str, float]
@@ -78,7 +78,7 @@ class PhraseCounter:
         }
 
         self.names = ["count=words"] if length else []
-        self._credits: list[tuple[tuple[str, ...], tuple[int, int, float]]] = []
+        self._outputs: list[tuple[tuple[str, ...], tuple[int, int, float]]] = []
         for phrase in listed:
             self._add_column(f"phrase={phrase}", {phrase: 1.0})
         for key, entries in lists.items():
@@ -103,21 +103,21 @@ class PhraseCounter:
                     f"remove it, or give it from 1 to {lexicon.MAX_PHRASE_TOKENS}"
                 )
             weights.setdefault(tokens, []).append(weight)
-        self._credits += [
+        self._outputs += [
             (tokens, (column, column + 1 if negated_name else -1, statistics.fmean(alike)))
             for tokens, alike in weights.items()
         ]
 
     def _trie(self) -> tuple["tables.Strings", "tables.Pairs", Any, Any]:
-        words, branches = tables.Strings(), tables.Pairs()
-        ids = words.add([token for tokens, _ in self._credits for token in tokens])
-        lengths = np.array([len(tokens) for tokens, _ in self._credits], np.int64)
+        words, edges = tables.Strings(), tables.Pairs()
+        ids = words.add([token for tokens, _ in self._outputs for token in tokens])
+        lengths = np.array([len(tokens) for tokens, _ in self._outputs], np.int64)
         firsts = np.cumsum(lengths) - lengths
         nodes = ids[firsts]
         for depth in range(1, lengths.max(initial=0)):
             longer = lengths > depth
             steps = np.column_stack([nodes[longer], ids[firsts[longer] + depth]])
-            nodes[longer] = len(words) + branches.add(steps)
+            nodes[longer] = len(words) + edges.add(steps)
         order = np.argsort(nodes, kind="stable")
-        starts = np.searchsorted(nodes[order], np.arange(len(words) + len(branches) + 1)).astype(np.int64)
-        return words, branches, starts, np.array([credit for _, credit in self._credits], _CREDIT)[order]
+        starts = np.searchsorted(nodes[order], np.arange(len(words) + len(edges) + 1)).astype(np.int64)
+        return words, edges, starts, np.array([output for _, output in self._outputs], _OUTPUT)[order]

@@ -1,7 +1,6 @@
 """The tables of an exact vocabulary: words, longer word n-grams as pairs, and character n-grams.
 
-Arrays over all terms lay the three kinds end to end, each after one place for its unknown term. A term's
-index in such an array is its place.
+Arrays over all terms lay the three kinds end to end, each after one item for its unknown term.
 """
 
 from typing import Any, Self
@@ -21,10 +20,10 @@ class Terms:
     def __init__(self) -> None:
         self.words = tables.Strings()
         self.pairs = tables.Pairs()
-        self.grams = tables.Strings()
+        self.chars = tables.Strings()
 
     def __len__(self) -> int:
-        return len(self.words) + len(self.pairs) + len(self.grams) + 3
+        return len(self.words) + len(self.pairs) + len(self.chars) + 3
 
     @property
     def first_pair(self) -> int:
@@ -36,7 +35,7 @@ class Terms:
 
     def copy(self) -> "Terms":
         other = Terms()
-        other.words, other.pairs, other.grams = self.words.copy(), self.pairs.copy(), self.grams.copy()
+        other.words, other.pairs, other.chars = self.words.copy(), self.pairs.copy(), self.chars.copy()
         return other
 
     def absorb(self, other: "Terms", wanted: Mask | None = None) -> list[Ids]:
@@ -48,15 +47,15 @@ class Terms:
             needed = wanted.copy()
             term_tables.mark_parts(pairs, needed.view(np.uint8), other.first_pair)
             chosen = [np.flatnonzero(kind[1:]).astype(np.int32) for kind in other.by_kind(needed)]
-        words, grams = np.zeros(len(other.words) + 1, np.int32), np.zeros(len(other.grams) + 1, np.int32)
+        words, chars = np.zeros(len(other.words) + 1, np.int32), np.zeros(len(other.chars) + 1, np.int32)
         words[chosen[0] + 1] = self.words.add_from(other.words, chosen[0]) + 1
-        grams[chosen[2] + 1] = self.grams.add_from(other.grams, chosen[2]) + 1
-        return [words, term_tables.add_pairs(self.pairs, pairs, chosen[1], words), grams]
+        chars[chosen[2] + 1] = self.chars.add_from(other.chars, chosen[2]) + 1
+        return [words, term_tables.add_pairs(self.pairs, pairs, chosen[1], words), chars]
 
     def places(self, numbers: list[Ids]) -> Ids:
-        """Where the terms that `absorb` took now are."""
-        words, pairs, grams = numbers
-        return np.concatenate([words, pairs + (self.first_pair - 1), grams + (self.first_gram - 1)])
+        """The index that each term taken by `absorb` has here."""
+        words, pairs, chars = numbers
+        return np.concatenate([words, pairs + (self.first_pair - 1), chars + (self.first_gram - 1)])
 
     def padded(self, array: Ids, sizes: tuple[int, int, int], fill: int) -> Ids:
         """An array over the terms as they were at `sizes`, extended over those added since."""
@@ -68,24 +67,24 @@ class Terms:
 
     @property
     def sizes(self) -> tuple[int, int, int]:
-        return len(self.words), len(self.pairs), len(self.grams)
+        return len(self.words), len(self.pairs), len(self.chars)
 
-    def kinds(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
+    def kinds(self, indices: NDArray[np.intp]) -> NDArray[np.intp]:
         """0 for a word, 1 for a longer word n-gram and 2 for a character n-gram."""
-        return (places >= self.first_pair).astype(np.intp) + (places >= self.first_gram)
+        return (indices >= self.first_pair).astype(np.intp) + (indices >= self.first_gram)
 
     def fingerprints(self) -> NDArray[np.uint64]:
-        return term_tables.fingerprints(self.words, self.pairs.to_array(), self.grams)
+        return term_tables.fingerprints(self.words, self.pairs.to_array(), self.chars)
 
-    def names(self, places: ArrayLike) -> list[str]:
+    def names(self, indices: ArrayLike) -> list[str]:
         """Words are joined by spaces. A character n-gram follows `chars:`, with ␣ at a word's edge."""
-        return term_tables.names(self.words, self.pairs, self.grams, np.asarray(places, np.intp))
+        return term_tables.names(self.words, self.pairs, self.chars, np.asarray(indices, np.intp))
 
     def state(self) -> dict[str, Any]:
         return {
             "words": self.words.to_arrays(),
             "pairs": self.pairs.to_array(),
-            "grams": self.grams.to_arrays(),
+            "grams": self.chars.to_arrays(),
         }
 
     @classmethod
@@ -93,7 +92,7 @@ class Terms:
         """The inverse of `state`, for arrays from anywhere. No n-gram may have over `longest` words."""
         self = cls()
         self.words = tables.Strings.from_arrays(*state["words"])
-        self.grams = tables.Strings.from_arrays(*state["grams"])
+        self.chars = tables.Strings.from_arrays(*state["grams"])
         pairs = stored_array("pairs", state["pairs"], np.int32, (None, 2), (1, np.iinfo(np.int32).max))
         if pairs.max(initial=0) > len(self.words):
             _check_nesting(pairs, len(self.words), longest)

@@ -1,5 +1,6 @@
 """One row of scores to float64 probabilities: σ(scale · score + shift), or softmax(scale · scores)."""
 
+from libc.float cimport FLT_EPSILON
 from libc.math cimport exp, fabs
 
 from linear_core.simd.vector cimport (
@@ -35,19 +36,20 @@ cdef inline void exponentiate(const float* scores, float top, double scale, doub
     """exp(scale · (score - top)) for LANES scores."""
     cdef float powers[LANES]
     cdef Py_ssize_t k
-    cdef int vanished
+    cdef int underflows
     for k in range(LANES):
         powers[k] = <float>(scale * (<double>scores[k] - top))
-    # Rounding must not make a tie with the best.
-    cdef vec power = vec_min(vec_exp(vec_load(powers)), vec_splat(0.99999994))
+    # Only the best score may get 1: a tie made by rounding could change which class is likeliest.
+    cdef float below_one = 1 - FLT_EPSILON / 2
+    cdef vec power = vec_min(vec_exp(vec_load(powers)), vec_splat(below_one))
     power = vec_if_less(vec_load(scores), vec_splat(top), power, vec_splat(1))
     vec_store(powers, power)
     for k in range(LANES):
         out[k] = powers[k]
-    vanished = vec_equal_bits(power, vec_splat(0))  # beyond float32
-    while vanished:
-        k = lowest_bit(vanished)
-        vanished &= vanished - 1
+    underflows = vec_equal_bits(power, vec_splat(0))  # too small for float32, so redone in float64
+    while underflows:
+        k = lowest_bit(underflows)
+        underflows &= underflows - 1
         out[k] = exp(scale * (<double>scores[k] - top))
 
 

@@ -8,7 +8,7 @@ from linear_core.support.interrupts cimport check_signals
 
 
 cdef enum:
-    UNCHECKED = 1 << 21  # probabilities between two looks at Ctrl-C
+    UNCHECKED = 1 << 21  # probabilities between two checks for Ctrl-C
 
 cdef object empty = np.empty
 

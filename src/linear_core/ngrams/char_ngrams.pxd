@@ -1,4 +1,4 @@
-"""The character n-grams of a token list, as terms. Those of common words are found once and kept."""
+"""The character n-grams of a token list, as terms. Those of common words are cached."""
 
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -6,9 +6,8 @@ from libc.string cimport memcpy, memset
 from linear_core.hashing.hashes cimport hash_bytes, hash_pair
 from linear_core.hashing.lookups cimport BATCH, look_up_strings
 from linear_core.ngrams.negation cimport first_character
-from linear_core.ngrams.word_ngrams cimport (
-    GRAM_TERM, Grammar, TermScratch, extend_terms, hashed_term, term_items,
-)
+from linear_core.ngrams.terms cimport CHAR_TERM, extend_terms, term_items
+from linear_core.ngrams.word_ngrams cimport Ngrams, TermScratch, hashed_term
 from linear_core.simd.vector cimport prefetch
 from linear_core.support.buffers cimport reserve
 from linear_core.support.interrupts cimport allow_interrupt
@@ -19,61 +18,61 @@ from linear_core.tokenizer.token_list cimport TokenList, token_at, token_size
 cdef enum:
     CACHED_WORDS = 1 << 16
     LONGEST_CACHED = 48  # bytes
-    COPIED = 16  # terms of a word that are copied at a time, however few it has
+    COPIED = 16  # a word's terms are copied in blocks of this many, so the lists need as many to spare
     TOKENS = 256  # at a time
 
 
-# N-grams that wait to be looked up together: each runs from `firsts` to `stops` in `work.padded`.
-ctypedef struct Spelled:
-    Py_ssize_t firsts[BATCH]
+# N-grams that wait to be looked up together: each runs from `starts` to `stops` in `work.padded`.
+ctypedef struct Pending:
+    Py_ssize_t starts[BATCH]
     Py_ssize_t stops[BATCH]
     Py_ssize_t count
     Py_ssize_t end  # of the text
 
 
-cdef inline int look_up_spelled(Grammar* grammar, Spelled* spelled, TermScratch* work) except -1 nogil:
-    """Add the waiting n-grams to `work.fresh`."""
-    cdef Py_ssize_t i, count = spelled.count
+cdef inline int look_up_pending(Ngrams* ngrams, Pending* pending, TermScratch* work) except -1 nogil:
+    """Add the waiting n-grams to `work.uncached`."""
+    cdef Py_ssize_t i, count = pending.count
     cdef const char* text = work.padded.data
     cdef uint64_t hash
-    cdef int32_t* terms = extend_terms(&work.fresh, count + COPIED)
-    work.fresh.count -= COPIED
-    spelled.count = 0
-    if not grammar.hash_bits:
+    cdef int32_t* terms = extend_terms(&work.uncached, count + COPIED)
+    work.uncached.count -= COPIED
+    pending.count = 0
+    if not ngrams.hash_bits:
         return look_up_strings(
-            grammar.grams, grammar.growing, text, spelled.firsts, spelled.stops, count, GRAM_TERM, terms
+            ngrams.chars, ngrams.growing, text, pending.starts, pending.stops, count, CHAR_TERM, terms
         )
     for i in range(count):
-        hash = hash_bytes(text + spelled.firsts[i], spelled.stops[i] - spelled.firsts[i], 0)
-        terms[i] = hashed_term(grammar, hash_pair(1, hash, 0))
+        hash = hash_bytes(text + pending.starts[i], pending.stops[i] - pending.starts[i], 0)
+        terms[i] = hashed_term(ngrams, hash_pair(1, hash, 0))
     return 0
 
 
-cdef inline Py_ssize_t spell_grams(
-    Grammar* grammar, const char* word, Py_ssize_t size, Spelled* spelled, TermScratch* work
+cdef inline Py_ssize_t add_pending(
+    Ngrams* ngrams, const char* word, Py_ssize_t size, Pending* pending, TermScratch* work
 ) except -1 nogil:
     """List the n-grams of a word with a space on each side, and return their number."""
-    cdef Py_ssize_t i, n, first, count, length = 1, total = 0, start = spelled.end
+    cdef Py_ssize_t i, n, first, count, length = 1, total = 0, start = pending.end
     cdef char* text = <char*>reserve(&work.padded, start + size + 2)
     cdef Py_ssize_t* starts = <Py_ssize_t*>reserve(&work.starts, (size + 3) * sizeof(Py_ssize_t))
-    spelled.end += size + 2
+    pending.end += size + 2
     text[start] = text[start + size + 1] = c" "
     starts[0] = start
     for i in range(size):
         text[start + 1 + i], starts[length] = word[i], start + 1 + i
         length += word[i] & 0xC0 != 0x80
     starts[length], starts[length + 1] = start + size + 1, start + size + 2
-    for n in range(grammar.least_characters, min(grammar.most_characters, length + 1) + 1):
+    for n in range(ngrams.least_characters, min(ngrams.most_characters, length + 1) + 1):
         total += length + 2 - n
         for first from 0 <= first < length + 2 - n by BATCH:
             allow_interrupt(first)
             count = min(length + 2 - n - first, <Py_ssize_t>BATCH)
-            if spelled.count + count > BATCH:
-                look_up_spelled(grammar, spelled, work)
+            if pending.count + count > BATCH:
+                look_up_pending(ngrams, pending, work)
             for i in range(count):
-                spelled.firsts[spelled.count + i] = starts[first + i]
-                spelled.stops[spelled.count + i] = starts[first + i + n]
-            spelled.count += count
+                pending.starts[pending.count + i] = starts[first + i]
+                pending.stops[pending.count + i] = starts[first + i + n]
+            pending.count += count
     return total
 
 
@@ -84,51 +83,51 @@ cdef inline bint is_unspaced(const TokenList* tokens, Py_ssize_t i) noexcept nog
 
 
 cdef inline int cache_next_word(
-    Grammar* grammar, const TokenList* tokens, Py_ssize_t i, const int32_t* terms, Py_ssize_t count
+    Ngrams* ngrams, const TokenList* tokens, Py_ssize_t i, const int32_t* terms, Py_ssize_t count
 ) except -1 nogil:
-    """Token i is the word. One that may be part of a longer run gets an empty entry."""
-    cdef Py_ssize_t word = grammar.cached_words
-    cdef int32_t* edges = <int32_t*>reserve(&grammar.cache_edges, (word + 3) * sizeof(int32_t))
+    """The word is token i. A long one, or a letter of a script without spaces, gets an empty entry."""
+    cdef Py_ssize_t word = ngrams.cached_words
+    cdef int32_t* edges = <int32_t*>reserve(&ngrams.cache_edges, (word + 3) * sizeof(int32_t))
     if token_size(tokens, i) > LONGEST_CACHED or is_unspaced(tokens, i):
         count = 0
-    edges[0], edges[word + 1] = 0, grammar.cache.count
-    memcpy(extend_terms(&grammar.cache, count + COPIED), terms, count * sizeof(int32_t))
-    grammar.cache.count -= COPIED
-    edges[word + 2] = grammar.cache.count
-    grammar.cached_words += 1
+    edges[0], edges[word + 1] = 0, ngrams.cache.count
+    memcpy(extend_terms(&ngrams.cache, count + COPIED), terms, count * sizeof(int32_t))
+    ngrams.cache.count -= COPIED
+    edges[word + 2] = ngrams.cache.count
+    ngrams.cached_words += 1
     return 0
 
 
-cdef inline int fill_cache(Grammar* grammar, TermScratch* work) except -1 nogil:
+cdef inline int fill_cache(Ngrams* ngrams, TermScratch* work) except -1 nogil:
     """Cache the n-grams of a fixed vocabulary."""
-    cdef TokenList words = TokenList(grammar.words.text, grammar.words.offsets, grammar.words.size)
+    cdef TokenList words = TokenList(ngrams.words.text, ngrams.words.offsets, ngrams.words.size)
     cdef Py_ssize_t counts[TOKENS]
     cdef Py_ssize_t first, i, total = min(words.count, <Py_ssize_t>CACHED_WORDS)
     cdef const int32_t* terms
-    cdef Spelled spelled
+    cdef Pending pending
     for first from 0 <= first < total by TOKENS:
-        spelled.count = spelled.end = work.fresh.count = 0
+        pending.count = pending.end = work.uncached.count = 0
         for i in range(first, min(first + TOKENS, total)):
             counts[i - first] = 0
             if token_size(&words, i) <= LONGEST_CACHED:
-                counts[i - first] = spell_grams(
-                    grammar, token_at(&words, i), token_size(&words, i), &spelled, work
+                counts[i - first] = add_pending(
+                    ngrams, token_at(&words, i), token_size(&words, i), &pending, work
                 )
-        look_up_spelled(grammar, &spelled, work)
-        terms = term_items(&work.fresh)
+        look_up_pending(ngrams, &pending, work)
+        terms = term_items(&work.uncached)
         for i in range(first, min(first + TOKENS, total)):
-            cache_next_word(grammar, &words, i, terms, counts[i - first])
+            cache_next_word(ngrams, &words, i, terms, counts[i - first])
             terms += counts[i - first]
     return 0
 
 
 cdef inline Py_ssize_t find_cached(
-    const Grammar* grammar, const int32_t* words, Py_ssize_t size, const int32_t** sources, Py_ssize_t* counts
+    const Ngrams* ngrams, const int32_t* words, Py_ssize_t size, const int32_t** sources, Py_ssize_t* counts
 ) noexcept nogil:
     """Where each word's n-grams are and how many, or 0 for a miss. Return the total."""
-    cdef const int32_t* edges = <int32_t*>grammar.cache_edges.data
-    cdef const int32_t* cache = term_items(&grammar.cache)
-    cdef Py_ssize_t i, word, total = 0, cached_words = grammar.cached_words
+    cdef const int32_t* edges = <int32_t*>ngrams.cache_edges.data
+    cdef const int32_t* cache = term_items(&ngrams.cache)
+    cdef Py_ssize_t i, word, total = 0, cached_words = ngrams.cached_words
     for i in range(size):
         word = words[i] & -(words[i] <= cached_words)
         sources[i], counts[i] = cache + edges[word], edges[word + 1] - edges[word]
@@ -138,13 +137,13 @@ cdef inline Py_ssize_t find_cached(
 
 
 cdef inline int add_character_terms(
-    Grammar* grammar, const TokenList* tokens, bint cached, TermScratch* work
+    Ngrams* ngrams, const TokenList* tokens, bint cached, TermScratch* work
 ) except -1 nogil:
     """A run of letters of a script without spaces counts as one word.
 
     With `cached`, the list's first terms must be these tokens' words.
     """
-    cdef Py_ssize_t* ends = <Py_ssize_t*>reserve(&work.gram_ends, tokens.count * sizeof(Py_ssize_t))
+    cdef Py_ssize_t* ends = <Py_ssize_t*>reserve(&work.char_ends, tokens.count * sizeof(Py_ssize_t))
     cdef const int32_t* sources[TOKENS]
     cdef Py_ssize_t counts[TOKENS]
     cdef int32_t missed[TOKENS]
@@ -152,31 +151,33 @@ cdef inline int add_character_terms(
     cdef const char* word
     cdef const int32_t* source
     cdef int32_t* terms
-    cdef Spelled spelled
+    cdef Pending pending
     for first from 0 <= first < tokens.count by TOKENS:
         allow_interrupt(first)
         size, misses, total = min(tokens.count - first, <Py_ssize_t>TOKENS), 0, 0
-        if cached and grammar.cached_words:
-            total = find_cached(grammar, term_items(&work.terms) + first, size, sources, counts)
+        if cached and ngrams.cached_words:
+            total = find_cached(ngrams, term_items(&work.terms) + first, size, sources, counts)
         else:
             memset(counts, 0, size * sizeof(Py_ssize_t))
         for i in range(size):
             missed[misses] = <int32_t>i
             misses += counts[i] == 0
 
-        spelled.count = spelled.end = work.fresh.count = 0
+        # Look up the n-grams of the words that missed the cache.
+        pending.count = pending.end = work.uncached.count = 0
         for j in range(misses):
             i, run = first + missed[j], run + 1
             if not (is_unspaced(tokens, i) and is_unspaced(tokens, i + 1)):
                 word = token_at(tokens, i + 1 - run)
-                counts[i - first] = spell_grams(grammar, word, token_at(tokens, i + 1) - word, &spelled, work)
+                counts[i - first] = add_pending(ngrams, word, token_at(tokens, i + 1) - word, &pending, work)
                 total, run = total + counts[i - first], 0
-        look_up_spelled(grammar, &spelled, work)
-        source = term_items(&work.fresh)
+        look_up_pending(ngrams, &pending, work)
+        source = term_items(&work.uncached)
         for j in range(misses):
             sources[missed[j]] = source
             source += counts[missed[j]]
 
+        # Copy each word's n-grams, from either source, and cache those of new words.
         end = work.terms.count
         terms = extend_terms(&work.terms, total + COPIED) - end
         for i in range(size):
@@ -186,8 +187,8 @@ cdef inline int add_character_terms(
             end += counts[i]
             ends[first + i] = end
         work.terms.count = end
-        for j in range(misses if cached and grammar.growing else 0):
+        for j in range(misses if cached and ngrams.growing else 0):
             i = missed[j]
-            if terms[first + i] - 1 == grammar.cached_words < CACHED_WORDS:
-                cache_next_word(grammar, tokens, first + i, sources[i], counts[i])
+            if terms[first + i] - 1 == ngrams.cached_words < CACHED_WORDS:
+                cache_next_word(ngrams, tokens, first + i, sources[i], counts[i])
     return 0

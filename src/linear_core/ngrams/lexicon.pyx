@@ -22,41 +22,41 @@ cpdef enum:
 
 
 # What a phrase adds where it is found.
-ctypedef packed struct Credit:
+ctypedef packed struct Output:
     int32_t column
     int32_t negated_column  # or -1
     float value
 
-ctypedef struct Tally:
+ctypedef struct ColumnSum:
     double total
     Py_ssize_t covered  # one past the last token that this column has counted; 0 if none in this text
 
-ctypedef struct Counts:
-    Tally* tallies  # one for each column
+ctypedef struct Matches:
+    ColumnSum* sums  # one for each column
     Buffer words  # int32: the id of each token of the text
     Buffer columns  # int32[size]
     Buffer values  # double[size]
     Py_ssize_t size
 
 
-cdef inline int add(Counts* counts, int32_t column, double value, Py_ssize_t end) except -1 nogil:
-    cdef Tally* tally = counts.tallies + column
-    if tally.covered == 0:
-        (<int32_t*>reserve(&counts.columns, (counts.size + 1) * sizeof(int32_t)))[counts.size] = column
-        counts.size += 1
-    tally.total += value
-    tally.covered = end
+cdef inline int add(Matches* matches, int32_t column, double value, Py_ssize_t end) except -1 nogil:
+    cdef ColumnSum* column_sum = matches.sums + column
+    if column_sum.covered == 0:
+        (<int32_t*>reserve(&matches.columns, (matches.size + 1) * sizeof(int32_t)))[matches.size] = column
+        matches.size += 1
+    column_sum.total += value
+    column_sum.covered = end
     return 0
 
 
-cdef inline int finish_row(Counts* counts, Py_ssize_t first) except -1 nogil:
-    cdef double* values = <double*>reserve(&counts.values, counts.size * sizeof(double))
-    cdef Tally* tally
+cdef inline int finish_row(Matches* matches, Py_ssize_t first) except -1 nogil:
+    cdef double* values = <double*>reserve(&matches.values, matches.size * sizeof(double))
+    cdef ColumnSum* column_sum
     cdef Py_ssize_t i
-    for i in range(first, counts.size):
-        tally = counts.tallies + (<int32_t*>counts.columns.data)[i]
-        values[i] = tally.total
-        tally[0] = Tally(0, 0)
+    for i in range(first, matches.size):
+        column_sum = matches.sums + (<int32_t*>matches.columns.data)[i]
+        values[i] = column_sum.total
+        column_sum[0] = ColumnSum(0, 0)
     return 0
 
 
@@ -67,27 +67,27 @@ cdef inline int first_flags(const TokenList* tokens, Py_ssize_t i) noexcept nogi
 
 @cython.final
 cdef class Matcher:
-    """A trie whose first `len(words)` nodes are the words, and whose node `len(words) + n` is pair n of
-    `branches`, a (node, next word). Node n has `credits[starts[n]:starts[n + 1]]`.
+    """A trie of phrases. Node n has `outputs[starts[n]:starts[n + 1]]`.
 
+    The first nodes are the `words`. Pair n of `edges`, a (node, next word), leads to node `len(words) + n`.
     `word_column` counts words and `negator_column` is that of the negators; either may be -1.
     """
 
     cdef object owners
     cdef StringTable* words
-    cdef const PairTable* branches
+    cdef const PairTable* edges
     cdef const int64_t[::1] starts
-    cdef const Credit[::1] credits
+    cdef const Output[::1] outputs
     cdef Rules rules
     cdef Py_ssize_t width, word_column, negator_column, window
 
     def __cinit__(
-        self, words, branches, starts, credits, width, word_column, negator_column, window, lowercase,
+        self, words, edges, starts, outputs, width, word_column, negator_column, window, lowercase,
         strip_accents,
     ):
-        self.owners = words, branches
-        self.words, self.branches = string_table_of(words), pair_table_of(branches)
-        self.starts, self.credits = starts, credits
+        self.owners = words, edges
+        self.words, self.edges = string_table_of(words), pair_table_of(edges)
+        self.starts, self.outputs = starts, outputs
         self.width, self.word_column, self.negator_column = width, word_column, negator_column
         self.window = window
         set_rules(&self.rules, lowercase, strip_accents)
@@ -99,22 +99,22 @@ cdef class Matcher:
         cdef Py_ssize_t row, rows = len(texts)
         cdef Scanner* scanner = NULL
         cdef TextView* views = NULL
-        cdef Counts counts = Counts(NULL, Buffer(NULL, 0), Buffer(NULL, 0), Buffer(NULL, 0), 0)
+        cdef Matches matches = Matches(NULL, Buffer(NULL, 0), Buffer(NULL, 0), Buffer(NULL, 0), 0)
         try:
             scanner = <Scanner*>allocate_zeros(sizeof(Scanner))
             views = <TextView*>allocate_zeros(rows * sizeof(TextView))
-            counts.tallies = <Tally*>allocate_zeros(self.width * sizeof(Tally))
+            matches.sums = <ColumnSum*>allocate_zeros(self.width * sizeof(ColumnSum))
             for row in range(rows):
                 view_text(<str?>texts[row], views + row)
             with nogil:
                 for row in range(rows):
                     scan(scanner, &self.rules, views + row)
-                    self.count_row(&counts, &scanner.tokens)
-                    finish_row(&counts, offsets[row])
-                    offsets[row + 1] = counts.size
+                    self.count_row(&matches, &scanner.tokens)
+                    finish_row(&matches, offsets[row])
+                    offsets[row + 1] = matches.size
             return (
-                np.frombuffer(counts.values.data[:counts.size * sizeof(double)], np.float64),
-                np.frombuffer(counts.columns.data[:counts.size * sizeof(int32_t)], np.int32),
+                np.frombuffer(matches.values.data[:matches.size * sizeof(double)], np.float64),
+                np.frombuffer(matches.columns.data[:matches.size * sizeof(int32_t)], np.int32),
                 result,
             )
         finally:
@@ -122,13 +122,13 @@ cdef class Matcher:
                 release_scanner(scanner)
             free(scanner)
             free(views)
-            free(counts.tallies)
-            release(&counts.words)
-            release(&counts.columns)
-            release(&counts.values)
+            free(matches.sums)
+            release(&matches.words)
+            release(&matches.columns)
+            release(&matches.values)
 
-    cdef int count_row(self, Counts* counts, const TokenList* tokens) except -1 nogil:
-        cdef int32_t* words = <int32_t*>reserve(&counts.words, (tokens.count + 1) * sizeof(int32_t))
+    cdef int count_row(self, Matches* matches, const TokenList* tokens) except -1 nogil:
+        cdef int32_t* words = <int32_t*>reserve(&matches.words, (tokens.count + 1) * sizeof(int32_t))
         cdef Py_ssize_t i, end, scope_start = 0, scope_end = 0, word_count = 0
         cdef int flags
         look_up_all(tokens, self.words, False, words)
@@ -140,37 +140,37 @@ cdef class Matcher:
             if scope_start <= i < scope_end and flags & IS_PUNCTUATION:
                 scope_end = 0
             if words[i] >= 0:
-                end = self.credit_phrases(counts, words, i, scope_start <= i < scope_end)
+                end = self.match_phrases(matches, words, i, scope_start <= i < scope_end)
                 if end:
                     scope_start, scope_end = end, end + self.window
         if self.word_column >= 0 and word_count:
-            add(counts, self.word_column, word_count, 1)
+            add(matches, self.word_column, word_count, 1)
         return 0
 
-    cdef inline Py_ssize_t credit_phrases(
-        self, Counts* counts, const int32_t* words, Py_ssize_t first, bint negated
+    cdef inline Py_ssize_t match_phrases(
+        self, Matches* matches, const int32_t* words, Py_ssize_t first, bint negated
     ) except -1 nogil:
         """Give each column its longest phrase from token `first` on. Returns where a negator ends, or 0."""
         cdef int32_t path[MAX_PHRASE_TOKENS]
-        cdef int32_t branch, word, node = words[first]
+        cdef int32_t edge, word, node = words[first]
         cdef Py_ssize_t k, end, length = 1, negator_end = 0
-        cdef Credit credit
+        cdef Output output
         path[0] = node
         while length < MAX_PHRASE_TOKENS and words[first + length] >= 0:
             word = words[first + length]
-            branch = find_pair(self.branches, first_bucket(self.branches, node, word), node, word)
-            if branch < 0:
+            edge = find_pair(self.edges, first_bucket(self.edges, node, word), node, word)
+            if edge < 0:
                 break
-            path[length] = node = self.words.size + branch
+            path[length] = node = self.words.size + edge
             length += 1
         for end in range(first + length, first, -1):
             node = path[end - first - 1]
             for k in range(self.starts[node], self.starts[node + 1]):
-                credit = self.credits[k]
-                if counts.tallies[credit.column].covered <= first:
-                    add(counts, credit.column, credit.value, end)
-                    if negated and credit.negated_column >= 0:
-                        add(counts, credit.negated_column, credit.value, end)
-                    if credit.column == self.negator_column:
+                output = self.outputs[k]
+                if matches.sums[output.column].covered <= first:
+                    add(matches, output.column, output.value, end)
+                    if negated and output.negated_column >= 0:
+                        add(matches, output.negated_column, output.value, end)
+                    if output.column == self.negator_column:
                         negator_end = end
         return negator_end

@@ -4,18 +4,13 @@ import numpy as np
 
 from libc.float cimport FLT_MAX
 from libc.math cimport fabsf
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from linear_core.linear.link cimport Link, link_of, write_probabilities
 from linear_core.linear.weights cimport add_scores
-from linear_core.ngrams.analysis cimport (
-    Analysis, Workspace, add_row, analysis_of, count_terms, release_workspace,
-)
-from linear_core.ngrams.term_counts cimport (
-    Entries, SpareCounters, borrow_counters, release_spare, return_counters,
-)
-from linear_core.ngrams.tfidf cimport is_plain_tfidf, weighed_dot
+from linear_core.ngrams.analysis cimport Analysis, Workspace, add_row, analysis_of, release_workspace
+from linear_core.ngrams.term_counts cimport CounterPool, Entries, borrow_counter, release_pool, return_counter
 from linear_core.support.borrowed cimport data_of
 from linear_core.support.buffers cimport Buffer, release, reserve
 from linear_core.tokenizer.document_list cimport DocumentList, documents_of
@@ -42,7 +37,7 @@ cdef class Scorer:
     # Used only while the GIL is held.
     cdef Workspace work
     cdef Buffer sums
-    cdef SpareCounters spare
+    cdef CounterPool pool
 
     def __cinit__(
         self, analyzers, starts, const float[:, ::1] weights not None, const float[::1] bias not None,
@@ -63,7 +58,7 @@ cdef class Scorer:
 
     def __dealloc__(self):
         release_workspace(&self.work)
-        release_spare(&self.spare)
+        release_pool(&self.pool)
         release(&self.parts)
         release(&self.sums)
 
@@ -74,23 +69,12 @@ cdef class Scorer:
         cdef Entries* entries = &work.entries
         cdef Analysis* analysis
         cdef const float* weights
-        cdef float dot
         memcpy(sums, &self.bias[0], stride * sizeof(float))
         for i in range(len(self.starts)):
             analysis, entries.count = (<Analysis**>self.parts.data)[i], 0
             if analysis.width == 0:
                 continue
             weights = &self.weights[0, 0] + self.starts[i] * stride
-            if stride == 1 and is_plain_tfidf(&analysis.weighting):
-                count_terms(analysis, documents, row, work)
-                dot = weighed_dot(
-                    &analysis.weighting, <int32_t*>entries.indices.data, <uint32_t*>entries.values.data,
-                    entries.count, work.tally.unknown, weights,
-                )
-                if fabsf(dot) <= FLT_MAX:
-                    sums[0] += dot
-                    continue
-                entries.count = 0
             add_row(analysis, documents, row, work)
             add_scores(
                 weights, stride, <int32_t*>entries.indices.data, <float*>entries.values.data, entries.count,
@@ -108,7 +92,7 @@ cdef class Scorer:
         if len(scores) < stop or scores.shape[1] != self.outputs:
             raise ValueError("scores has the wrong shape")
         memset(&work, 0, sizeof(work))
-        borrow_counters(&work.tally, &self.spare)
+        borrow_counter(&work.counter, &self.pool)
         try:
             with nogil:
                 sums = <float*>reserve(&buffer, len(self.bias) * sizeof(float))
@@ -117,7 +101,7 @@ cdef class Scorer:
                     for k in range(self.outputs):
                         scores[row, k] += sums[k]
         finally:
-            return_counters(&work.tally, &self.spare)
+            return_counter(&work.counter, &self.pool)
             release_workspace(&work)
             release(&buffer)
 

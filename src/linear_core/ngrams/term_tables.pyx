@@ -10,7 +10,7 @@ from linear_core.hashing.hashes cimport hash_bytes, hash_pair
 from linear_core.hashing.lookups cimport BATCH, look_up_pairs
 from linear_core.hashing.pair_table cimport PairTable, pair_table_of, reserve_pairs
 from linear_core.hashing.string_table cimport StringTable, string_at, string_size, string_table_of
-from linear_core.ngrams.word_ngrams cimport NUMBER_MASK, PAIR_TERM
+from linear_core.ngrams.terms cimport NUMBER_MASK, PAIR_TERM, TermLayout, term_index
 from linear_core.support.buffers cimport Buffer
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.tokenizer.text_view cimport decode_utf8
@@ -20,13 +20,9 @@ from linear_core.tokenizer.token_list cimport (
 
 
 cdef enum:
-    LOW = 1024  # documents
+    LOW = 1024  # document frequencies below this have their idf cached
 
 FIRST_PAIR = PAIR_TERM + 1
-
-
-cdef inline Py_ssize_t place_of(int32_t term, Py_ssize_t first_pair) noexcept nogil:
-    return term if term < PAIR_TERM else first_pair + (term & NUMBER_MASK) - 1
 
 
 cdef inline int32_t new_term(int32_t term, const int32_t* words, const int32_t* pairs) noexcept nogil:
@@ -69,33 +65,35 @@ def add_pairs(
 
 
 def mark_parts(const int32_t[:, ::1] pairs not None, uint8_t[::1] needed not None, Py_ssize_t first_pair):
-    """Mark the parts of each marked pair. They come before it, so one walk backward is enough."""
+    """Mark the parts of each `needed` pair. They come before it, so one pass backward is enough."""
     cdef Py_ssize_t i
+    cdef TermLayout layout = TermLayout(first_pair - 1, 0, 0)
     cdef uint8_t mark
     with nogil:
         for i in range(len(pairs) - 1, -1, -1):
             mark = needed[first_pair + i]
-            needed[place_of(pairs[i, 0], first_pair) & -mark] = mark
+            needed[term_index(layout, pairs[i, 0]) & -mark] = mark
             needed[pairs[i, 1] & -mark] = mark
 
 
-def fingerprints(words, const int32_t[:, ::1] pairs not None, grams):
+def fingerprints(words, const int32_t[:, ::1] pairs not None, chars):
     """The feature hash of every term, which depends on nothing but its text."""
     cdef const StringTable* word_table = string_table_of(words)
-    cdef const StringTable* gram_table = string_table_of(grams)
-    cdef Py_ssize_t i, first_pair = word_table.size + 2, first_gram = first_pair + len(pairs) + 1
-    result = np.zeros(first_gram + gram_table.size, np.uint64)
+    cdef const StringTable* char_table = string_table_of(chars)
+    cdef Py_ssize_t i, first_pair = word_table.size + 2, first_char = first_pair + len(pairs) + 1
+    cdef TermLayout layout = TermLayout(first_pair - 1, 0, 0)
+    result = np.zeros(first_char + char_table.size, np.uint64)
     cdef uint64_t[::1] hashes = result
     with nogil:
         for i in range(word_table.size):
             hashes[1 + i] = hash_bytes(string_at(word_table, i), string_size(word_table, i), 0)
         for i in range(len(pairs)):
             hashes[first_pair + i] = hash_pair(
-                hashes[place_of(pairs[i, 0], first_pair)], hashes[pairs[i, 1]], 0
+                hashes[term_index(layout, pairs[i, 0])], hashes[pairs[i, 1]], 0
             )
-        for i in range(gram_table.size):
-            hashes[first_gram + i] = hash_pair(
-                1, hash_bytes(string_at(gram_table, i), string_size(gram_table, i), 0), 0
+        for i in range(char_table.size):
+            hashes[first_char + i] = hash_pair(
+                1, hash_bytes(string_at(char_table, i), string_size(char_table, i), 0), 0
             )
     return result
 
@@ -104,8 +102,10 @@ def number_terms(
     int32_t[::1] columns not None, const int32_t[::1] counts not None, int least, Py_ssize_t first,
     int64_t[::1] frequencies not None,
 ):
-    """Give the terms of column -1 and at least `least` documents the columns from `first` on, and list their
-    counts. Return how many there are. `frequencies` has a place for each term."""
+    """Give the columns from `first` on to the terms that have column -1 and at least `least` documents.
+
+    Return their number, and list their counts in `frequencies`, which has room for all terms.
+    """
     cdef Py_ssize_t i, found = 0, size = min(len(columns), len(counts), len(frequencies))
     cdef bint chosen
     with nogil:
@@ -137,39 +137,39 @@ def inverse_frequencies(const int64_t[::1] frequencies not None, double n_docume
     return result
 
 
-cdef int spell(
+cdef int append_name(
     TokenList* name, const StringTable* words, const PairTable* pairs, int32_t term
 ) except -1 nogil:
     cdef const int32_t* pair
     if term >= PAIR_TERM:
         pair = <int32_t*>pairs.listed.data + 2 * <Py_ssize_t>((term & NUMBER_MASK) - 1)
-        spell(name, words, pairs, pair[0])
+        append_name(name, words, pairs, pair[0])
         extend_token(name, " ", 1)
         term = pair[1]
     return extend_token(name, string_at(words, term - 1), string_size(words, term - 1))
 
 
-def names(words, pairs, grams, const Py_ssize_t[::1] places not None):
-    """The name of the term in each place."""
+def names(words, pairs, chars, const Py_ssize_t[::1] indices not None):
+    """The name of the term at each index."""
     cdef const StringTable* word_table = string_table_of(words)
     cdef const PairTable* pair_table = pair_table_of(pairs)
-    cdef Py_ssize_t i, place, first_pair = word_table.size + 2, first_gram = first_pair + pair_table.size + 1
+    cdef Py_ssize_t i, index, first_pair = word_table.size + 2, first_char = first_pair + pair_table.size + 1
     cdef TokenList name = TokenList(Buffer(NULL, 0), Buffer(NULL, 0), 0)
     cdef list result = []
     try:
-        for i in range(len(places)):
+        for i in range(len(indices)):
             allow_interrupt(i)
-            place = places[i]
-            if place >= first_gram:
-                result.append("chars:" + grams.name(place - first_gram).replace(" ", "␣"))
+            index = indices[i]
+            if index >= first_char:
+                result.append("chars:" + chars.name(index - first_char).replace(" ", "␣"))
                 continue
-            if place <= 0 or place == first_pair - 1 or place == first_gram - 1:
-                raise IndexError(f"no term in place {place}")
+            if index <= 0 or index == first_pair - 1 or index == first_char - 1:
+                raise IndexError(f"no term at index {index}")
             clear_tokens(&name)
             start_token(&name)
-            spell(
+            append_name(
                 &name, word_table, pair_table,
-                place if place < first_pair else PAIR_TERM + place - first_pair + 1,
+                index if index < first_pair else PAIR_TERM + index - first_pair + 1,
             )
             result.append(decode_utf8(token_at(&name, 0), token_size(&name, 0)))
     finally:

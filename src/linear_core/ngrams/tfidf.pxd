@@ -1,17 +1,12 @@
 """From a document's term counts to its row: value = f(count) · scale[column] / norm."""
 
-from libc.math cimport NAN, fabs, log, sqrt
+from libc.math cimport fabs, log, sqrt
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from linear_core.hashing.table_limits cimport ID_BITS
 from linear_core.linear.weights cimport vec_gather
-from linear_core.ngrams.term_counts cimport KINDS
-from linear_core.ngrams.word_ngrams cimport GRAM_TERM, NUMBER_MASK, PAIR_TERM
-from linear_core.simd.lanes cimport first_lanes, keep_lanes, lanes_above
-from linear_core.simd.vector cimport (
-    LANES, unlikely, vec, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
-)
+from linear_core.ngrams.terms cimport KINDS, TermLayout, term_index
+from linear_core.simd.vector cimport LANES, unlikely, vec_load, vec_mul, vec_store
 
 
 cdef enum:
@@ -21,8 +16,8 @@ cdef enum:
     NO_NORM, L1_NORM, L2_NORM
 
 cdef enum:
-    SMALL_COUNTS = 64
-    RUN = 512  # terms weighed at a time
+    SMALL_COUNTS = 64  # f(count) is looked up for counts below this
+    RUN = 512  # terms at a time
 
 
 # The squared norm is at least `least`, and at least `coverage` of what it would be with the unknown terms.
@@ -31,8 +26,8 @@ ctypedef struct NormFloor:
     float coverage
     float unknown_squares[KINDS]  # the squared value of an unknown term of each kind
 
-ctypedef struct Weighting:
-    Py_ssize_t bases[3]  # where each kind of term starts in `columns`
+ctypedef struct Tfidf:
+    TermLayout layout  # of `columns`
     const int32_t* columns  # -1 for a term without one; NULL where all terms have one, in their order
     const float* scales  # NULL for 1
     int frequency
@@ -47,48 +42,40 @@ cdef inline float term_frequency(int frequency, uint32_t count) noexcept nogil:
     return count if frequency == COUNT else 1 + log(count)
 
 
-cdef inline void set_frequency(Weighting* weighting, int frequency) noexcept nogil:
+cdef inline void set_frequency(Tfidf* tfidf, int frequency) noexcept nogil:
     cdef int count
-    weighting.frequency = frequency
+    tfidf.frequency = frequency
     for count in range(1, SMALL_COUNTS):
-        weighting.small_counts[count] = term_frequency(frequency, count)
-
-
-cdef inline Py_ssize_t term_index(const Py_ssize_t* bases, int32_t term) noexcept nogil:
-    return bases[term >> ID_BITS] + (term & NUMBER_MASK)
+        tfidf.small_counts[count] = term_frequency(frequency, count)
 
 
 cdef inline void find_columns(
-    const Weighting* weighting, const int32_t* terms, Py_ssize_t count, int32_t* columns
+    const Tfidf* tfidf, const int32_t* terms, Py_ssize_t count, int32_t* columns
 ) noexcept nogil:
-    cdef int32_t term, before
-    cdef int32_t words = weighting.bases[1] - 1, pairs = weighting.bases[2] - weighting.bases[1] - 1
+    cdef TermLayout layout = tfidf.layout, known = TermLayout(layout.words - 1, layout.pairs - 1, 0)
     cdef Py_ssize_t j
-    if weighting.columns != NULL:
-        for j in range(count):
-            columns[j] = weighting.columns[term_index(weighting.bases, terms[j])]
-        return
     for j in range(count):
-        term = terms[j]
-        before = (words & -(term >= PAIR_TERM)) + (pairs & -(term >= GRAM_TERM))
-        columns[j] = before + (term & NUMBER_MASK) - 1
+        if tfidf.columns != NULL:
+            columns[j] = tfidf.columns[term_index(layout, terms[j])]
+        else:
+            columns[j] = term_index(known, terms[j]) - 1
 
 
 cdef inline void find_frequencies(
-    const Weighting* weighting, const uint32_t* counts, Py_ssize_t count, float* amounts
+    const Tfidf* tfidf, const uint32_t* counts, Py_ssize_t count, float* frequencies
 ) noexcept nogil:
     cdef uint32_t largest = 0
     cdef Py_ssize_t j
     for j in range(count):
-        amounts[j] = weighting.small_counts[counts[j] % SMALL_COUNTS]
+        frequencies[j] = tfidf.small_counts[counts[j] % SMALL_COUNTS]
     for j in range(count):
         largest |= counts[j]
     for j in range(count if unlikely(largest >= SMALL_COUNTS) else 0):
         if counts[j] >= SMALL_COUNTS:
-            amounts[j] = term_frequency(weighting.frequency, counts[j])
+            frequencies[j] = term_frequency(tfidf.frequency, counts[j])
 
 
-cdef inline double share_of_norm(int norm, double value) noexcept nogil:
+cdef inline double norm_term(int norm, double value) noexcept nogil:
     return value * value if norm == L2_NORM else fabs(value)
 
 
@@ -122,9 +109,9 @@ cdef inline bint scale_row(
     memset(sums, 0, sizeof(sums))
     for j from 0 <= j < whole by LANES:
         for k in range(LANES):
-            sums[k] += share_of_norm(norm, values[j + k])
+            sums[k] += norm_term(norm, values[j + k])
     for j in range(whole, count):
-        total += share_of_norm(norm, values[j])
+        total += norm_term(norm, values[j])
     for k in range(LANES if whole else 0):
         total += sums[k]
     if total > 0:
@@ -136,60 +123,25 @@ cdef inline bint scale_row(
     return total > 0
 
 
-cdef inline Py_ssize_t weigh_terms(
-    const Weighting* weighting, const int32_t* terms, const uint32_t* counts, Py_ssize_t count,
+cdef inline Py_ssize_t write_tfidf_row(
+    const Tfidf* tfidf, const int32_t* terms, const uint32_t* counts, Py_ssize_t count,
     const uint32_t* unknown, int32_t* columns, float* values,
 ) noexcept nogil:
     """Write the row and return its length. The outputs may overlap the inputs if they start no later."""
-    cdef int32_t found[RUN + LANES]
-    cdef float amounts[RUN + LANES]
+    cdef int32_t found[RUN]
+    cdef float frequencies[RUN]
     cdef Py_ssize_t j, size, first, gained, kept = 0
-    cdef int chosen
     for first from 0 <= first < count by RUN:
         size = gained = min(count - first, <Py_ssize_t>RUN)
-        find_columns(weighting, terms + first, size, found)
-        find_frequencies(weighting, counts + first, size, amounts)
-        if weighting.columns != NULL:
+        find_columns(tfidf, terms + first, size, found)
+        find_frequencies(tfidf, counts + first, size, frequencies)
+        if tfidf.columns != NULL:
             gained = 0
-            for j from 0 <= j < size by LANES:
-                chosen = lanes_above(found + j, -1) & first_lanes(size - j)
-                keep_lanes(found + gained, found + j, chosen)
-                gained += keep_lanes(amounts + gained, amounts + j, chosen)
+            for j in range(size):
+                found[gained], frequencies[gained] = found[j], frequencies[j]
+                gained += found[gained] >= 0
         memcpy(columns + kept, found, gained * sizeof(int32_t))
-        memcpy(values + kept, amounts, gained * sizeof(float))
+        memcpy(values + kept, frequencies, gained * sizeof(float))
         kept += gained
-    scale_row(columns, values, kept, weighting.scales, weighting.norm, &weighting.floor, unknown)
+    scale_row(columns, values, kept, tfidf.scales, tfidf.norm, &tfidf.floor, unknown)
     return kept
-
-
-cdef inline bint is_plain_tfidf(const Weighting* weighting) noexcept nogil:
-    return weighting.columns == NULL and weighting.scales != NULL and weighting.norm == L2_NORM
-
-
-cdef inline float weighed_dot(
-    const Weighting* weighting, const int32_t* terms, const uint32_t* counts, Py_ssize_t count,
-    const uint32_t* unknown, const float* weights,
-) noexcept nogil:
-    """w · the row that `weigh_terms` would write, where `is_plain_tfidf`. Both tables are read in one walk.
-
-    Not finite where float32 would not do for the sums, or the row is empty.
-    """
-    cdef int32_t found[RUN + LANES]
-    cdef float amounts[RUN + LANES]
-    cdef Py_ssize_t j, size, first
-    cdef double dot = 0, norm = 0
-    cdef vec values, dots, squares
-    for first from 0 <= first < count by RUN:
-        size = min(count - first, <Py_ssize_t>RUN)
-        find_columns(weighting, terms + first, size, found)
-        find_frequencies(weighting, counts + first, size, amounts)
-        for j in range(size, size + LANES):
-            found[j], amounts[j] = 0, 0
-        dots = squares = vec_splat(0)
-        for j from 0 <= j < size by LANES:
-            values = vec_mul(vec_load(amounts + j), vec_gather(weighting.scales, found + j))
-            dots = vec_fma(values, vec_gather(weights, found + j), dots)
-            squares = vec_fma(values, values, squares)
-        dot += vec_sum(dots)
-        norm += vec_sum(squares)
-    return <float>(dot / sqrt(floored(&weighting.floor, unknown, norm))) if norm > 1e-20 else NAN
