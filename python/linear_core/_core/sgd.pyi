@@ -1,22 +1,23 @@
-from linear_core.runtime.arrays import Ids
-from linear_core.solvers.problem import Problem
-from linear_core.solvers.weights import Weights
+from typing import Any
+
+from linear_core.runtime.arrays import Floats, Ids
 
 def permutation(count: int, seed: int) -> Ids: ...
 
-class Stepper:
+class SGD:
     scale: float
     steps_taken: float
-    energy: float
+    squared_gradients: float
     updates: int
     def __init__(
         self,
-        problem: Problem,
-        form: Weights,
+        problem: tuple[Any, ...],
+        weights: Floats,
+        bias: Floats,
         l2: float = 0,
         bias_rate: float = 1,
         implicit: bool = False,
-        lags: Weights | None = None,
+        lags: tuple[Floats, Floats] | None = None,
     ) -> None: ...
     def run(self, order: Ids, rate: float, rate_change: float, work: int) -> tuple[int, float]: ...
-    def settle(self) -> None: ...
+    def apply_scale(self) -> None: ...

@@ -27,7 +27,7 @@ _LOSSES = {
     "log": (Loss.LOGISTIC, Loss.SOFTMAX),
     "hinge": (Loss.HINGE, Loss.HINGE),
     "squared_hinge": (Loss.SQUARED_HINGE, Loss.SQUARED_HINGE),
-    "perceptron": (Loss.PERCEPTRON, Loss.RIVAL),
+    "perceptron": (Loss.PERCEPTRON, Loss.MULTICLASS_PERCEPTRON),
 }
 
 
@@ -75,9 +75,10 @@ def sgd_epoch(
         used, features = np.unique(rows.indices, return_inverse=True)
         rows = dataclasses.replace(rows, indices=features.astype(np.int32), n_columns=len(used))
     copy = Weights.of(table[used], np.zeros(table.shape[1]))
-    stepper = sgd.Stepper(Problem(rows, targets, kinds[table.shape[1] > 1], False), copy, l2)
-    total = run_rows(stepper, order, rate, rate)
-    stepper.settle()
+    problem = Problem(rows, targets, kinds[table.shape[1] > 1], False)
+    optimiser = sgd.SGD(problem.arrays, copy.coef, copy.bias, l2)
+    total = run_rows(optimiser, order, rate, rate)
+    optimiser.apply_scale()
     if not (np.isfinite(total) and _is_finite(copy.coef)):
         raise ValueError("the weights overflowed float32: lower learning_rate, or scale X down")
     if l2 and rows.n_columns < len(w):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import naive_bayes as loops
+from linear_core._core import class_counts, naive_bayes
 from linear_core.base.records import record
 from linear_core.datasets.base import Dataset
 from linear_core.datasets.blocks import Block
@@ -91,7 +91,8 @@ class ClassCounts(Aligned):
         arrays = np.zeros_like(self.starts), space[2 * room :], space[: 2 * room].view(np.float64)
         counts = ClassCounts(*arrays, class_rows, self.n_features)
         bounds = np.append(0, np.bincount(classes, minlength=n_classes).cumsum())
-        counter = loops.Counter(rows, costs, members[classes.argsort(kind="stable")], bounds, self, counts)
+        members, old = members[classes.argsort(kind="stable")], (self.starts, self.features, self.values)
+        counter = class_counts.ClassCounter(rows.arrays, costs, members, bounds, old, arrays)
         while counter.advance(SLICE_WORK):
             checkpoint()
         # The room that is left over was never touched, so it takes no memory.
@@ -165,15 +166,16 @@ class ClassCounts(Aligned):
             unseen = np.log(alpha) - np.log(trials + alpha)
             blank = -self.n_features * np.log1p(alpha / (trials + alpha))
         width = min(max(_BLOCK_CELLS // len(factors), 64), self.n_features)
-        folder = loops.Folder(self, factors, alpha, trials, unseen, blank, width)
+        counts = self.starts, self.features, self.values
+        log_odds = naive_bayes.LogOdds(counts, factors, alpha, trials, unseen, blank, width)
         for first in range(0, self.n_features, width):
             run = weights[first : first + width]
             if len(factors) == 2:
                 ratios = np.empty(len(run), np.float32)
-                folder.write_ratios(first, ratios)
+                log_odds.write_ratios(first, ratios)
                 run[:, output] = np.log(ratios, out=ratios)
             else:
-                folder.write_centred(first, run)
+                log_odds.write_centred(first, run)
         return blank
 
     def of_class(self, k: int) -> tuple[Ids, Doubles]:

@@ -62,7 +62,7 @@ class Perceptron(Classifier):
 
     def _run(self, data: Dataset, before: Learned | None, epochs: int, advance: Advance) -> Learned:
         labels, class_weight = data.labels, data.class_weight(self.class_weight)
-        loss = Loss.PERCEPTRON if labels.multilabel or labels.n_outputs == 1 else Loss.RIVAL
+        loss = Loss.PERCEPTRON if labels.multilabel or labels.n_outputs == 1 else Loss.MULTICLASS_PERCEPTRON
         problems = data.blocks.mapped(
             lambda block: Problem(
                 block.rows, block.labels.targets(block.weights, class_weight), loss, self.fit_intercept
@@ -80,13 +80,14 @@ class Perceptron(Classifier):
         for epoch in range(epochs):
             mistakes = 0
             for problem in problems:
-                stepper = sgd.Stepper(problem, latest, lags=lags)
+                averages = (lags.coef, lags.bias) if lags else None
+                optimiser = sgd.SGD(problem.arrays, latest.coef, latest.bias, lags=averages)
                 order = np.arange(problem.rows.n_rows, dtype=np.int32)
                 if self.shuffle:
                     order = sgd.permutation(len(order), (seed_of(self.random_state) + int(steps)) % 2**64)
-                stepper.steps_taken = steps
-                run_rows(stepper, order, 1, 1, advance)
-                steps, mistakes = stepper.steps_taken, mistakes + stepper.updates
+                optimiser.steps_taken = steps
+                run_rows(optimiser, order, 1, 1, advance)
+                steps, mistakes = optimiser.steps_taken, mistakes + optimiser.updates
             report = {"converged_": not mistakes, "n_iter_": epoch + 1}
             # The mean lags behind weights that have just become right, so it is given every epoch.
             if report["converged_"] and lags is None:

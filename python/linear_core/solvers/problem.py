@@ -21,7 +21,7 @@ class Loss(enum.IntEnum):
     LOGISTIC = 2
     PERCEPTRON = 3
     SOFTMAX = 4
-    RIVAL = 5
+    MULTICLASS_PERCEPTRON = 5
 
 
 @record

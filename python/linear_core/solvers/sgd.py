@@ -35,12 +35,12 @@ _STREAM_WARMTH = 1000  # rows after which a stream's rate falls as 1/√t
 
 
 def run_rows(
-    stepper: sgd.Stepper, order: Ids, first_rate: float, last_rate: float, advance: Advance = unwatched
+    optimiser: sgd.SGD, order: Ids, first_rate: float, last_rate: float, advance: Advance = unwatched
 ) -> float:
     """Step through `order` in slices, at a rate that changes linearly. Return the sum of the losses."""
     done, loss, slope = 0, 0.0, (last_rate - first_rate) / max(len(order), 1)
     while done < len(order):
-        count, part = stepper.run(order[done:], first_rate + slope * done, slope, SLICE_WORK)
+        count, part = optimiser.run(order[done:], first_rate + slope * done, slope, SLICE_WORK)
         done, loss = done + count, loss + part
         advance(1)
     return loss
@@ -69,16 +69,18 @@ def solve_sgd(problems: Problems, epochs: int, settings: SolverSettings, where: 
     for epoch in range(epochs):
         loss = 0.0
         for problem, order, start, stop in _shuffled_parts(problems, settings.seed + (epoch << 32)):
-            stepper = sgd.Stepper(problem, weights, (1 - l1_ratio) / count, bias_rate, True)
-            stepper.scale, rates = scale, (rate(epoch + start), rate(epoch + stop))
-            loss += run_rows(stepper, order, *rates, settings.advance)
+            optimiser = sgd.SGD(
+                problem.arrays, weights.coef, weights.bias, (1 - l1_ratio) / count, bias_rate, True
+            )
+            optimiser.scale, rates = scale, (rate(epoch + start), rate(epoch + stop))
+            loss += run_rows(optimiser, order, *rates, settings.advance)
             mean_rate = sum(rates) / 2 * (stop - start)
             if l1_ratio:
-                stepper.settle()
+                optimiser.apply_scale()
                 shrink(weights, l1_ratio * mean_rate)
-            scale, summed_rates = stepper.scale, summed_rates + mean_rate
+            scale, summed_rates = optimiser.scale, summed_rates + mean_rate
         if tol is not None or epoch == epochs - 1:
-            stepper.settle()
+            optimiser.apply_scale()
             scale, objective = 1.0, loss + penalty(weights, l1_ratio)
             stalled = tol is not None and objective >= best * (1 - tol)
             cooling, stalls = (cooling / 2, stalls + 1) if stalled else (cooling, 0)
@@ -147,7 +149,9 @@ class SGDState:
         if total.n_rows == self.n_rows:
             return
         self.squared_lengths, first = total.squared_lengths, total.first_rate(problem.loss)
-        stepper = sgd.Stepper(problem, weights, 0, bias_rate_for(problem.rows, total.n_rows), True)
+        optimiser = sgd.SGD(
+            problem.arrays, weights.coef, weights.bias, 0, bias_rate_for(problem.rows, total.n_rows), True
+        )
         order = sgd.permutation(problem.rows.n_rows, (seed + int(self.n_rows)) % 2**64)
         order = order[problem.targets.costs[order] > 0]
         while len(order):
@@ -155,9 +159,9 @@ class SGDState:
             rate = first / math.sqrt(1 + self.n_rows / _STREAM_WARMTH)
             if self.weight_norm and self.squared_gradients:
                 rate = min(rate, self.weight_norm / math.sqrt(self.squared_gradients))
-            stepper.energy = self.squared_gradients
-            run_rows(stepper, part, rate, rate, advance)
-            self.n_rows, self.squared_gradients = self.n_rows + len(part), stepper.energy
+            optimiser.squared_gradients = self.squared_gradients
+            run_rows(optimiser, part, rate, rate, advance)
+            self.n_rows, self.squared_gradients = self.n_rows + len(part), optimiser.squared_gradients
             # The penalty is shared among all rows so far. It touches every weight, so it waits a while.
             self.pending_penalty = step = self.pending_penalty + rate * len(part) / max(
                 total.n_rows, _LEAST_PART

@@ -1,4 +1,4 @@
-"""Stochastic gradient descent on Σᵢ costᵢ · loss(xᵢ · W + bias) + ½ · l2 · ‖W‖² a row (Bottou 2012).
+"""Stochastic gradient descent on the mean of costᵢ · loss(xᵢ · W + bias) + ½ · l2 · ‖W‖² (Bottou 2012).
 
 One loop serves every loss, and updates all outputs in one pass over a row. W is stored as `scale` times an
 array, so that L2 decay is one multiplication and a step costs O(non-zeros). Averaging keeps
@@ -49,7 +49,7 @@ cdef inline float implicit_rate(int loss, float rate, float norm, float margin, 
 
 
 @cython.final
-cdef class Stepper:
+cdef class SGD:
     """Trains `weights` and `bias` in place, with `implicit_rate` if `implicit`.
 
     `bias_rate` multiplies the bias's whole step, so it changes the path and not the optimum.
@@ -64,15 +64,16 @@ cdef class Stepper:
     cdef float bias_rate
     cdef double l2
     cdef public double scale, steps_taken
-    cdef public double energy  # Σ ‖gradient‖², if `implicit`
+    cdef public double squared_gradients  # Σ ‖gradient‖², if `implicit`
     cdef readonly Py_ssize_t updates  # steps that changed the weights
 
-    def __init__(self, problem, form, double l2=0, float bias_rate=1, bint implicit=False, lags=None):
-        self.arrays = problem.arrays
-        self.problem = problem_of(self.arrays)
-        self.weights, self.bias, self.stride = form.coef, form.bias, len(form.bias)
-        self.lags = None if lags is None else lags.coef
-        self.bias_lags = None if lags is None else lags.bias
+    def __init__(
+        self, tuple problem, float[:, ::1] weights, float[::1] bias, double l2=0, float bias_rate=1,
+        bint implicit=False, tuple lags=None,
+    ):
+        self.arrays, self.problem = problem, problem_of(problem)
+        self.weights, self.bias, self.stride = weights, bias, len(bias)
+        self.lags, self.bias_lags = lags or (None, None)
         self.scratch = np.zeros((3, max(self.stride, <Py_ssize_t>LANES)), np.float32)
         self.l2, self.bias_rate, self.implicit = l2, bias_rate * self.problem.fit_intercept, implicit
         self.scale = 1
@@ -94,7 +95,7 @@ cdef class Stepper:
                 position += 1
         return position, total
 
-    def settle(self):
+    def apply_scale(self):
         """Multiply `scale` into the weights, which then are W."""
         with nogil:
             self.reset_scale()
@@ -128,7 +129,7 @@ cdef class Stepper:
         else:
             loss = self.one_vs_rest_steps(i, <float>rate, norm, scores, steps)
         if rate > 0:
-            self.energy += norm / (rate * rate) * dense_dot(steps, steps, self.stride)
+            self.squared_gradients += norm / (rate * rate) * dense_dot(steps, steps, self.stride)
 
         self.scale *= 1 - rate * self.l2
         if self.scale < LEAST_SCALE:

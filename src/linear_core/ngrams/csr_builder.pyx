@@ -213,14 +213,14 @@ cdef class CsrBuilder:
         They are written from entry `target` on, which is where they start or before. Return where they end.
         """
         cdef int32_t* indices = <int32_t*>self.entries.indices.data
-        cdef float* data = <float*>self.entries.values.data
+        cdef float* values = <float*>self.entries.values.data
         cdef int64_t row, source
         with nogil:
             for row in range(start, stop):
                 source = self.ends[row]
                 sizes[row] = write_tfidf_row(
-                    &self.analysis.tfidf, indices + source, <uint32_t*>data + source,
-                    self.ends[row + 1] - source, NULL, indices + target, data + target,
+                    &self.analysis.tfidf, indices + source, <uint32_t*>values + source,
+                    self.ends[row + 1] - source, NULL, indices + target, values + target,
                 )
                 target += sizes[row]
         return target
@@ -231,6 +231,6 @@ cdef class CsrBuilder:
             memmove(self.entries.values.data + 4 * target, self.entries.values.data + 4 * source, 4 * size)
 
     def take(self, Py_ssize_t size):
-        """Hand over the first entries' (data, columns), after which there are no rows."""
+        """Hand over the first entries' (data, indices), after which there are no rows."""
         self.counted = self.entries.count = 0
         return take_array(&self.entries.values, size, "f"), take_array(&self.entries.indices, size, "i")

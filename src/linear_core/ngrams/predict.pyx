@@ -4,13 +4,16 @@ import numpy as np
 
 from libc.float cimport FLT_MAX
 from libc.math cimport fabsf
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from linear_core.linear.link cimport Link, link_of, write_probabilities
 from linear_core.linear.weights cimport add_scores
-from linear_core.ngrams.analysis cimport Analysis, Workspace, add_row, analysis_of, release_workspace
+from linear_core.ngrams.analysis cimport (
+    Analysis, Workspace, add_row, analysis_of, count_terms, release_workspace,
+)
 from linear_core.ngrams.term_counts cimport CounterPool, Entries, borrow_counter, release_pool, return_counter
+from linear_core.ngrams.tfidf cimport is_plain_tfidf, tfidf_dot
 from linear_core.support.borrowed cimport data_of
 from linear_core.support.buffers cimport Buffer, release, reserve
 from linear_core.tokenizer.document_list cimport DocumentList, documents_of
@@ -69,12 +72,23 @@ cdef class Scorer:
         cdef Entries* entries = &work.entries
         cdef Analysis* analysis
         cdef const float* weights
+        cdef float dot
         memcpy(sums, &self.bias[0], stride * sizeof(float))
         for i in range(len(self.starts)):
             analysis, entries.count = (<Analysis**>self.parts.data)[i], 0
             if analysis.width == 0:
                 continue
             weights = &self.weights[0, 0] + self.starts[i] * stride
+            if stride == 1 and is_plain_tfidf(&analysis.tfidf):
+                count_terms(analysis, documents, row, work)
+                dot = tfidf_dot(
+                    &analysis.tfidf, <int32_t*>entries.indices.data, <uint32_t*>entries.values.data,
+                    entries.count, work.counter.unknown, weights,
+                )
+                if fabsf(dot) <= FLT_MAX:
+                    sums[0] += dot
+                    continue
+                entries.count = 0
             add_row(analysis, documents, row, work)
             add_scores(
                 weights, stride, <int32_t*>entries.indices.data, <float*>entries.values.data, entries.count,

@@ -1,12 +1,14 @@
 """From a document's term counts to its row: value = f(count) · scale[column] / norm."""
 
-from libc.math cimport fabs, log, sqrt
+from libc.math cimport NAN, fabs, log, sqrt
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from linear_core.linear.weights cimport vec_gather
 from linear_core.ngrams.terms cimport KINDS, TermLayout, term_index
-from linear_core.simd.vector cimport LANES, unlikely, vec_load, vec_mul, vec_store
+from linear_core.simd.vector cimport (
+    LANES, unlikely, vec, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
+)
 
 
 cdef enum:
@@ -145,3 +147,36 @@ cdef inline Py_ssize_t write_tfidf_row(
         kept += gained
     scale_row(columns, values, kept, tfidf.scales, tfidf.norm, &tfidf.floor, unknown)
     return kept
+
+
+cdef inline bint is_plain_tfidf(const Tfidf* tfidf) noexcept nogil:
+    return tfidf.columns == NULL and tfidf.scales != NULL and tfidf.norm == L2_NORM
+
+
+cdef inline float tfidf_dot(
+    const Tfidf* tfidf, const int32_t* terms, const uint32_t* counts, Py_ssize_t count,
+    const uint32_t* unknown, const float* weights,
+) noexcept nogil:
+    """w · the row that `write_tfidf_row` would write, if `is_plain_tfidf`; not finite if float32 fails.
+
+    The cache misses of idf and w overlap here. Writing the row first makes prediction 10% slower.
+    """
+    cdef int32_t columns[RUN + LANES]
+    cdef float frequencies[RUN + LANES]
+    cdef Py_ssize_t j, size, first
+    cdef double dot = 0, norm = 0
+    cdef vec values, dots, squares
+    for first from 0 <= first < count by RUN:
+        size = min(count - first, <Py_ssize_t>RUN)
+        find_columns(tfidf, terms + first, size, columns)
+        find_frequencies(tfidf, counts + first, size, frequencies)
+        for j in range(size, size + LANES):
+            columns[j], frequencies[j] = 0, 0
+        dots = squares = vec_splat(0)
+        for j from 0 <= j < size by LANES:
+            values = vec_mul(vec_load(frequencies + j), vec_gather(tfidf.scales, columns + j))
+            dots = vec_fma(values, vec_gather(weights, columns + j), dots)
+            squares = vec_fma(values, values, squares)
+        dot += vec_sum(dots)
+        norm += vec_sum(squares)
+    return <float>(dot / sqrt(floored(&tfidf.floor, unknown, norm))) if norm > 1e-20 else NAN

@@ -322,6 +322,6 @@ def test_a_failure_on_one_thread_stops_the_others(messages, monkeypatch):
         if stop > 150:
             raise MemoryError("halfway")
 
-    monkeypatch.setattr(counting._Count, "_expect_terms", fail_halfway)
+    monkeypatch.setattr(counting._RowCounter, "_expect_terms", fail_halfway)
     with pytest.raises(MemoryError, match="halfway"):
         lc.TextVectorizer(n_jobs=4).fit(messages[0])
