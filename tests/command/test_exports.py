@@ -94,6 +94,29 @@ ADVICE = [
     ("a.txt", "".join(f"@{b} {a.replace(',', '')}\n" for a, b in ROWS), "--label-prefix @", _ONE),
     ("a.json", json.dumps(_BOTH), "--label-column ner", _TAGGER),
     ("a.json", json.dumps(_BOTH), "--label-column mood", ("one", ["a", "b"])),
+    (
+        "a.csv",
+        table([("text", "tags"), *((a, f"<{'><'.join(b)}>") for a, b in MIXED)]),
+        "--label-separator ><",
+        _SEVERAL,
+    ),
+    (
+        "a.csv",
+        table(
+            [
+                ("text", "tags"),
+                *((a, " ".join(x[-1] for x in b)) for a, b in zip(samples.TRIPS, TAGS, strict=True)),
+            ]
+        ),
+        "--task tag",
+        ("tagger", ["C", "O", "R"]),
+    ),
+    (
+        "a.csv",
+        table([("text", "start", "label"), *((a, 0, b) for a, b in ROWS)]),
+        "--label-column label",
+        _ONE,
+    ),
     ("a.jsonl", _CHINESE, "--offsets utf-16", ("tagger", ["B-LOC", "I-LOC", "O"])),
     ("a.jsonl", _LATE, "--task tag", _TAGGER),
     ("a.jsonl", lines(r | {"b": r["a"]} for r in samples.token_records("a")), "--tag-column a", _TAGGER),

@@ -132,6 +132,12 @@ CLASSIFIED = {
     "prodigy-binary.jsonl": lines(record | {"answer": "accept"} for record in _PLAIN),
     "spacy-cats.jsonl": lines({"text": a, "cats": _cats([b])} for a, b in ROWS),
     "spacy-pairs.json": json.dumps([[a, {"cats": _cats([b])}] for a, b in ROWS]),
+    "label-studio-import.json": json.dumps(
+        [choice_task(a, b) | {"data": {"$undefined$": a}} for a, b in ROWS]
+    ),
+    "label-studio-taxonomy.csv": table_of(
+        flat([{"text": a, "label": [{"taxonomy": [[b]]}]} for a, b in ROWS])
+    ),
     "pairs.jsonl": lines(ROWS),
     "wrapped.json": json.dumps({"description": "tickets", "export": {"rows": _PLAIN}}, indent=2),
     "wrapped-on-one-line.json": json.dumps({"version": 1, "data": _PLAIN}),
@@ -176,6 +182,7 @@ TAGGED = {
     "hugging-face.jsonl": lines(r | {"pos_tags": [1] * len(r["tokens"])} for r in token_records("ner_tags")),
     "with-text.jsonl": lines(r | {"text": " ".join(r["tokens"])} for r in token_records("labels")),
     "unusual-name.json": json.dumps(token_records("marks")),
+    "token-pairs.json": json.dumps([list(zip(a, b, strict=True)) for a, b in zip(TOKENS, TAGS, strict=True)]),
     "token-lists.csv": table([("tokens", "tags"), *zip(TOKENS, TAGS, strict=True)]),
     "spaced-tags.csv": table([("text", "labels"), *zip(TRIPS, map(" ".join, TAGS), strict=True)]),
     "first-row.csv": table([_KAGGLE, *token_rows(lambda n, i: "" if i else f"Sentence: {n}")]),

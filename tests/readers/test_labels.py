@@ -167,7 +167,8 @@ def test_conll_columns_that_vary_stay(write):
         ([[n % 4, 4 + n] for n in range(16)], "look like offsets"),
         ([[trip[n : n + 5].strip()] for n, trip in enumerate(TRIPS)], "words of their texts"),
         ([["B-PER", "O"]] * 10 + [["O", "B-LOC"]] * 10, "tags of tokens"),
-        (samples.TAG_NUMBERS, "repeat within rows"),
+        (samples.TAG_NUMBERS, "so these are tags"),
+        ([[0, 0, n] for n in range(2, 22)], "repeat within rows"),
         ([["a", "b"]] * 20, "same labels"),
     ],
 )
@@ -175,6 +176,15 @@ def test_labels_that_seem_wrong(write, labels, found):
     records = [{"text": text, "label": label} for text, label in zip(TRIPS, labels, strict=False)]
     with pytest.warns(DataWarning, match=found):
         read_texts(write("a.jsonl", lines(records)))
+
+
+def test_spans_or_several_labels_in_another_shape(write):
+    with pytest.warns(DataWarning, match="'entities' suggests spans"):
+        read_texts(write("a.jsonl", lines({"text": trip, "entities": trip.split()[:1]} for trip in TRIPS)))
+    with pytest.warns(DataWarning, match="come again in the next row"):
+        read_texts(write("a.csv", table([("text", "label"), *((a, x) for a, b in samples.MIXED for x in b)])))
+    with pytest.raises(ValueError, match="line 1: no text"):
+        read_texts(write("a.jsonl", lines([{"text": TEXTS, "label": "a"}])))
 
 
 def test_tags_and_spans_that_seem_wrong(write):

@@ -99,7 +99,7 @@ def check_labels(args: Namespace, reader: FileReader, examples: Examples) -> Non
         if _has_columns(reader) and not (args.label_column or args.tag_column):
             raise reader.source.error(None, doubt)
         reader.source.warn(None, doubt)
-    elif doubt := doubt_classes(examples.labels):
+    elif doubt := doubt_classes(examples.inputs, examples.labels):
         reader.source.warn(None, doubt)
 
 

@@ -104,6 +104,8 @@ def _other_data(reader: ExampleReader | ConllReader, wanted: str, functions: str
 
 def _read(reader: ExampleReader | ConllReader) -> tuple[list[Any], list[Any]]:
     examples = reader.read()
-    if examples.labels and (doubt := reader.doubt(examples) or doubt_classes(examples.labels)):
+    if examples.labels and (
+        doubt := reader.doubt(examples) or doubt_classes(examples.inputs, examples.labels)
+    ):
         reader.source.warn(None, doubt)
     return examples.inputs, examples.labels

@@ -20,16 +20,13 @@ def is_blank(value: Any) -> bool:
     return value is None or value != value or (isinstance(value, str) and not value.strip())
 
 
-def is_bracketed(text: str) -> bool:
-    return text[:1] + text[-1:] in _BRACKETS
-
-
 def parsed(value: Any) -> Any:
     """The list or dict that JSON, Python or NumPy spells in a string. Anything else is left as it is."""
-    if not isinstance(value, str) or not (is_bracketed(text := value.strip()) or text == "set()"):
+    if not isinstance(value, str):
         return value
-    if text == "set()":
-        return []
+    text = value.strip()
+    if text[:1] + text[-1:] not in _BRACKETS:
+        return [] if text == "set()" else value
     if text[0] == "(" and "," not in text and text != "()":
         return value
     with suppress(*_NOT_A_LITERAL):

@@ -6,17 +6,19 @@ Each function gives what it found and the remedy, or None.
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, islice
+from operator import and_, eq, ne
 from typing import Any
 
-from linear_core.readers.cells import is_bracketed, parsed
+from linear_core.readers.cells import parsed
 from linear_core.readers.options import option
 
 _SAMPLE_ROWS = 200
 _SAMPLE_SENTENCES = 30
 _SPAN_TAG = re.compile(r"[BIMLEUS][-_].")
-_PUNCTUATED = re.compile(r"""[\[{("']|[0-9][ ,;:|]""")
+_PUNCTUATED = re.compile(r"""[\[{(<"']|[0-9][ ,;:|]""")
 _NESTED = re.compile(r"""["'] ?: |[\[{(] ?["'{\[]|\w\[[0-9]+\]""")
+_LISTED = re.compile(r"\[.*[,;|].*\]|\{.*[,;|].*\}|<.*><.*>")
 _NUMBERS = re.compile(r"[0-9]+(?:[ ,;:|]+[0-9]+){2,}|[0-9]+[ ,;:|]+[0-9]+[ ,;:|]+\w+")
 
 
@@ -40,8 +42,10 @@ def doubt_labels(texts: list[str], labels: list[Any], raw: list[Any]) -> str | N
     sample, has_lists = _sample(labels), isinstance(labels[0], list)
     names = list(map(str, dict.fromkeys(chain.from_iterable(sample) if has_lists else sample)))
     choose = f"choose the column of classes with {option('label_column')}"
+    if _has_a_label_a_word(texts[:_SAMPLE_SENTENCES], raw[:_SAMPLE_SENTENCES]):
+        return "each word seems to have a label, so these are tags; say --task tag (in Python: read_conll)"
     if _PUNCTUATED.search("\n".join(names)):
-        listed = [name for name in names if is_bracketed(name) and re.search("[,;|]", name)]
+        listed = [name for name in names if _LISTED.fullmatch(name)]
         if nested := next(filter(_NESTED.search, names), None):
             return f"labels such as {nested!r:.60} look like JSON or lists; {choose}"
         if 4 * len(listed) > len(names):
@@ -69,15 +73,31 @@ def doubt_labels(texts: list[str], labels: list[Any], raw: list[Any]) -> str | N
     return None
 
 
-def doubt_classes(labels: list[Any]) -> str | None:
-    """Unlike the others this is only ever a warning: some tasks do have a row or two for each class."""
-    if not isinstance(labels[0], list) and len(set(sample := _sample(labels))) > 0.8 * len(sample):
+def _has_a_label_a_word(texts: list[str], raw: list[Any]) -> bool:
+    sizes = set()
+    for text, value in zip(texts, map(parsed, raw), strict=False):
+        items = value.split() if isinstance(value, str) else value
+        if not isinstance(items, list) or len(items) != len(text.split()):
+            return False
+        sizes.add(len(items))
+    return len(sizes) > 1 and max(sizes) > 3
+
+
+def doubt_classes(texts: Any, labels: list[Any]) -> str | None:
+    """Unlike the others these are only ever warnings, since some sound files are like this."""
+    if isinstance(labels[0], list):
+        return None
+    if len(set(sample := _sample(labels))) > 0.8 * len(sample):
         distinct = len(set(labels))
         if distinct > max(0.9 * len(labels), 20):
             return (
                 f"{len(labels):,} rows have {distinct:,} different labels; if those are ids or measurements, "
                 f"choose classes with {option('label_column')}"
             )
+    start = texts[:_SAMPLE_ROWS] if isinstance(texts, list) else []
+    copies = sum(map(and_, map(eq, start, start[1:]), map(ne, labels, islice(labels, 1, None))))
+    if copies > max(5, len(start) / 10) and len(set(start)) > 5:
+        return "many texts come again in the next row with another label; list a text's labels in one row"
     return None
 
 

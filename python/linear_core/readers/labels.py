@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from linear_core.readers.cells import is_bracketed, parsed
+from linear_core.readers.cells import parsed
 from linear_core.readers.options import ReadOptions, option
 from linear_core.readers.source import Location, Source
 
@@ -182,7 +182,8 @@ class LabelCleaner:
         if (separator := self._options.label_separator) is None or not isinstance(value, str):
             return value
         text = value.strip()
-        is_enclosed = is_bracketed(text) and text[0] != "(" and text.count(text[0]) == 1
+        ends = text[:1] + text[-1:]
+        is_enclosed = (ends in ("[]", "{}") and text.count(text[0]) == 1) or ends == separator[::-1] == "<>"
         return (text[1:-1] if is_enclosed else value).split(separator)
 
     def _label(self, location: Location, value: Any) -> Any:

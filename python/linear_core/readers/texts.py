@@ -1,15 +1,20 @@
 """Texts and their labels."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from linear_core.readers.checks import doubt_labels
-from linear_core.readers.columns import Layout, listed
+from linear_core.readers.columns import Layout, listed, plain_name
 from linear_core.readers.containers.base import Container, Records
 from linear_core.readers.examples import ExampleReader, Examples
 from linear_core.readers.labels import UNLABELLED, LabelCleaner, as_label_lists
 from linear_core.readers.options import Annotation, option
 from linear_core.readers.source import Location
+
+_SPAN_NAMES = ("spans", "entities", "ents")
+_START_NAMES = ("start", "start_offset", "start_char")
+_OFFSET = re.compile("[0-9]{1,6}")
 
 
 class TextFile(ExampleReader):
@@ -32,13 +37,19 @@ class TextFile(ExampleReader):
 
     def _text(self, location: Location, values: tuple[Any, ...]) -> str:
         present = [value for value in values if value is not None and value == value]
-        parts = [" ".join(v) if isinstance(v, list) and set(map(type, v)) <= {str} else v for v in present]
+        parts = [" ".join(value) if _are_tokens(value) else value for value in present]
         if not parts or any(isinstance(part, list | dict) for part in parts):
             names = listed([self.layout.names[index] for index in self.layout.inputs])
             raise self.source.error(
                 location, f"no text in {names}; fix the row, or choose with {option('text_column')}"
             )
         return "\n".join(str(part) for part in parts if part != "")
+
+
+def _are_tokens(value: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(item, str) and " " not in item.strip() for item in value
+    )
 
 
 class LabelledTexts(TextFile):
@@ -51,6 +62,15 @@ class LabelledTexts(TextFile):
         has_class_names = bool(names) and container.class_names(layout.labels[0]) is not None
         self._cleaner = LabelCleaner(self.source, self.options, names, self._samples, has_class_names)
         self._is_multilabel = bool(self.options.multilabel)
+        self._span_column = next(
+            (
+                name
+                for index, name in enumerate(map(plain_name, layout.names))
+                if (name in _SPAN_NAMES and index in layout.labels)
+                or (name in _START_NAMES and all(_OFFSET.fullmatch(str(x)) for x in container.sample(index)))
+            ),
+            None,
+        )
 
     def convert(self, block: Records) -> Examples:
         labels = self._cleaner.clean(block.locations, list(map(block.column, self.layout.labels)))
@@ -106,6 +126,11 @@ class LabelledTexts(TextFile):
         self._cleaner.report()
 
     def doubt(self, examples: Examples) -> str | None:
+        if self._span_column and not self.options.label_columns:
+            return (
+                f"the column {self._span_column!r} suggests spans; give each text its [start, end, label], "
+                f"or for classes name their column with {option('label_column')}"
+            )
         return doubt_labels(
             examples.inputs, examples.labels, [] if self._cleaner.reads_flags else self._samples[0]
         )

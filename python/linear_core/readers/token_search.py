@@ -43,7 +43,7 @@ def find_tokens(container: Container, texts: Layout | None) -> ExampleReader | N
     tokens = container.sample(inputs[0])
     is_aligned = _are_aligned(tokens, tags)
     if _are_lists(tokens):
-        if is_aligned or (_are_lists(tags) and (has_span_tags or not may_classify)):
+        if is_aligned or (_are_lists(tags) and (has_span_tags or not may_classify or not texts)):
             return TokenLists(container, layout)
         return None if fixed else _find_aligned(container, layout)
     if is_aligned and (has_span_tags or not may_classify):

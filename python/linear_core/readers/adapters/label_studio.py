@@ -3,6 +3,7 @@
 from typing import Any
 
 from linear_core.readers.adapters.base import Adapter, chosen
+from linear_core.readers.cells import parsed
 from linear_core.readers.containers.base import Container, Object
 from linear_core.readers.options import Annotation
 from linear_core.readers.source import Location
@@ -35,6 +36,8 @@ class LabelStudio(Adapter):
 
     def convert(self, location: Location, record: Object) -> list[Object]:
         data = record["data"] | {"data": record["data"]}
+        if len(record["data"]) == 1:  # whatever its name, as for an imported .txt file
+            data = {"text": next(iter(record["data"].values()))} | data
         if not self.options.labelled:
             return [record | data]
         annotations = _annotations(record)
@@ -53,23 +56,29 @@ class LabelStudio(Adapter):
             value, name = result.get("value", {}), str(result.get("from_name"))
             if "start" in value and "labels" in value:
                 kind: Annotation = "spans"
-                items = [{key: value.get(key) for key in ("start", "end", "labels", "text")}]
-            elif "start" not in value and value.keys() & {"choices", "taxonomy", "rating"}:
-                paths = ["/".join(path) for path in value.get("taxonomy", ())]
-                kind, items = (
-                    "labels",
-                    [value["rating"]] if "rating" in value else value.get("choices", paths),
-                )
+                items: list[Any] | None = [
+                    {key: value.get(key) for key in ("start", "end", "labels", "text")}
+                ]
+            elif (items := _labels(value)) is not None:
+                kind = "labels"
             else:
                 continue
             self._controls[name] = kind
-            found.setdefault(name, []).extend(items)
+            found.setdefault(name, []).extend(items or ())
         return {
             name: chosen(found.get(name, []))
             if kind == "labels"
             else sorted(found.get(name, []), key=lambda span: span["start"])
             for name, kind in self._controls.items()
         }
+
+
+def _labels(value: Object) -> list[Any] | None:
+    """Those of a control for the whole text."""
+    if "start" in value or not value.keys() & {"choices", "taxonomy", "rating"}:
+        return None
+    paths = ["/".join(path) for path in value.get("taxonomy", ())]
+    return [value["rating"]] if "rating" in value else list(value.get("choices", paths))
 
 
 def _annotations(task: Object) -> list[Object]:
@@ -89,6 +98,13 @@ class LabelStudioTable(Adapter):
 
     def convert(self, location: Location, record: Object) -> list[Object]:
         if record.get("annotation_id") not in (None, ""):
-            return [record]
+            return [{name: _flattened(cell) for name, cell in record.items()}]
         self.source.skip(location, _NOT_ANNOTATED)
         return []
+
+
+def _flattened(cell: Any) -> Any:
+    match parsed(cell):
+        case [dict(value)] if (labels := _labels(value)) is not None:
+            return chosen(labels)
+    return cell

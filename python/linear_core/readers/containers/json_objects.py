@@ -107,12 +107,14 @@ class JsonObjects(Container):
             line, f"not JSON ({problem}); write one object a line, or one array of objects"
         )
 
-    def _object(self, location: Location, value: object) -> Object:
+    def _object(self, location: Location, value: Any) -> Object:
         match value:
             case dict():
                 return value
             case [str(text), dict(annotations)]:
                 return annotations | {"text": text}
+            case [[str(), str()], *_] if all(isinstance(pair, list) and len(pair) == 2 for pair in value):
+                return {"tokens": [token for token, _ in value], "tags": [tag for _, tag in value]}
             case [str(text), label]:
                 return {"text": text, "label": label}
         raise self.source.error(location, 'not a JSON object; write it as {"text": ..., "label": ...}')
