@@ -11,7 +11,7 @@ from linear_core.support.csr cimport Csr, csr_of
 
 cdef enum:
     ROW_OVERHEAD = 16  # what visiting a row costs, in non-zeros
-    STREAM_LEAD = 1024  # non-zeros by which prefetching runs ahead of a sequential walk
+    STREAM_LEAD = 1024  # non-zeros by which prefetching runs ahead, when rows are read in turn
 
 
 ctypedef struct Matrix:

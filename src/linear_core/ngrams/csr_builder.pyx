@@ -13,9 +13,11 @@ from linear_core.ngrams.analysis cimport (
 )
 from linear_core.ngrams.negation cimport marks_tokens
 from linear_core.ngrams.term_counts cimport (
-    Entries, TermCounter, add_term_counts, borrow_counter, release_counter, return_counter,
+    RUN, Entries, TermCounter, add_term_counts, borrow_counter, release_counter, return_counter,
 )
-from linear_core.ngrams.terms cimport TermLayout, TermList, extend_terms, layout_size, term_index, term_items
+from linear_core.ngrams.terms cimport (
+    TermLayout, TermList, extend_terms, find_indices, layout_size, term_items,
+)
 from linear_core.ngrams.tfidf cimport write_tfidf_row
 from linear_core.ngrams.word_ngrams cimport TermScratch, layout_of, look_up_words
 from linear_core.support.buffers cimport LARGE, Buffer, release, reserve
@@ -200,12 +202,16 @@ cdef class CsrBuilder:
         """Add 1 for each term of each of these rows, which must still hold terms and counts."""
         cdef TermLayout layout = layout_of(&self.analysis.ngrams)
         cdef const int32_t* terms = <int32_t*>self.entries.indices.data
-        cdef int64_t j
+        cdef int32_t indices[RUN]
+        cdef int64_t first, j, size, last = self.ends[stop]
         if len(frequencies) != layout_size(layout):
             raise ValueError("frequencies must have one item for each term")
         with nogil:
-            for j in range(self.ends[start], self.ends[stop]):
-                frequencies[term_index(layout, terms[j])] += 1
+            for first from self.ends[start] <= first < last by RUN:
+                size = min(last - first, <int64_t>RUN)
+                find_indices(layout, terms + first, size, indices)
+                for j in range(size):
+                    frequencies[indices[j]] += 1
 
     def finish(self, Py_ssize_t start, Py_ssize_t stop, int64_t target, int64_t[::1] sizes not None):
         """Turn counted rows into tf-idf, once the analyzer has its columns, and give their `sizes`.

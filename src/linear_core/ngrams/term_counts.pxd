@@ -8,7 +8,7 @@ from libc.stdint cimport UINT16_MAX, int32_t, uint16_t, uint32_t
 from libc.stdlib cimport free
 
 from linear_core.hashing.table_limits cimport ID_BITS
-from linear_core.ngrams.terms cimport KINDS, TermLayout, layout_size, term_index
+from linear_core.ngrams.terms cimport KINDS, TermLayout, find_indices, layout_size, term_index
 from linear_core.simd.vector cimport unlikely
 from linear_core.support.buffers cimport Buffer, allocate_zeros, release, reserve
 from linear_core.support.interrupts cimport allow_interrupt
@@ -67,9 +67,8 @@ cdef inline Py_ssize_t count_with(
     for first from 0 <= first < count by RUN:
         allow_interrupt(first)
         size = min(count - first, <Py_ssize_t>RUN)
-        # Separate loops, so that the first is vectorised and the cache misses of the second overlap.
-        for j in range(size):
-            indices[j] = term_index(layout, terms[first + j])
+        find_indices(layout, terms + first, size, indices)
+        # Counting and listing are separate loops, so that the cache misses of counting overlap.
         for j in range(size):
             before[j] = counters[indices[j]]
             counters[indices[j]] = before[j] + 1
@@ -78,8 +77,7 @@ cdef inline Py_ssize_t count_with(
             found += before[j] == 0
     for first from 0 <= first < found by RUN:
         size = min(found - first, <Py_ssize_t>RUN)
-        for j in range(size):
-            indices[j] = term_index(layout, distinct[first + j])
+        find_indices(layout, distinct + first, size, indices)
         for j in range(size):
             counts[first + j] = counters[indices[j]]
             counters[indices[j]] = 0

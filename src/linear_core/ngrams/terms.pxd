@@ -30,9 +30,18 @@ ctypedef struct TermLayout:
 
 
 cdef inline int32_t term_index(TermLayout layout, int32_t term) noexcept nogil:
-    """The term's index in such an array. It has no branch, so that loops over it can be vectorised."""
+    """The term's index in such an array, without a branch."""
     cdef int32_t start = (layout.words & -(term >= PAIR_TERM)) + (layout.pairs & -(term >= CHAR_TERM))
     return start + (term & NUMBER_MASK)
+
+
+cdef inline void find_indices(
+    TermLayout layout, const int32_t* terms, Py_ssize_t count, int32_t* indices
+) noexcept nogil:
+    """A loop of its own, which the compiler vectorises, unlike one that also uses the indices."""
+    cdef Py_ssize_t j
+    for j in range(count):
+        indices[j] = term_index(layout, terms[j])
 
 
 cdef inline Py_ssize_t layout_size(TermLayout layout) noexcept nogil:

@@ -56,10 +56,11 @@ cdef inline void find_columns(
 ) noexcept nogil:
     cdef TermLayout layout = tfidf.layout, known = TermLayout(layout.words - 1, layout.pairs - 1, 0)
     cdef Py_ssize_t j
-    for j in range(count):
-        if tfidf.columns != NULL:
+    if tfidf.columns != NULL:
+        for j in range(count):
             columns[j] = tfidf.columns[term_index(layout, terms[j])]
-        else:
+    else:
+        for j in range(count):
             columns[j] = term_index(known, terms[j]) - 1
 
 
@@ -159,7 +160,7 @@ cdef inline float tfidf_dot(
 ) noexcept nogil:
     """w · the row that `write_tfidf_row` would write, if `is_plain_tfidf`; not finite if float32 fails.
 
-    The cache misses of idf and w overlap here. Writing the row first makes prediction 10% slower.
+    The cache misses of idf and w overlap here. Writing the row first makes prediction 9% slower.
     """
     cdef int32_t columns[RUN + LANES]
     cdef float frequencies[RUN + LANES]
