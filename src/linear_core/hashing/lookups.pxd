@@ -12,7 +12,7 @@ from linear_core.hashing.string_table cimport (
     INLINE_BYTES, StringKey, StringTable, add_string, find_string, is_string, number_in_first_slot,
     prefetch_string, string_at, string_key,
 )
-from linear_core.simd.lanes cimport places_of
+from linear_core.simd.lanes cimport positions_of
 from linear_core.simd.vector cimport prefetch, unlikely
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.tokenizer.token_list cimport TokenList, token_at, token_edges, token_size
@@ -63,7 +63,7 @@ cdef inline int look_up_strings(
             if id >= 0 and not is_string(&local, id, text + starts[i], stops[i] - starts[i]):
                 results[i] = unknown
         # The rest need a full search.
-        for j in range(places_of(results, size, unknown, listed)):
+        for j in range(positions_of(results, size, unknown, listed)):
             i = listed[j]
             if growing:
                 results[i] += 1 + add_string(table, keys[i], text + starts[i], stops[i] - starts[i])
@@ -102,7 +102,7 @@ cdef inline int look_up_pairs(
             else:
                 results[i] = unknown + 1 + find_pair(&local, buckets[i], lefts[i], rights[i])
         # Misses among hits are added in a loop of their own: their stores would stall the loads above.
-        for j in range(places_of(results, size, unknown, missed) if growing == 1 else 0):
+        for j in range(positions_of(results, size, unknown, missed) if growing == 1 else 0):
             i = missed[j]
             results[i] = unknown + 1 + add_pair(table, buckets[i], lefts[i], rights[i])
         done += size

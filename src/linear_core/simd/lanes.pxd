@@ -24,7 +24,7 @@ cdef inline int keep_lanes(void* out, const void* lanes, int chosen) noexcept no
     return count
 
 
-cdef inline Py_ssize_t places_of(
+cdef inline Py_ssize_t positions_of(
     const int32_t* items, Py_ssize_t count, int32_t value, int32_t* positions
 ) noexcept nogil:
     """List where `value` is among the items, and return how often."""

@@ -17,7 +17,7 @@ from linear_core.hashing.string_table cimport (
     StringTable, find_string, reserve_strings, string_key, string_table_of,
 )
 from linear_core.sequence.feature_rows cimport Rows
-from linear_core.simd.lanes cimport places_of
+from linear_core.simd.lanes cimport positions_of
 from linear_core.simd.vector cimport LANES
 from linear_core.support.borrowed cimport data_of
 from linear_core.support.buffers cimport Buffer, release, reserve
@@ -131,7 +131,7 @@ cdef class Reader:
         cdef const char* form
         look_up_all(run, self.words, False, ids)  # nearly all tokens are in normal form already
         clear_tokens(&self.forms)
-        for j in range(places_of(ids, run.count, -1, missed)):
+        for j in range(positions_of(ids, run.count, -1, missed)):
             t, last = missed[j], self.forms.count
             if add_normal_form(&self.forms, token_at(run, t), token_size(run, t), False, &self.tree.scratch):
                 form = token_at(&self.forms, last)
