@@ -310,7 +310,7 @@ def test_a_union_joins_columns_and_keeps_them_as_it_grows(messages):
     assert before == [name for part in union.parts_ for name in names(part)]
     union = copy.deepcopy(union.partial_fit(texts[50:]))
     assert names(union)[: len(before)] == before
-    assert union._names_of(np.arange(union.n_features_out_)) == names(union)
+    assert union.names_of(np.arange(union.n_features_out_)) == names(union)
     rows = [twins.named_rows(part, part.fit(texts).transform(texts[-9:])) for part in parts]
     expected = [pytest.approx(words | characters) for words, characters in zip(*rows, strict=True)]
     assert twins.named_rows(union, union.transform(texts[-9:])) == expected

@@ -18,7 +18,6 @@ from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
 from linear_core.models.base import Classifier
 from linear_core.models.perceptron import Perceptron
-from linear_core.text import training
 from linear_core.text.classifier import TextClassifier
 from linear_core.text.corpus import OutOfCoreCorpus
 from linear_core.text.default_features import sample_of
@@ -43,13 +42,13 @@ def fit(model: _Model, X: Any, y: Any = None) -> _Model:
     """
     if not isinstance(model, TextClassifier | Classifier):
         raise TypeError(f"model must be a TextClassifier or a matrix model of linear-core, not {model!r:.80}")
-    inner = model._plan().new_model() if isinstance(model, TextClassifier) else model
+    inner = model.new_model() if isinstance(model, TextClassifier) else model
     inner.check_options()
     if isinstance(inner, Perceptron):
         raise TypeError("a Perceptron learns one row after another: on a cluster use LinearSVM")
     raw_blocks, census = _loaded(X, y, isinstance(model, TextClassifier))
     if isinstance(model, TextClassifier):
-        model._adopt(*training.fit_corpus(model._plan(), _ClusterCorpus(raw_blocks, census)))
+        model.fit_corpus(_ClusterCorpus(raw_blocks, census))
         return model
     inner.check_classes(census.labels, None)
     widths = sorted(set(raw_blocks.mapped(operator.attrgetter("data.n_columns")).gathered()))

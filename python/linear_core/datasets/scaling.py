@@ -57,3 +57,10 @@ def _frequencies(blocks: Iterable[Block]) -> tuple[int, Any]:
 
 def _training_squares(blocks: Iterable[Block]) -> tuple[Any]:
     return (sum(block.rows.column_squares(block.weights) for block in blocks),)
+
+
+def largest_values(rows: CheckedRows) -> Floats:
+    """Each column's largest magnitude, or 1 if that is more."""
+    largest, large = np.ones(rows.n_columns, np.float32), np.abs(rows.data) > 1
+    np.maximum.at(largest, rows.indices[large], np.abs(rows.data[large]))
+    return largest

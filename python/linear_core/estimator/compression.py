@@ -1,6 +1,5 @@
 """What small classifiers and small taggers share: rounding weights to a byte, and meeting a file size."""
 
-import json
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from linear_core.base.options import whole_number
 from linear_core.estimator.base import Estimator
+from linear_core.persistence import model_file
 from linear_core.persistence.serialization import Packer
 from linear_core.runtime.arrays import Floats
 
@@ -34,11 +34,11 @@ def quantised(weights: Floats) -> Floats:
 def file_size(model: Estimator) -> int:
     """A close upper bound on what `save` writes."""
     packer = Packer(model._is_compressed())
-    description = json.dumps(json.dumps(packer.pack(model)))
+    description = model_file.encoded(packer.pack(model))
     return (
         len(description)
         + sum(t.nbytes + _TENSOR_HEADER for t in packer.tensors.values())
-        + 2 * _TENSOR_HEADER
+        + 3 * _TENSOR_HEADER
     )
 
 

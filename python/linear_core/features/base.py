@@ -1,24 +1,64 @@
 """What every featurizer offers."""
 
-import functools
+from collections.abc import Callable, Sequence
 from copy import copy
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from linear_core.base.records import record
 from linear_core.estimator.base import Estimator
+from linear_core.features.moments import Moments
 from linear_core.runtime.arrays import Floats, Ids
 from linear_core.validation.matrices import CheckedRows, checked_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
+    from linear_core._core import documents, vectorize
+    from linear_core.features.text_settings import TextSettings
+    from linear_core.features.vocabulary import Vocabulary
+
     Matrix = csr_matrix[np.float32]
 
 
+_Folded = TypeVar("_Folded")
+Highlight = tuple[int, int, float]  # a span of the text, and its share of a score
+
+
+@record
+class Trace:
+    """One item's row, with the name of each entry."""
+
+    values: Floats
+    columns: Ids
+    names: list[str]
+    highlights: Callable[[NDArray[np.float64]], list[Highlight]] = lambda shares: []
+
+
+class Compiled(NamedTuple):
+    read: Callable[[Any], "documents.Documents"]
+    analyzer: "vectorize.Analyzer"
+
+
+class TextBlocks(Protocol):
+    """Items on disk or on a cluster."""
+
+    def folded(self, step: Callable[[_Folded, Sequence[Any]], _Folded], start: _Folded) -> _Folded: ...
+
+    def vocabulary(self, settings: "TextSettings") -> "Vocabulary": ...
+
+
 class Featurizer(Estimator):
-    """Turns items into the rows of a float32 CSR matrix with `n_features_out_` named columns."""
+    """Turns items into the rows of a float32 CSR matrix with `n_features_out_` named columns.
+
+    A new one gives the methods that raise `NotImplementedError`, and `_state` and `_restore`. From `moments`
+    on, the methods are what `TextClassifier` asks of its features.
+    """
+
+    # Whether values may be of any size, as hand-made ones are. Such columns are scaled, and never rounded.
+    is_hand_made: ClassVar[bool] = True
 
     n_features_out_: int
 
@@ -43,16 +83,51 @@ class Featurizer(Estimator):
         """The name of each column."""
         raise NotImplementedError
 
-    def _names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
-        return list(self.get_feature_names_out()[columns])
+    def moments(self) -> Moments:
+        """How large each column was in training."""
+        raise NotImplementedError
 
-    def _fit_rows(self, X: Any, n_jobs: int | None) -> CheckedRows:
+    def leaves(self) -> list[tuple["Featurizer", Ids]]:
+        """The featurizers in this one that are no unions, each with its columns in the whole."""
+        return [(self, np.arange(self.n_features_out_, dtype=np.int32))]
+
+    def fit_rows(self, X: Any, n_jobs: int | None) -> CheckedRows:
         """`fit_transform` for our own models."""
         return checked_rows(self.fit_transform(X), n_jobs)
 
-    def _grown(self, X: Any, y: Any) -> Self:
+    def fit_blocks(self, blocks: "TextBlocks") -> Self:
+        """A fitted copy, from items that are never all in memory."""
+        return blocks.folded(type(self).grown, self)
+
+    def grown(self, X: Any) -> Self:
         """A copy after `partial_fit`, which only ever replaces attributes and so leaves this one as it is."""
-        return copy(self).partial_fit(X, y)
+        return copy(self).partial_fit(X)
+
+    def updated(self, X: Any, pruned: bool) -> Self:
+        """`grown`, for a model that goes on from its weights. If `pruned`, new columns may be common."""
+        return self.grown(X)
+
+    def with_norm_floor(self) -> Self:
+        """A copy whose rows, if they are normalised, stay short where little of an item is known."""
+        return self
+
+    def names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
+        return list(self.get_feature_names_out()[columns])
+
+    def trace(self, item: Any) -> "Trace":
+        row = self.transform([item])
+        return Trace(row.data, row.indices, self.names_of(row.indices))
+
+    def compiled(self, presence: bool) -> "Compiled | None":
+        """A way from a text to its scores without a matrix, if any. `presence` asks for 1 where X > 0."""
+        return None
+
+    def can_prune(self) -> bool:
+        return False
+
+    def pruned(self, kept: NDArray[np.intp]) -> tuple[Self, float]:
+        """With only these columns, and by how much that raises their values."""
+        raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
@@ -66,14 +141,11 @@ class Featurizer(Estimator):
 
 
 def as_matrix(values: Floats, columns: Ids, offsets: NDArray[np.integer[Any]], width: int) -> "Matrix":
-    """A SciPy matrix over these arrays, which are neither copied nor checked."""
-    if len(columns) >= 2**31:
-        return type(_template())((values, columns, offsets), shape=(len(offsets) - 1, width))
-    # SciPy's constructor takes longer than featurizing a sentence.
-    matrix: Matrix = object.__new__(type(_template()))
-    arrays = {"data": values, "indices": columns, "indptr": offsets.astype(np.int32)}
-    vars(matrix).update(vars(_template()), _shape=(len(offsets) - 1, width), **arrays)
-    return matrix
+    """A SciPy matrix over these arrays, which are not copied."""
+    from scipy.sparse import csr_matrix  # slow to import
+
+    offsets = offsets.astype(np.int32) if len(columns) < 2**31 else offsets
+    return csr_matrix((values, columns, offsets), shape=(len(offsets) - 1, width))
 
 
 def side_by_side_matrices(matrices: list["Matrix"]) -> "Matrix":
@@ -81,11 +153,3 @@ def side_by_side_matrices(matrices: list["Matrix"]) -> "Matrix":
 
     joined: Matrix = matrices[0] if len(matrices) == 1 else hstack(matrices, "csr")
     return joined
-
-
-@functools.cache
-def _template() -> "Matrix":
-    from scipy.sparse import csr_matrix
-
-    # Unsorted, in case SciPy notes that as it builds a matrix.
-    return csr_matrix((np.ones(2, np.float32), np.array([1, 0]), np.array([0, 2])), shape=(1, 2))

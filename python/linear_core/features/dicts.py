@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from linear_core._core import feature_dicts, tables
 from linear_core.estimator.base import State, require_fitted
 from linear_core.features.base import Featurizer, as_matrix
+from linear_core.features.moments import Moments
 from linear_core.runtime.arrays import Floats, Ids, Offsets
 
 if TYPE_CHECKING:
@@ -35,18 +36,19 @@ class DictVectorizer(Featurizer):
             raise ValueError("X is empty: give at least one item")
         names.add(sorted(arrived := seen.names()))
         matrix = _summed(values, names.find(arrived)[ids], offsets, len(names))
-        self._adopt(names)
+        self._adopt(names, Moments.zeros(0).including(matrix.data, matrix.indices, matrix.shape))
         return matrix
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         seen = tables.Strings()
-        self._encode(X, seen, grow=True)
+        values, ids, offsets = self._encode(X, seen, grow=True)
         # A copy grows, since other threads may be reading the table without the GIL.
         names = self._names.copy()
-        names.add(sorted(seen.names()))
-        self._adopt(names)
+        names.add(sorted(arrived := seen.names()))
+        shape = (len(offsets) - 1, len(names))
+        self._adopt(names, self._moments.including(values, names.find(arrived)[ids], shape))
         return self
 
     def transform(self, X: Any) -> "Matrix":
@@ -58,8 +60,11 @@ class DictVectorizer(Featurizer):
         require_fitted(self)
         return np.array(self._names.names(), object)
 
-    def _adopt(self, names: "tables.Strings") -> None:
-        self._names, self.n_features_out_ = names, len(names)
+    def moments(self) -> Moments:
+        return self._moments
+
+    def _adopt(self, names: "tables.Strings", moments: Moments) -> None:
+        self._names, self._moments, self.n_features_out_ = names, moments, len(names)
 
     def _encode(self, X: Any, names: "tables.Strings", grow: bool) -> tuple[Floats, Ids, Offsets]:
         if isinstance(X, str | bytes | Mapping | Set) or hasattr(X, "columns") or not isinstance(X, Iterable):
@@ -82,10 +87,11 @@ class DictVectorizer(Featurizer):
         return np.concatenate(values), np.concatenate(ids), offsets
 
     def _state(self) -> State:
-        return {"names": self._names.to_arrays()}
+        return {"names": self._names.to_arrays(), "moments": self._moments.state()}
 
     def _restore(self, state: State) -> None:
-        self._adopt(tables.Strings.from_arrays(*state["names"]))
+        names = tables.Strings.from_arrays(*state["names"])
+        self._adopt(names, Moments.restored(state.get("moments"), len(names)))
 
 
 def _summed(values: Floats, columns: Ids, offsets: Offsets, width: int) -> "Matrix":

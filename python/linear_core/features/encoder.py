@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from linear_core.base.options import flag, real_number, whole_number
 from linear_core.estimator.base import State, require_fitted
 from linear_core.features.base import Featurizer, as_matrix
+from linear_core.features.moments import Moments
 from linear_core.features.returned import finite_floats
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, stored_array
@@ -19,17 +20,18 @@ if TYPE_CHECKING:
     from linear_core.features.base import Matrix
 
 _LARGEST = float(np.finfo(np.float32).max)
+_ENOUGH_ROWS = 100  # to fix the centre and the scales for good
 _BLOCK_ROWS = 1024  # rows held as float64 at a time
 
 
-class _Moments(NamedTuple):
+class _Deviations(NamedTuple):
     """Each column's mean and sum of squared deviations over `rows` rows."""
 
     rows: int
     mean: NDArray[np.float64]
     squares: NDArray[np.float64]
 
-    def including(self, vectors: Floats) -> "_Moments":
+    def including(self, vectors: Floats) -> "_Deviations":
         rows, mean, squares = self
         for start in range(0, len(vectors), _BLOCK_ROWS):
             block = vectors[start : start + _BLOCK_ROWS].astype(np.float64)
@@ -37,7 +39,7 @@ class _Moments(NamedTuple):
             # The pairwise update of Chan, Golub and LeVeque, which does not cancel as sums of x² do.
             squares = squares + len(block) * block.var(axis=0) + rows * share * shift**2
             rows, mean = rows + len(block), mean + share * shift
-        return _Moments(rows, mean, squares)
+        return _Deviations(rows, mean, squares)
 
     def factors(self) -> NDArray[np.float64]:
         """What gives all columns that vary one variance, and rows a mean squared length of 1."""
@@ -77,7 +79,7 @@ class EncoderVectorizer(Featurizer):
         return matrix
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        self._learn(as_strings(X), self._moments if self.__sklearn_is_fitted__() else None)
+        self._learn(as_strings(X), self._deviations if self.__sklearn_is_fitted__() else None)
         return self
 
     def transform(self, X: Any) -> "Matrix":
@@ -88,25 +90,34 @@ class EncoderVectorizer(Featurizer):
         require_fitted(self)
         return np.array([f"{self.name}[{column}]" for column in range(self.n_features_out_)], object)
 
-    def _learn(self, texts: list[str], known: _Moments | None) -> Floats:
+    def moments(self) -> Moments:
+        rows, mean, squares = self._deviations
+        means = (mean - self._centre) * self._factors
+        mean_squares = means**2 + squares / rows * self._factors**2
+        return Moments(rows, *(each.clip(-1e30, 1e30).astype(np.float32) for each in (means, mean_squares)))
+
+    def updated(self, X: Any, pruned: bool) -> Self:
+        return self if self._deviations.rows >= _ENOUGH_ROWS else super().updated(X, pruned)
+
+    def _learn(self, texts: list[str], known: _Deviations | None) -> Floats:
         if known is None:
             weight = real_number("weight", self.weight, most=1e6, above=True)
             standardize = flag("standardize", self.standardize)
             if not texts:
                 raise ValueError("X is empty: give at least one text")
             vectors = self._encode(texts, None)
-            known = _Moments(0, np.zeros(vectors.shape[1]), np.zeros(vectors.shape[1]))
+            known = _Deviations(0, np.zeros(vectors.shape[1]), np.zeros(vectors.shape[1]))
         else:
             weight, standardize = self._weight, self._standardize
             vectors = self._encode(texts, self.n_features_out_)
         self._adopt(known.including(vectors), weight, standardize)
         return vectors
 
-    def _adopt(self, moments: _Moments, weight: float, standardize: bool) -> None:
-        self._moments, self._weight, self._standardize = moments, weight, standardize
-        self._centre = moments.mean if standardize else 0.0
-        self._factors = weight * moments.factors() if standardize else weight
-        self.n_features_out_ = len(moments.mean)
+    def _adopt(self, deviations: _Deviations, weight: float, standardize: bool) -> None:
+        self._deviations, self._weight, self._standardize = deviations, weight, standardize
+        self._centre = deviations.mean if standardize else 0.0
+        self._factors = weight * deviations.factors() if standardize else weight
+        self.n_features_out_ = len(deviations.mean)
 
     def _encode(self, texts: list[str], width: int | None) -> Floats:
         if not callable(self.encoder):
@@ -138,11 +149,18 @@ class EncoderVectorizer(Featurizer):
         return as_matrix(vectors.ravel(), columns, np.arange(rows + 1, dtype=np.int64) * width, width)
 
     def _state(self) -> State:
-        return {**self._moments._asdict(), "weight": self._weight, "standardize": self._standardize}
+        rows, mean, squares = self._deviations
+        return {
+            "rows": rows,
+            "mean": mean,
+            "squares": squares,
+            "weight": self._weight,
+            "standardize": self._standardize,
+        }
 
     def _restore(self, state: State) -> None:
         mean = stored_array("mean", state["mean"], np.float64, (None,), (-_LARGEST, _LARGEST))
         squares = stored_array("squares", state["squares"], np.float64, mean.shape, (0, 1e300))
-        moments = _Moments(whole_number("rows", state["rows"], 1), mean, squares)
+        deviations = _Deviations(whole_number("rows", state["rows"], 1), mean, squares)
         weight = real_number("weight", state["weight"], above=True)
-        self._adopt(moments, weight, flag("standardize", state["standardize"]))
+        self._adopt(deviations, weight, flag("standardize", state["standardize"]))

@@ -17,7 +17,12 @@ from linear_core.runtime.arrays import Ids
 
 def learn(settings: TextSettings, known: Vocabulary | None, job: Job) -> Vocabulary:
     """`known`, if any, extended by the job's documents."""
-    return _chosen(settings, known, Counted(settings, job), len(job.batch)).compacted()
+    vocabulary = _chosen(settings, known, Counted(settings, job), len(job.batch)).compacted()
+    if known is None or known.floor is None:
+        return vocabulary
+    # The earlier estimate allowed for terms that were dropped, of which the counts no longer tell.
+    share = len(job.batch) / max(vocabulary.n_documents, 1)
+    return replace(vocabulary, floor=known.floor.toward(vocabulary.estimated_floor(), share))
 
 
 def learn_with_rows(settings: TextSettings, job: Job) -> tuple[Vocabulary, Arrays]:

@@ -11,6 +11,7 @@ from linear_core.base.options import one_of
 from linear_core.estimator.base import State, require_fitted, unfitted_copy
 from linear_core.features.base import Featurizer, as_matrix, side_by_side_matrices
 from linear_core.features.lexicon_counter import PhraseCounter, named, strings
+from linear_core.features.moments import Moments
 from linear_core.features.returned import finite_floats
 from linear_core.features.tokens import tokenize
 from linear_core.runtime import threads
@@ -44,6 +45,8 @@ class LexiconVectorizer(Featurizer):
 
     `weighting` is "count", "log" for log(1 + count), or "presence". It leaves the functions' values alone.
     """
+
+    _moments: Moments
 
     def __init__(
         self,
@@ -85,13 +88,17 @@ class LexiconVectorizer(Featurizer):
     def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
         texts = as_strings(X)
         fitted = unfitted_copy(self).fit()
-        matrix = fitted.transform(texts)
+        matrix = fitted._measured(texts)
         vars(self).update(vars(fitted) | self.get_params(deep=False))
         return matrix
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         texts = as_strings(X)
-        return self if self.__sklearn_is_fitted__() else self.fit(texts)
+        if self.__sklearn_is_fitted__():
+            self._measured(texts)
+        else:
+            self.fit_transform(texts)
+        return self
 
     def transform(self, X: Any) -> "Matrix":
         from scipy.sparse import vstack
@@ -110,6 +117,14 @@ class LexiconVectorizer(Featurizer):
         tags, functions = (f"tag={tag}" for tag in self._tags), (f"function={key}" for key in self._functions)
         return np.array([*self._counter.names, *tags, *functions], object)
 
+    def moments(self) -> Moments:
+        return self._moments
+
+    def _measured(self, texts: list[str]) -> "Matrix":
+        matrix = self.transform(texts)
+        self._moments = self._moments.including(matrix.data, matrix.indices, matrix.shape)
+        return matrix
+
     def _set_up(
         self, counting: dict[str, Any], tagger: Any, tags: object, functions: object, weighting: object
     ) -> None:
@@ -123,7 +138,7 @@ class LexiconVectorizer(Featurizer):
             raise ValueError("there is nothing to count: give lexicons, phrases, a tagger or functions")
         self._weighting = one_of("weighting", weighting, _WEIGHTINGS)
         self._counter, self._tagger, self._tags, self._functions = counter, tagger, chosen, own
-        self.n_features_out_ = width
+        self._moments, self.n_features_out_ = Moments.zeros(width), width
 
     def _count(self, texts: list[str]) -> "Matrix":
         weigh = _WEIGHTINGS[self._weighting]
@@ -148,7 +163,9 @@ class LexiconVectorizer(Featurizer):
 
     def __sklearn_clone__(self) -> Self:
         # The tagger was trained beforehand and is only read, so a copy shares it.
-        return type(self)(**self.get_params(deep=False))
+        clone = super().__sklearn_clone__()
+        clone.tagger = self.tagger
+        return clone
 
     def __getstate__(self) -> State:
         saved = super().__getstate__()
@@ -162,11 +179,13 @@ class LexiconVectorizer(Featurizer):
             "tags": self._tags,
             "functions": self._functions,
             "weighting": self._weighting,
+            "moments": self._moments.state(),
         }
 
     def _restore(self, state: State) -> None:
         tagger, tags = (state["tagger"] or self.tagger, state["tags"]) if state["tags"] else (None, None)
         self._set_up(state["counting"], tagger, tags, state["functions"], state["weighting"])
+        self._moments = Moments.restored(state.get("moments"), self.n_features_out_)
 
 
 def _storable(value: Any) -> Any:

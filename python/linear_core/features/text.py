@@ -1,6 +1,9 @@
 """Word and character n-grams of texts."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -8,8 +11,10 @@ from numpy.typing import NDArray
 
 from linear_core.base.options import flag
 from linear_core.estimator.base import State, require_fitted
+from linear_core.estimator.compression import quantised
 from linear_core.features import counting, learning
-from linear_core.features.base import Featurizer, as_matrix
+from linear_core.features.base import Compiled, Featurizer, TextBlocks, Trace, as_matrix
+from linear_core.features.moments import Moments
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
 from linear_core.runtime.arrays import Floats
@@ -34,6 +39,8 @@ class TextVectorizer(Featurizer):
     stop_words: words to drop before n-grams are formed, or "english".
     tokenizer: your own function from a text to its tokens.
     """
+
+    is_hand_made = False
 
     def __init__(
         self,
@@ -98,7 +105,7 @@ class TextVectorizer(Featurizer):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The name of each column, such as `good`, `not good` or `chars:␣goo`."""
         require_fitted(self)
-        return np.array(self._names_of(np.arange(self.n_features_out_)), object)
+        return np.array(self.names_of(np.arange(self.n_features_out_)), object)
 
     @property
     def vocabulary_(self) -> dict[str, int]:
@@ -111,17 +118,79 @@ class TextVectorizer(Featurizer):
         require_fitted(self)
         return self._vocabulary.idf()
 
+    def moments(self) -> Moments:
+        return self._vocabulary.moments()
+
+    def updated(self, X: Any, pruned: bool) -> Self:
+        known, grown = self._vocabulary, self.grown(X)
+        if not pruned or grown.n_features_out_ == known.width:
+            return grown
+        # An n-gram that comes back is taken to be as common as those that stayed.
+        frequencies = grown._vocabulary.frequencies.copy()
+        frequencies[known.width :] += int(known.frequencies.mean())
+        return self._with(replace(grown._vocabulary, frequencies=frequencies))
+
+    def with_norm_floor(self) -> Self:
+        vocabulary = self._vocabulary
+        if vocabulary.settings.norm != "l2":
+            return self
+        return self._with(replace(vocabulary, floor=vocabulary.estimated_floor()))
+
+    def fit_blocks(self, blocks: TextBlocks) -> Self:
+        return self._with(blocks.vocabulary(self._settings()))
+
+    def trace(self, item: Any) -> Trace:
+        from linear_core.features.tracing import NgramTrace
+
+        trace = NgramTrace(self._vocabulary, item)
+        values, columns = trace.row()
+        hashed = self._vocabulary.settings.hash_bits
+        names = trace.hashed_names(columns.tolist()) if hashed else self.names_of(columns)
+        return Trace(values, columns, names, partial(trace.highlights, columns))
+
+    def compiled(self, presence: bool) -> Compiled | None:
+        vocabulary, settings = self._vocabulary, self._vocabulary.settings
+        is_presence = (
+            settings.weighting == "presence" and settings.norm is None and vocabulary.factors is None
+        )
+        if settings.tokenizer is not None or (presence and not is_presence):
+            return None
+        return Compiled(settings.read, vocabulary.analyzer)
+
+    def can_prune(self) -> bool:
+        return self.n_features_out_ > 0 and not self._vocabulary.settings.hash_bits
+
+    def pruned(self, kept: NDArray[np.intp]) -> tuple[Self, float]:
+        vocabulary, rise = self._vocabulary.pruned(kept)
+        if vocabulary.factors is not None:
+            vocabulary = replace(vocabulary, factors=quantised(vocabulary.factors))
+        return self._with(vocabulary), rise
+
+    def kinds(self) -> NDArray[np.intp]:
+        """For each column, 0 for a word, 1 for a longer word n-gram and 2 for a character n-gram."""
+        return self._vocabulary.kinds()
+
+    def with_factors(self, factors: Floats | None) -> Self:
+        """A copy whose values are multiplied by these, and to which `partial_fit` adds every new n-gram."""
+        settings = TextSettings(self._vocabulary.settings.options | {"min_df": 1})
+        return self._with(replace(self._vocabulary, settings=settings, factors=factors))
+
+    def _with(self, vocabulary: Vocabulary) -> Self:
+        twin = copy(self)
+        twin._adopt(vocabulary)
+        return twin
+
     def _fit_arrays(self, X: Any) -> counting.Arrays:
         vocabulary, rows = learning.learn_with_rows(*self._first_job(X))
         self._adopt(learning.useful(vocabulary))
         return rows
 
-    def _fit_rows(self, X: Any, n_jobs: int | None) -> CheckedRows:
+    def fit_rows(self, X: Any, n_jobs: int | None) -> CheckedRows:
         """Without SciPy, whose import takes longer than most fits."""
         values, columns, offsets = self._fit_arrays(X)
         return own_rows(Rows(values, columns, offsets, len(offsets) - 1, self.n_features_out_), n_jobs)
 
-    def _names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
+    def names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
         return self._vocabulary.names(columns)
 
     def _settings(self) -> TextSettings:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.estimator.base import State, require_fitted, unfitted_copy
-from linear_core.features.base import Featurizer, as_matrix, side_by_side_matrices
+from linear_core.features.base import Featurizer, TextBlocks, as_matrix, side_by_side_matrices
+from linear_core.features.moments import Moments
 from linear_core.runtime.arrays import Ids, stored_array
 from linear_core.validation.texts import as_items
 
@@ -43,14 +44,40 @@ class FeatureUnion(Featurizer):
             return self._adopt(
                 [p.partial_fit(items, y) for p in unfitted_copy(checked_parts(self.parts))], None
             )
-        parts = [part._grown(items, y) for part in self.parts_]
-        # An earlier part's new columns go after all the old ones, which must not move.
-        places, end = [], self.n_features_out_
-        for part, old in zip(parts, self.places(), strict=True):
+        return self._extend([part.grown(items) for part in self.parts_])
+
+    def updated(self, X: Any, pruned: bool) -> Self:
+        return copy(self)._extend([part.updated(X, pruned) for part in self.parts_])
+
+    def with_norm_floor(self) -> Self:
+        return copy(self)._adopt([part.with_norm_floor() for part in self.parts_], self._order)
+
+    def leaves(self) -> list[tuple[Featurizer, Ids]]:
+        return [
+            (leaf, columns[inner])
+            for part, columns in zip(self.parts_, self.columns_of_parts(), strict=True)
+            for leaf, inner in part.leaves()
+        ]
+
+    def fit_blocks(self, blocks: TextBlocks) -> Self:
+        return self.of_fitted([part.fit_blocks(blocks) for part in unfitted_copy(checked_parts(self.parts))])
+
+    def moments(self) -> Moments:
+        joined, n_rows = Moments.zeros(self.n_features_out_), 0
+        for part, columns in zip(self.parts_, self.columns_of_parts(), strict=True):
+            own = part.moments()
+            joined.means[columns], joined.mean_squares[columns] = own.means, own.mean_squares
+            n_rows = max(n_rows, own.n_rows)
+        return Moments(n_rows, joined.means, joined.mean_squares)
+
+    def _extend(self, parts: list[Featurizer]) -> Self:
+        """An earlier part's new columns go after all the old ones, which must not move."""
+        columns, end = [], self.n_features_out_
+        for part, old in zip(parts, self.columns_of_parts(), strict=True):
             added = part.n_features_out_ - len(old)
-            places += [old, np.arange(end, end + added, dtype=np.int32)]
+            columns += [old, np.arange(end, end + added, dtype=np.int32)]
             end += added
-        order = np.concatenate(places)
+        order = np.concatenate(columns)
         return self._adopt(parts, None if np.array_equal(order, np.arange(end)) else order)
 
     def transform(self, X: Any) -> "Matrix":
@@ -64,22 +91,22 @@ class FeatureUnion(Featurizer):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         require_fitted(self)
         names = np.empty(self.n_features_out_, object)
-        for part, places in zip(self.parts_, self.places(), strict=True):
-            names[places] = part.get_feature_names_out()
+        for part, columns in zip(self.parts_, self.columns_of_parts(), strict=True):
+            names[columns] = part.get_feature_names_out()
         return names
 
-    def places(self) -> list[Ids]:
+    def columns_of_parts(self) -> list[Ids]:
         """For each part, where its columns are among ours."""
         order = np.arange(self.n_features_out_, dtype=np.int32) if self._order is None else self._order
         edges = itertools.accumulate(part.n_features_out_ for part in self.parts_[:-1])
         return np.split(order, list(edges))
 
-    def _names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
+    def names_of(self, columns: NDArray[np.integer[Any]]) -> list[str]:
         own = columns if self._order is None else np.argsort(self._order)[columns]
         names, start = np.empty(len(columns), object), 0
         for part in self.parts_:
             (inside,) = np.nonzero((start <= own) & (own < start + part.n_features_out_))
-            names[inside] = part._names_of(own[inside] - start)
+            names[inside] = part.names_of(own[inside] - start)
             start += part.n_features_out_
         return list(names)
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from linear_core._core import term_tables, vectorize
 from linear_core.base.options import whole_number
 from linear_core.base.records import record
+from linear_core.features.moments import Moments
+from linear_core.features.norm_floor import NormFloor
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
 from linear_core.runtime.arrays import Floats, Ids, stored_array
@@ -33,6 +35,7 @@ class Vocabulary:
     frequencies: Counts
     n_documents: int
     factors: Floats | None = None
+    floor: NormFloor | None = None
 
     @property
     def width(self) -> int:
@@ -52,6 +55,8 @@ class Vocabulary:
     def analyzer(self) -> vectorize.Analyzer:
         analyzer = vectorize.Analyzer(self.settings, self.terms, False)
         analyzer.set_columns(self.columns, self.scales, self.width)
+        if (floor := self.floor) is not None:
+            analyzer.set_norm_floor(floor.least, floor.coverage, floor.unknown_squares)
         return analyzer
 
     @functools.cached_property
@@ -64,6 +69,28 @@ class Vocabulary:
 
     def kinds(self) -> NDArray[np.intp]:
         return self.terms.kinds(self.places)
+
+    def estimated_floor(self) -> NormFloor:
+        """A hashed vocabulary has no unknown terms, and its norm counts them all as it is."""
+        scales = np.ones(self.width, np.float32) if self.scales is None else self.scales
+        kinds = np.ones(self.width, np.intp) if self.settings.hash_bits else self.kinds()
+        return NormFloor.estimated(self.frequencies, scales, kinds, self.n_documents)
+
+    def moments(self) -> Moments:
+        """Estimated from the document counts, as if each term occurred at a constant rate (Poisson)."""
+        shares = self.frequencies.astype(np.float32) / np.float32(self.n_documents + 1)
+        values = np.ones_like(shares)
+        if self.settings.weighting != "presence":
+            (common,) = np.nonzero(shares > 0.01)
+            counts = -np.log1p(-np.minimum(shares[common], 0.999)) / shares[common]
+            values[common] = counts if self.settings.weighting == "count" else 1 + np.log(counts)
+        if self.scales is not None:
+            values *= self.scales
+        means = shares * values
+        if self.settings.norm is not None:
+            norm = float(np.sqrt(means @ values) if self.settings.norm == "l2" else means.sum()) or 1.0
+            means, values = means / norm, values / norm
+        return Moments(self.n_documents, means, means * values)
 
     def names(self, columns: NDArray[np.integer[Any]]) -> list[str]:
         if self.settings.hash_bits:
@@ -81,13 +108,23 @@ class Vocabulary:
         columns[places[kept]] = self.columns[kept]
         return replace(self, terms=terms, columns=columns)
 
-    def keeping(self, kept: NDArray[np.intp]) -> "Vocabulary":
-        """With only these columns of an exact vocabulary, numbered anew in this order."""
+    def pruned(self, kept: NDArray[np.intp]) -> tuple["Vocabulary", float]:
+        """With only these columns of an exact vocabulary, and by how much the shorter norm raises values."""
         assert self.columns is not None
         columns = np.where(self.columns == TOO_COMMON, self.columns, np.int32(NO_COLUMN))
         columns[self.places[kept]] = np.arange(len(kept))
         factors = None if self.factors is None else self.factors[kept]
-        return replace(self, columns=columns, frequencies=self.frequencies[kept], factors=factors).compacted()
+        smaller = replace(self, columns=columns, frequencies=self.frequencies[kept], factors=factors)
+        if self.settings.norm is None:
+            return smaller.compacted(), 1.0
+        # On unseen texts a term is less frequent than on those that it was found in (absolute discounting).
+        power, expected = 2 if self.settings.norm == "l2" else 1, (self.frequencies - 0.75).clip(0)
+        mass = expected if self.scales is None else expected * self.scales.astype(np.float64) ** power
+        share, floor = max(float(mass[kept].sum() / (mass.sum() or 1)), 1e-12), self.floor
+        if floor is not None:
+            expected[kept] = 0
+            floor = floor.pruned(share, np.bincount(self.kinds(), expected, 3) / self.n_documents)
+        return replace(smaller, floor=floor).compacted(), share ** (-1 / power)
 
     def state(self) -> dict[str, Any]:
         return {
@@ -97,6 +134,7 @@ class Vocabulary:
             "frequencies": self.frequencies.astype(np.min_scalar_type(self.frequencies.max(initial=0))),
             "n_documents": self.n_documents,
             "factors": self.factors,
+            "floor": self.floor and self.floor.state(),
         }
 
     @staticmethod
@@ -113,7 +151,8 @@ class Vocabulary:
             raise ValueError("the columns do not fit hash_bits")
         if columns is not None or not settings.hash_bits:
             columns = stored_array("columns", columns, np.int32, (None,), (TOO_COMMON, width - 1))
-        vocabulary = Vocabulary(settings, terms, columns, frequencies, n_documents, factors)
+        floor = NormFloor.restored(state["floor"]) if state.get("floor") else None
+        vocabulary = Vocabulary(settings, terms, columns, frequencies, n_documents, factors, floor)
         vocabulary.analyzer  # noqa: B018 - it checks that the parts fit
         if columns is not None and not settings.hash_bits:
             unknown = [0, terms.first_pair - 1, terms.first_gram - 1]

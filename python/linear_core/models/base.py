@@ -36,13 +36,6 @@ from linear_core.validation.matrices import CheckedRows, checked_rows
 _ENOUGH_HELD_OUT = 10_000  # rows, after which no more folds are trained
 
 
-def copied(weights: Weights) -> Weights:
-    """Weights that may be trained in place."""
-    copy = Weights.zeros(weights.n_features, weights.n_outputs)
-    copy.coef[:], copy.bias[:] = weights.coef, weights.bias
-    return copy
-
-
 class Classifier(LinearClassifier):
     """A subclass gives `_train_further`, `_with_classes` and perhaps `train`. None changes the model."""
 
@@ -77,11 +70,10 @@ class Classifier(LinearClassifier):
         """
         self.check_options()
         fitted, names = self.__sklearn_is_fitted__(), self._feature_names(X)
-        y = encode_labels(y, None, self._from_indicator) if fitted else y
+        y = self.encoded_labels(y) if fitted else y
         block, known = self.checked_block(X, y, sample_weight), self.classes_ if fitted else ()
         if fitted:
             self._check_width(block.rows)
-            self._check_label_kind(block.labels)
         union = merge_classes(known, block.labels.classes, () if classes is None else classes)
         if not len(union):
             raise ValueError("y has no label at all: give some, or name them in classes=")
@@ -96,10 +88,10 @@ class Classifier(LinearClassifier):
         """Accept matrices with more columns, added at the end. Their weights start at 0."""
         require_fitted(self)
         weights = self.weights_.widened(whole_number("n_features", n_features))
-        state = self._progress_state
+        state = self._optimiser_state
         if state and weights is not self.weights_:
             state = self._widened_state(weights.n_features)
-        vars(self).update(weights_=weights, _progress_state=state)
+        vars(self).update(weights_=weights, _optimiser_state=state)
         return self
 
     def train(self, data: Dataset, advance: Advance) -> Learned:
@@ -114,7 +106,7 @@ class Classifier(LinearClassifier):
         raise NotImplementedError
 
     def _widened_state(self, n_features: int) -> State:
-        return self._progress_state
+        return self._optimiser_state
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()`."""
@@ -177,7 +169,7 @@ class Classifier(LinearClassifier):
 
     def _so_far(self, labels: Labels) -> tuple[Learned, Calibration | None]:
         """The model as it is, with room for these classes."""
-        before, calibration = Learned(self._uncalibrated_weights(), self._progress_state), self.calibration_
+        before, calibration = Learned(self._uncalibrated_weights(), self._optimiser_state), self.calibration_
         if len(labels.classes) == len(self.classes_):
             return before, calibration
         positions = np.searchsorted(labels.classes, self.classes_)
@@ -215,7 +207,7 @@ class Classifier(LinearClassifier):
         if learned.shortfall:
             warn(f"{type(self).__name__} {learned.shortfall}", ConvergenceWarning)
         staged = object.__new__(type(self)).install(learned.weights, labels, calibration)._named(names)
-        fitted = vars(staged) | {"_progress_state": learned.state} | learned.report
+        fitted = vars(staged) | {"_optimiser_state": learned.state} | learned.report
         outdated = [name for name in vars(self) if name[-1] == "_" != name[0] and name not in fitted]
         vars(self).update(fitted)
         for name in outdated:

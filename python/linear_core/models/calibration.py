@@ -63,6 +63,14 @@ class Calibration:
             stored_array("precision", state["precision"], np.float64, shape, (0, 1e200)),
         )
 
+    def state(self) -> dict[str, Doubles]:
+        return {
+            "scale": self.scale,
+            "shift": self.shift,
+            "offsets": self.offsets,
+            "precision": self.precision,
+        }
+
     def probabilities(self, scores: Floats, multilabel: bool) -> Doubles:
         found = probability.of_scores(scores, self, multilabel)
         if found is not None:
@@ -85,14 +93,24 @@ class Calibration:
     def updated(self, scores: Floats, targets: Targets, multilabel: bool) -> "Calibration":
         """With the scale moved toward what one more batch of unseen rows says."""
         rows, weights = _sample(targets.costs, scores.shape[1])
-        if multilabel or scores.shape[1] == 1:
-            truth = targets.indicator()[rows]
-            batch = _sigmoid_derivatives(scores[rows], self.shift, weights[:, None] * truth, weights[:, None])
-        else:
-            batch = _softmax_derivatives(scores[rows], targets.positives[rows], weights)
+        batch = self._derivatives(scores, targets, rows, weights, multilabel)
         firmness = self.precision * np.exp(-len(rows) / _MEMORY) + 1 / self.scale**2
         scale, precision = _best_scale(batch, self.scale, firmness, np.maximum(self.scale / 10, _LEAST_SCALE))
         return dataclasses.replace(self, scale=scale, precision=precision)
+
+    def overconfidence(self, scores: Floats, targets: Targets, multilabel: bool) -> tuple[float, float]:
+        """The first two derivatives of the log loss of unseen rows, by a factor on all scales at 1."""
+        rows, weights = _sample(targets.costs, scores.shape[1])
+        gradient, hessian = self._derivatives(scores, targets, rows, weights, multilabel)(self.scale)
+        return float(gradient @ self.scale), float(hessian @ self.scale**2)
+
+    def _derivatives(
+        self, scores: Floats, targets: Targets, rows: NDArray[np.intp], weights: Doubles, multilabel: bool
+    ) -> Derivatives:
+        if multilabel or scores.shape[1] == 1:
+            positive = weights[:, None] * targets.indicator()[rows]
+            return _sigmoid_derivatives(scores[rows], self.shift, positive, weights[:, None])
+        return _softmax_derivatives(scores[rows], targets.positives[rows], weights, smoothing=0)
 
 
 def fit_calibration(scores: Floats, targets: Targets, multilabel: bool = False) -> Calibration:
@@ -143,12 +161,14 @@ def _sigmoid_derivatives(
     return derivatives
 
 
-def _softmax_derivatives(scores: Floats, gold: NDArray[Any], weights: Doubles) -> Derivatives:
+def _softmax_derivatives(
+    scores: Floats, gold: NDArray[Any], weights: Doubles, smoothing: float = 1
+) -> Derivatives:
+    """`smoothing` rows are of any class alike, so that the scale is finite when there is no mistake."""
     behind = scores - scores.max(axis=1, keepdims=True)
     unit = as_unit(-behind.mean(dtype=np.float64))  # keeps squares within float32
     behind /= unit
-    # As if one more row were of any class alike, so that the scale is finite when there is no mistake.
-    aim = weights @ behind[np.arange(len(gold)), gold] - 1
+    aim = weights @ behind[np.arange(len(gold)), gold] - smoothing
 
     def derivatives(scale: Doubles) -> tuple[Doubles, Doubles]:
         powers = np.exp(np.float32(scale[0] * unit) * behind)

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterable
+from copy import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -52,7 +53,7 @@ class LinearClassifier(Estimator):
     calibration_: Calibration | None
     feature_names_in_: FeatureNames  # only after training on a data frame
     _from_indicator: bool
-    _progress_state: State  # what `partial_fit` goes on from, beside the form
+    _optimiser_state: State  # what `partial_fit` goes on from, beside the form
 
     @classmethod
     def from_weights(
@@ -96,10 +97,16 @@ class LinearClassifier(Estimator):
             raise ValueError(f"the form has {form.n_outputs} outputs, and the labels {labels.n_outputs}")
         self.weights_ = form if calibration is None else form.shifted(calibration.offsets)
         self.classes_, self.multilabel_, self.calibration_ = labels.classes, labels.multilabel, calibration
-        self._from_indicator, self._progress_state = labels.from_indicator, {}
+        self._from_indicator, self._optimiser_state = labels.from_indicator, {}
         for name in (*_REPORT, "feature_names_in_"):
             vars(self).pop(name, None)
         return self
+
+    def with_weights(self, weights: Weights) -> Self:
+        """A copy that scores with these. It has no counts or other optimiser state, which would not fit."""
+        twin = copy(self)
+        twin.weights_, twin._optimiser_state = weights, {}
+        return twin
 
     @property
     def coef_(self) -> Floats:
@@ -117,28 +124,37 @@ class LinearClassifier(Estimator):
         require_fitted(self)
         return self.weights_.n_features
 
+    @property
+    def has_rivals(self) -> bool:
+        """Whether each class has an output, and only their differences count."""
+        return self.weights_.n_outputs > 1 and not self.multilabel_
+
     def decision_function(self, X: Any) -> Floats:
         """Scores [rows, classes], or [rows] for two classes."""
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 and not self.multilabel_ else scores
+        model, scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 and not model.multilabel_ else scores
 
     def predict(self, X: Any, *, abstain_below: float | None = None) -> Any:
         """A label, or a list of them, for each row. None if its probability is under `abstain_below`."""
-        return self.labels_from_scores(self._scores(X), abstain_below)
+        model, scores = self._scores(X)
+        return model.labels_from_scores(scores, abstain_below)
 
     @available_if(require_probabilities)
     def predict_proba(self, X: Any) -> Doubles:
         """Probabilities [rows, classes]. A margin model has this method only when calibrated."""
-        return self.probabilities_from_scores(self._scores(X))
+        model, scores = self._scores(X)
+        return model.probabilities_from_scores(scores)
 
     @available_if(require_probabilities)
     def predict_log_proba(self, X: Any) -> Doubles:
         """The logarithms of `predict_proba`, which stay finite where a probability rounds to 0."""
-        return self.log_probabilities_from_scores(self._scores(X))
+        model, scores = self._scores(X)
+        return model.log_probabilities_from_scores(scores)
 
     def predict_top_k(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
         """Each row's `k` likeliest (label, probability), best first."""
-        return self.top_k_from_scores(self._scores(X), k)
+        model, scores = self._scores(X)
+        return model.top_k_from_scores(scores, k)
 
     def top_k_from_scores(self, scores: Floats, k: int) -> list[list[tuple[Any, float]]]:
         """What `predict_top_k` answers for scores [rows, outputs] computed elsewhere."""
@@ -151,7 +167,8 @@ class LinearClassifier(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. With several labels a row, the share of rows that have exactly the right ones."""
-        return self.accuracy_from_scores(self._scores(X), y, sample_weight)
+        model, scores = self._scores(X)
+        return model.accuracy_from_scores(scores, y, sample_weight)
 
     def labels_from_scores(self, scores: Floats, abstain_below: float | None = None) -> Any:
         """What `predict` answers for scores [rows, outputs] computed elsewhere."""
@@ -192,10 +209,13 @@ class LinearClassifier(Estimator):
 
     def accuracy_from_scores(self, scores: Floats, y: Any, sample_weight: Any = None) -> float:
         """What `score` answers for scores [rows, outputs] computed elsewhere."""
-        labels, weights = encode_labels(y, len(scores)), row_weights(sample_weight, len(scores))
-        self._check_label_kind(labels)
+        labels, weights = self.encoded_labels(y, len(scores)), row_weights(sample_weight, len(scores))
         if not weights.any():
             raise ValueError("there is nothing to score: give at least one row of positive weight")
+        return float(np.average(self.hits_from_scores(scores, labels), weights=weights))
+
+    def hits_from_scores(self, scores: Floats, labels: Labels) -> NDArray[np.bool_]:
+        """Whether each row gets exactly its labels."""
         union = merge_classes(self.classes_, labels.classes)
         ours, labels = np.searchsorted(union, self.classes_), labels.among(union)
         if self.multilabel_:
@@ -204,7 +224,7 @@ class LinearClassifier(Estimator):
             right = (chosen == labels.class_targets().indicator()).all(axis=1)
         else:
             right = ours[self._best(scores)] == labels.ids
-        return float(np.average(right, weights=weights))
+        return np.asarray(right)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
@@ -218,26 +238,28 @@ class LinearClassifier(Estimator):
             input_tags=InputTags(sparse=True, positive_only=self.nonnegative_input),
         )
 
-    def _link(self) -> Calibration | None:
+    def link(self) -> Calibration | None:
         """What turns this model's scores into probabilities, if anything does."""
         if self.calibration_ is None and self.probabilistic:
             return _uncalibrated(self.weights_.n_outputs, self.multilabel_)
         return self.calibration_
 
     def _required_link(self) -> Calibration:
-        if (calibration := self._link()) is None:
+        if (calibration := self.link()) is None:
             raise ValueError(f"this {type(self).__name__} was fitted without calibrate=True: fit it again")
         return calibration
 
-    def _scores(self, X: Any) -> Floats:
-        require_fitted(self)
-        if "feature_names_in_" in vars(self):
-            self._feature_names(X)
+    def _scores(self, X: Any) -> tuple[Self, Floats]:
+        """Also a snapshot of this model, whose classes fit the scores whatever another thread teaches it."""
+        model = self.__copy__()
+        require_fitted(model)
+        if "feature_names_in_" in vars(model):
+            model._feature_names(X)
         rows = as_rows(X)
-        self._check_width(rows)
-        if self.binary_input:
-            rows = checked_rows(rows, self.n_jobs).presence()
-        return self.weights_.scores(rows, self.n_jobs)
+        model._check_width(rows)
+        if model.binary_input:
+            rows = checked_rows(rows, model.n_jobs).presence()
+        return model, model.weights_.scores(rows, model.n_jobs)
 
     def _best(self, scores: Floats) -> NDArray[np.intp]:
         if scores.shape[1] > 1:
@@ -254,10 +276,13 @@ class LinearClassifier(Estimator):
                 f"{self.weights_.n_features} features as input: make it as the training matrix was made"
             )
 
-    def _check_label_kind(self, labels: Labels) -> None:
+    def encoded_labels(self, y: Any, n_rows: int | None = None) -> Labels:
+        """`y`, which must be of the kind that this model was fitted on."""
+        labels = encode_labels(y, n_rows, self._from_indicator)
         if labels.multilabel != self.multilabel_:
             kind = "a list of labels" if self.multilabel_ else "one label"
             raise ValueError(f"this model was fitted on {kind} a row: give y in the same way")
+        return labels
 
     def _feature_names(self, X: Any) -> FeatureNames | None:
         """The names of X's columns, checked against those that the model knows."""
@@ -275,8 +300,8 @@ class LinearClassifier(Estimator):
             "classes": self.classes_.tolist(),
             "multilabel": self.multilabel_,
             "from_indicator": self._from_indicator,
-            "calibration": self.calibration_ and vars(self.calibration_),
-            "progress": self._progress_state,
+            "calibration": self.calibration_ and self.calibration_.state(),
+            "progress": self._optimiser_state,
             "report": {name: vars(self)[name] for name in _REPORT if name in vars(self)},
         } | ({} if names is None else {"feature_names": names.tolist()})
 
@@ -290,7 +315,7 @@ class LinearClassifier(Estimator):
         saved = state["calibration"]
         self.calibration_ = None if saved is None else Calibration.restored(saved, n_outputs, multilabel)
         self._from_indicator = flag("from_indicator", state["from_indicator"])
-        self._progress_state = self._checked_progress(state["progress"]) if state["progress"] else {}
+        self._optimiser_state = self._checked_optimiser_state(state["progress"]) if state["progress"] else {}
         vars(self).update({name: state["report"][name] for name in _REPORT if name in state["report"]})
         if "feature_names" in state:
             names = state["feature_names"]
@@ -298,5 +323,5 @@ class LinearClassifier(Estimator):
                 raise ValueError("its feature names do not fit its weights")
             self.feature_names_in_ = np.array(list(names), object)
 
-    def _checked_progress(self, progress: State) -> State:
+    def _checked_optimiser_state(self, progress: State) -> State:
         raise NotImplementedError

@@ -69,9 +69,9 @@ class NaiveBayes(Classifier):
 
     def _counts(self) -> ClassCounts:
         require_fitted(self)
-        if not self._progress_state:
+        if not self._optimiser_state:
             raise AttributeError("this model was made from weights alone, and has no counts")
-        return ClassCounts.kept_in(self._progress_state, self.weights_.n_features)
+        return ClassCounts.kept_in(self._optimiser_state, self.weights_.n_features)
 
     def _alpha(self) -> float:
         return max(real_number("alpha", self.alpha, 0, 1e30), TRACE)
@@ -116,7 +116,7 @@ class NaiveBayes(Classifier):
         )
         return Learned(before.weights, counts.saved())
 
-    def _checked_progress(self, state: State) -> State:
+    def _checked_optimiser_state(self, state: State) -> State:
         return ClassCounts.restored(
             state, len(self.classes_) + self.multilabel_, self.weights_.n_features
         ).saved()

@@ -144,13 +144,13 @@ class NBSVM(Regularised):
         return Learned(before.weights, _saved_state(counts, svms, before.state["stream"]))
 
     def _widened_state(self, n_features: int) -> State:
-        state = self._progress_state
+        state = self._optimiser_state
         svms = _svms(Learned(self._uncalibrated_weights(), state), self.multilabel_).widened(n_features)
         return _saved_state(ClassCounts.kept_in(state, n_features), svms, state["stream"])
 
-    def _checked_progress(self, state: State) -> State:
+    def _checked_optimiser_state(self, state: State) -> State:
         counts = ClassCounts.restored(state, len(self.classes_) + self.multilabel_, self.weights_.n_features)
-        stream = super()._checked_progress(state["stream"])
+        stream = super()._checked_optimiser_state(state["stream"])
         if "blend" not in state:
             svms = self.weights_.restored_twin(state["svm_weights"], state["svm_bias"])
             return _saved_state(counts, svms, stream)

@@ -8,7 +8,7 @@ from linear_core._core import sgd
 from linear_core.base.options import flag, real_number, seed_of, whole_number
 from linear_core.datasets.base import Dataset
 from linear_core.estimator.base import State
-from linear_core.models.base import Classifier, copied
+from linear_core.models.base import Classifier
 from linear_core.models.new_classes import NewClasses
 from linear_core.runtime.threads import Advance
 from linear_core.solvers.problem import Loss, Problem
@@ -72,7 +72,7 @@ class Perceptron(Classifier):
             steps, latest = 0.0, Weights.zeros(data.n_features, labels.n_outputs)
         else:
             steps = before.state.get("steps", 0.0)
-            latest = copied(_latest(before.state, labels.n_outputs) if before.state else before.weights)
+            latest = (_latest(before.state, labels.n_outputs) if before.state else before.weights).copied()
         lags = Weights.zeros(data.n_features, labels.n_outputs) if self.average else None
         if before and lags and steps:
             for lag, now, mean in zip(lags.parts(), latest.parts(), before.weights.parts(), strict=True):
@@ -106,10 +106,10 @@ class Perceptron(Classifier):
         return Learned(weights, _saved_state(latest, before.state["steps"]))
 
     def _widened_state(self, n_features: int) -> State:
-        latest = _latest(self._progress_state, self.weights_.n_outputs)
-        return _saved_state(latest.widened(n_features), self._progress_state["steps"])
+        latest = _latest(self._optimiser_state, self.weights_.n_outputs)
+        return _saved_state(latest.widened(n_features), self._optimiser_state["steps"])
 
-    def _checked_progress(self, state: State) -> State:
+    def _checked_optimiser_state(self, state: State) -> State:
         latest = self.weights_.restored_twin(state["latest_weights"], state["latest_bias"])
         return _saved_state(latest, real_number("steps", state["steps"], 0, 2**63))
 

@@ -9,7 +9,7 @@ from linear_core.datasets.base import Dataset
 from linear_core.datasets.blocks import Block, Blocks
 from linear_core.estimator.base import State
 from linear_core.limits import LEAST_COST, MAX_COST
-from linear_core.models.base import Classifier, copied
+from linear_core.models.base import Classifier
 from linear_core.models.new_classes import NewClasses
 from linear_core.runtime.threads import Advance
 from linear_core.solvers.problem import Loss, Problem
@@ -78,7 +78,7 @@ class Regularised(Classifier):
         return data.blocks.mapped(self.problem_maker(data)).solve(self.solver_settings(advance))
 
     def _train_further(self, data: Dataset, before: Learned | None, advance: Advance) -> Learned:
-        weights = copied(before.weights) if before else Weights.zeros(data.n_features, data.labels.n_outputs)
+        weights = before.weights.copied() if before else Weights.zeros(data.n_features, data.labels.n_outputs)
         return self._one_pass(
             data.blocks.mapped(self.problem_maker(data)), weights, before.state if before else {}, advance
         )
@@ -94,7 +94,7 @@ class Regularised(Classifier):
     def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
         return Learned(new.weights(before.weights), before.state)
 
-    def _checked_progress(self, state: State) -> State:
+    def _checked_optimiser_state(self, state: State) -> State:
         return SGDState.restored(state).saved()
 
 

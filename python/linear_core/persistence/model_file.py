@@ -40,13 +40,16 @@ _DTYPES = {
 }
 
 
+def encoded(description: object) -> bytes:
+    return json.dumps(description, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "surrogatepass")
+
+
 def write(path: FilePath, description: object, tensors: Tensors) -> None:
     from safetensors import SafetensorError
     from safetensors.numpy import save_file
 
-    text = json.dumps(description, ensure_ascii=False, separators=(",", ":"))
     content = tensors | {
-        _DESCRIPTION: np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8),
+        _DESCRIPTION: np.frombuffer(encoded(description), np.uint8),
         _CHECKSUM: np.zeros(_CHECKSUM_SIZE, np.uint8),
     }
     with replacing(path) as temporary:

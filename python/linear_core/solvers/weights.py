@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from linear_core._core import matrix as loops
 from linear_core.base.records import record
 from linear_core.runtime import memory
-from linear_core.runtime.arrays import Aligned, Floats, aligned_zeros, stored_array, stride_for
+from linear_core.runtime.arrays import Aligned, Floats, Ids, aligned_zeros, stored_array, stride_for
 from linear_core.runtime.threads import Advance, map_in_order
-from linear_core.validation.labels import Labels
 from linear_core.validation.matrices import Rows, checked_rows
 
 FEWER_FEATURES = "use fewer features (min_df, max_features or hash_bits) or fewer classes"
@@ -94,17 +93,28 @@ class Weights(Aligned):
             raise ValueError("the scores of X overflow float32: scale its values down")
         return scores
 
+    def rows(self, features: Ids) -> Floats:
+        """A copy of these features' weights, as [features, n_outputs]."""
+        return self.coef[features, : self.n_outputs]
+
+    def variances(self, rivals: bool) -> Floats:
+        """Each feature's mean squared weight. What `rivals` share changes no answer, and is left out."""
+        squares: Floats = np.einsum("jk,jk->j", self.coef, self.coef) / self.n_outputs
+        return (
+            np.maximum(squares - np.square(self.coef.sum(axis=1) / self.n_outputs), 0) if rivals else squares
+        )
+
+    def copied(self, n_features: int | None = None) -> "Weights":
+        """Weights that may be trained in place. Any further features have weight 0."""
+        twin = Weights.zeros(n_features or self.n_features, self.n_outputs)
+        twin.coef[: self.n_features], twin.bias[:] = self.coef, self.bias
+        return twin
+
     def shifted(self, offsets: NDArray[Any]) -> "Weights":
         """The same weights, with `offsets` added to the bias."""
         bias = self.bias.copy()
         bias[: self.n_outputs] += offsets
         return Weights(self.coef, bias, self.n_outputs, self._room)
-
-    def writable(self) -> "Weights":
-        """Itself, or a copy if it lies in a read-only file."""
-        if self.coef.flags.writeable and self.bias.flags.writeable:
-            return self
-        return Weights.of(self.coef[:, : self.n_outputs], self.bias[: self.n_outputs])
 
     def copy_lanes(self, lanes: slice, panel: "Weights", threads: int, advance: Advance) -> None:
         """Take these outputs from a narrower form."""
@@ -123,24 +133,6 @@ class Weights(Aligned):
         flat = self.coef.reshape(-1)
         yield from (flat[start : start + _PART] for start in range(0, len(flat), _PART))
         yield self.bias
-
-    def with_classes(self, places: NDArray[np.intp], labels: Labels, compared: bool) -> "Weights":
-        """A copy for more classes, among which class k is now `places[k]`.
-
-        `compared` outputs matter only by their differences; the others are each one class against the rest.
-        """
-        grown = Weights.zeros(self.n_features, labels.n_outputs)
-        if labels.multilabel or self.n_outputs > 1:
-            moves = [(k, place, 1.0) for k, place in enumerate(places)]
-        elif grown.n_outputs == 1:
-            moves = [(0, 0, 1.0 if places[0] == 0 else -1.0)]
-        else:
-            moves = [(0, place, sign / (1 + compared)) for place, sign in zip(places, (-1, 1), strict=False)]
-        # A new class starts no likelier than the least likely so far.
-        grown.bias[: grown.n_outputs] = min(min(factor * self.bias[k] for k, _, factor in moves), 0)
-        for k, place, factor in moves:
-            grown.coef[:, place], grown.bias[place] = factor * self.coef[:, k], factor * self.bias[k]
-        return grown
 
     def widened(self, n_features: int) -> "Weights":
         """With weight 0 for more features. Room is kept to spare, so that growing takes linear time."""

@@ -1,7 +1,8 @@
 """Text in, label out."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,16 +11,19 @@ from linear_core.base.options import real_number, seed_of, whole_number
 from linear_core.errors import not_fitted
 from linear_core.estimator.base import Estimator, State, available_if, require_fitted, unfitted_copy
 from linear_core.features.base import Featurizer
-from linear_core.features.union import FeatureUnion, checked_parts
+from linear_core.features.union import FeatureUnion
 from linear_core.models.base import Classifier
-from linear_core.models.fitted import require_probabilities
+from linear_core.models.fitted import LinearClassifier, require_probabilities
 from linear_core.runtime.arrays import Floats
+from linear_core.text.parts import Parts
 from linear_core.text.scoring import TextScorer
 from linear_core.validation.labels import Classes, ClassWeight, Doubles
 from linear_core.validation.texts import as_items
 
 if TYPE_CHECKING:
     from linear_core.estimator.explanation import Explanation
+    from linear_core.text.corpus import Corpus
+    from linear_core.text.training import ClassifierOptions
 
 
 def _require_probabilities(classifier: "TextClassifier") -> None:
@@ -41,9 +45,9 @@ class TextClassifier(Estimator):
     features_: Featurizer
     model_: Classifier
     recipe_: dict[str, Any]
-    _scorer: TextScorer
-    _best: Callable[[Any], int]
-    _labels: list[Any]
+    # Each call reads one of these two once, so that beside `partial_fit` it sees the old model or the new.
+    _parts: Parts
+    _scorer: TextScorer | None = None
 
     def __init__(
         self,
@@ -68,23 +72,24 @@ class TextClassifier(Estimator):
     def from_fitted(cls, features: Featurizer | Sequence[Featurizer], model: Classifier) -> Self:
         """Join a fitted featurizer and a model that was fitted on its columns, or made by `from_weights`."""
         joined = features if isinstance(features, Featurizer) else FeatureUnion.of_fitted(features)
-        return unfitted_copy(cls(features, model))._adopt(copy(joined), copy(model), {})
+        return unfitted_copy(cls(features, model))._adopt(Parts(copy(joined), copy(model), {}, None))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from texts and a label, or a list of labels, for each."""
         from linear_core.text import training
 
-        return self._adopt(*training.fit(self._plan(), as_items(X), y, sample_weight))
+        return self._adopt(training.fit(self._options(), as_items(X), y, sample_weight))
 
     def partial_fit(
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
     ) -> Self:
-        """Learn from one more batch, which may bring new words and new classes."""
+        """Learn a batch of any size and mix, with its new words and classes, and keep what was known."""
         from linear_core.text import updating
 
-        known = (self.features_, self.model_) if self.__sklearn_is_fitted__() else None
-        features, model = updating.fit_further(self._plan(), known, as_items(X), y, classes, sample_weight)
-        return self._adopt(features, model, self.recipe_ if known else {})
+        options, items = self._options(), as_items(X)
+        with vars(self).setdefault("_updating", threading.Lock()):  # or one of two calls would be lost
+            known = vars(self).get("_parts")
+            return self._adopt(updating.update(options, known, items, y, classes, sample_weight))
 
     def fit_stream(self, source: Any, *, passes: int | None = None) -> Self:
         """`fit` in bounded memory. The source is read once, into a temporary file that is then shuffled.
@@ -93,7 +98,17 @@ class TextClassifier(Estimator):
         """
         from linear_core.text import streaming
 
-        return self._adopt(*streaming.fit_stream(self._plan(), source, passes))
+        return self._adopt(streaming.fit_stream(self._options(), source, passes))
+
+    def fit_corpus(self, corpus: "Corpus") -> Self:
+        """`fit` on texts that are held elsewhere, as `linear_core.dask.fit` holds them."""
+        from linear_core.text import training
+
+        return self._adopt(training.fit_corpus(self._options(), corpus))
+
+    def new_model(self) -> Classifier:
+        """The unfitted matrix model that `fit` starts from."""
+        return self._options().new_model()
 
     def compress(self, max_bytes: int | None = None) -> Self:
         """A copy with only the n-grams that matter most and a byte a weight, whose file fits in `max_bytes`.
@@ -104,8 +119,8 @@ class TextClassifier(Estimator):
         from linear_core.text.pruning import Pruner
 
         require_fitted(self)
-        pruner, recipe = Pruner(self.features_, self.model_), self.recipe_ | {"compressed": True}
-        return shrunk(self, lambda share: copy(self)._adopt(*pruner.keep(share), recipe), max_bytes)
+        pruner = Pruner(self._parts)
+        return shrunk(self, lambda share: copy(self)._adopt(pruner.keep(share)), max_bytes)
 
     @property
     def classes_(self) -> Classes:
@@ -114,48 +129,45 @@ class TextClassifier(Estimator):
 
     def predict(self, X: Any) -> Any:
         """A label for each text; for a multi-label model, a list of labels. None where the model abstains."""
-        scores = self._scores(X)
-        return self.model_.labels_from_scores(scores, self.abstain_below)
+        model, scores = self._scores(X)
+        return model.labels_from_scores(scores, self.abstain_below)
 
     def predict_one(self, text: Any) -> Any:
         """`predict` for one text, at a small part of the cost of a call with a list."""
-        try:
-            number = self._best(text)
-        except AttributeError:
-            raise not_fitted(self) from None
-        if number >= 0 and self.abstain_below is None:
-            return self._labels[number]
-        answers = self.predict([self._single(text)])
+        scorer = self._scorer or self._fitted_scorer()
+        if self.abstain_below is None and (number := scorer.best(text)) >= 0:
+            return scorer.labels[number]
+        answers = self.predict([_checked_item(text)])
         return answers[0] if isinstance(answers, list) else answers.tolist()[0]
 
     def decision_function(self, X: Any) -> Floats:
         """Scores [texts, classes], or [texts] for two classes, where above 0 means `classes_[1]`."""
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 and not self.model_.multilabel_ else scores
+        model, scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 and not model.multilabel_ else scores
 
     @available_if(_require_probabilities)
     def predict_proba(self, X: Any) -> Doubles:
         """Probabilities [texts, classes]. With a margin model this method exists only when calibrated."""
-        if hasattr(self, "_scorer") and (found := self._scorer.probabilities_of_one(X)) is not None:
+        if (found := self._fitted_scorer().probabilities_of_one(X)) is not None:
             return found
-        scores = self._scores(X)
-        return self.model_.probabilities_from_scores(scores)
+        model, scores = self._scores(X)
+        return model.probabilities_from_scores(scores)
 
     @available_if(_require_probabilities)
     def predict_log_proba(self, X: Any) -> Doubles:
         """The logarithms of `predict_proba`, which stay finite where a probability rounds to 0."""
-        scores = self._scores(X)
-        return self.model_.log_probabilities_from_scores(scores)
+        model, scores = self._scores(X)
+        return model.log_probabilities_from_scores(scores)
 
     def predict_top_k(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
         """Each text's `k` likeliest (label, probability), best first."""
-        scores = self._scores(X)
-        return self.model_.top_k_from_scores(scores, k)
+        model, scores = self._scores(X)
+        return model.top_k_from_scores(scores, k)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, as if the model never abstained. For several labels, the share of exactly right texts."""
-        scores = self._scores(X)
-        return self.model_.accuracy_from_scores(scores, y, sample_weight)
+        model, scores = self._scores(X)
+        return model.accuracy_from_scores(scores, y, sample_weight)
 
     def explain(self, text: Any, label: Any = None) -> "Explanation":
         """The features that make up the text's score for `label`, by default the one that scores highest.
@@ -164,21 +176,14 @@ class TextClassifier(Estimator):
         """
         from linear_core.text.explain import explain
 
-        (scores,) = self._scores([self._single(text)])
-        if label is not None:
-            number = self._number_of(label)
-        elif len(scores) == 1 and not self.model_.multilabel_:
-            number = int(scores[0] > 0) * (len(self._labels) - 1)
-        else:
-            number = int(scores.argmax())
-        return explain(self._scorer.parts, self.model_, text, number)
+        return explain(self._fitted_scorer(), _checked_item(text), label)
 
     def top_features(self, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
         """For each label, the `n` (name, weight) that count most in its favour."""
         from linear_core.text.explain import top_features
 
-        require_fitted(self)
-        return top_features(self.features_, self.model_, whole_number("n", n, 1))
+        scorer = self._fitted_scorer()
+        return top_features(scorer.features, scorer.model, whole_number("n", n, 1))
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """The name of each column of `model_.coef_`."""
@@ -195,8 +200,8 @@ class TextClassifier(Estimator):
             input_tags=InputTags(two_d_array=False, string=True),
         )
 
-    def _plan(self) -> Any:
-        from linear_core.text.training import Plan
+    def _options(self) -> "ClassifierOptions":
+        from linear_core.text.training import ClassifierOptions
 
         if self.abstain_below is not None:
             real_number("abstain_below", self.abstain_below, 0, 1)
@@ -204,44 +209,40 @@ class TextClassifier(Estimator):
                 raise ValueError("abstain_below needs probabilities: give the model calibrate=True")
         options = self.get_params(deep=False)
         options["random_state"] = seed_of(self.random_state)
-        return Plan(**{field.name: options[field.name] for field in dataclasses.fields(Plan)})
+        return ClassifierOptions(
+            **{field.name: options[field.name] for field in dataclasses.fields(ClassifierOptions)}
+        )
 
-    def _scores(self, texts: Any) -> Floats:
-        if "_scorer" not in vars(self):
+    def _fitted_scorer(self) -> TextScorer:
+        if self._scorer is None:
             raise not_fitted(self)
-        return self._scorer.scores(as_items(texts), self.n_jobs, self.progress)
+        return self._scorer
 
-    def _single(self, text: Any) -> Any:
-        if text is None or isinstance(text, bytes | float):
-            raise documents.not_a_text(text, "text")
-        return text
+    def _scores(self, texts: Any) -> tuple[LinearClassifier, Floats]:
+        scorer = self._fitted_scorer()
+        return scorer.model, scorer.scores(as_items(texts), self.n_jobs, self.progress)
 
-    def _number_of(self, label: Any) -> int:
-        if label not in self._labels:
-            raise ValueError(f"label must be one of classes_, not {label!r}")
-        return self._labels.index(label)
-
-    def _adopt(self, features: Featurizer, model: Classifier, recipe: dict[str, Any]) -> Self:
-        scorer = TextScorer(features, model)
-        plain = not model.multilabel_ and len(model.classes_) > 1
-        # One update, so that another thread's `predict_one` never pairs new classes with old scores.
+    def _adopt(self, parts: Parts) -> Self:
+        scorer = TextScorer(parts.features, parts.model)
         vars(self).update(
-            features_=features,
-            model_=model,
-            recipe_=recipe,
-            _scorer=scorer,
-            _best=scorer.best if plain else lambda _: -1,
-            _labels=model.classes_.tolist(),
+            _parts=parts, _scorer=scorer, features_=parts.features, model_=parts.model, recipe_=parts.recipe
         )
         return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._scorer is not None
 
     def _is_compressed(self) -> bool:
         return "compressed" in self.recipe_
 
     def _state(self) -> State:
-        return {"features": self.features_, "model": self.model_, "recipe": self.recipe_}
+        return self._parts.state()
 
     def _restore(self, state: State) -> None:
-        if not isinstance(state["model"], Classifier):
-            raise ValueError("it holds no classifier")
-        self._adopt(checked_parts([state["features"]])[0], state["model"], dict(state["recipe"]))
+        self._adopt(Parts.restored(state))
+
+
+def _checked_item(text: Any) -> Any:
+    if text is None or isinstance(text, bytes | float):
+        raise documents.not_a_text(text, "text")
+    return text

@@ -1,22 +1,22 @@
 """Factors on columns that the default model trains with."""
 
 import dataclasses
+import functools
+import itertools
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from linear_core.datasets.base import Dataset
 from linear_core.datasets.blocks import Block, Blocks
+from linear_core.datasets.scaling import largest_values
 from linear_core.features.base import Featurizer
 from linear_core.features.text import TextVectorizer
-from linear_core.features.text_settings import TextSettings
 from linear_core.models.counts import ClassCounts
 from linear_core.runtime.arrays import Floats
 from linear_core.text.class_statistics import relevance
 from linear_core.text.default_features import Profile
-from linear_core.text.scoring import leaves
 from linear_core.validation.labels import Labels
 
 
@@ -24,14 +24,14 @@ class NgramScaling:
     """For the n-grams that we chose ourselves: a factor for their kind, and one for their relevance."""
 
     def __init__(self, features: TextVectorizer, profile: Profile, labels: Labels) -> None:
-        self._features, vocabulary = features, features._vocabulary
+        self._features = features
         two_classes = labels.n_outputs == 1
         # Longer n-grams overlap, and at full weight would drown the words.
         by_kind = [1, 1 if two_classes or profile.unspaced else 0.7, 0.4 if two_classes else 0.45]
-        self._plain_factors: Floats = np.array(by_kind, np.float32)[vocabulary.kinds()]
+        self._plain_factors: Floats = np.array(by_kind, np.float32)[features.kinds()]
         if profile.short and not two_classes:
             # Short texts often differ by a common word, so the idf counts only by its square root.
-            self._plain_factors /= np.sqrt(vocabulary.idf())
+            self._plain_factors /= np.sqrt(features.idf_)
 
     def factors(self, data: Dataset, final: bool) -> Floats:
         """Unless `final`, n-grams that the training rows alone would not have kept get 0."""
@@ -42,15 +42,6 @@ class NgramScaling:
         factors: Floats = self._plain_factors * np.sqrt(np.maximum(evidence, 1e-3))
         return factors if final else factors * (frequency > self._features.min_df - 0.5)
 
-    def install(self, factors: Floats | None) -> dict[str, Any]:
-        """Hand the final factors to the vectorizer, and describe it."""
-        features, vocabulary = self._features, self._features._vocabulary
-        # `min_df` has done its work: a later `partial_fit` is to add every new word.
-        settings = TextSettings(vocabulary.settings.options | {"min_df": 1})
-        features._adopt(dataclasses.replace(vocabulary, settings=settings, factors=factors))
-        chosen = {name: getattr(features, name) for name in ("words", "chars", "min_df")}
-        return chosen | {"n_features": features.n_features_out_}
-
 
 def _presence(copies: float, block: Block) -> Block:
     """Each entry is 1, and each text counts once. The rows' norms are left as they were."""
@@ -60,7 +51,7 @@ def _presence(copies: float, block: Block) -> Block:
 
 def hand_made_factors(features: Featurizer, blocks: Blocks[Block]) -> Floats | None:
     """Scale hand-made columns down to at most 1, or one penalty would spare them and crush the n-grams."""
-    own = [columns for part, columns in leaves(features) if not isinstance(part, TextVectorizer)]
+    own = [columns for part, columns in features.leaves() if part.is_hand_made]
     if not own:
         return None
     largest = np.maximum.reduce(blocks.total(_largest_values)[0])
@@ -72,10 +63,5 @@ def hand_made_factors(features: Featurizer, blocks: Blocks[Block]) -> Floats | N
 
 def _largest_values(blocks: Iterable[Block]) -> tuple[list[Floats]]:
     """Each column's largest magnitude, or 1. It is in a list, since results of groups are added."""
-    largest = None
-    for block in blocks:
-        rows = block.rows
-        largest = np.ones(rows.n_columns, np.float32) if largest is None else largest
-        large = np.abs(rows.data) > 1
-        np.maximum.at(largest, rows.indices[large], np.abs(rows.data[large]))
-    return ([] if largest is None else [largest],)
+    found = (largest_values(block.rows) for block in blocks)
+    return ([functools.reduce(np.maximum, found, first) for first in itertools.islice(found, 1)],)

@@ -2,13 +2,14 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from linear_core.base.options import seed_of
+from linear_core.base.records import record
 from linear_core.datasets.base import Dataset
 from linear_core.datasets.blocks import Blocks, RawBlock
 from linear_core.datasets.census import Census
@@ -17,9 +18,7 @@ from linear_core.datasets.memory import MemoryDataset
 from linear_core.datasets.out_of_core import OutOfCoreDataset
 from linear_core.estimator.base import unfitted_copy
 from linear_core.features.base import Featurizer
-from linear_core.features.text import TextVectorizer
 from linear_core.features.text_settings import TextSettings
-from linear_core.features.union import FeatureUnion, checked_parts
 from linear_core.features.vocabulary import Vocabulary
 from linear_core.models.base import Classifier
 from linear_core.text.default_features import Profile, sample_of
@@ -27,17 +26,23 @@ from linear_core.validation.labels import Doubles, Labels
 from linear_core.validation.matrices import CheckedRows
 from linear_core.validation.texts import ArrowTexts
 
+_Features = TypeVar("_Features", bound=Featurizer)
+_Folded = TypeVar("_Folded")
+
 
 class Corpus(ABC):
     labels: Labels  # of all rows, or of one row for each class
+
+    @abstractmethod
+    def class_counts(self) -> Doubles: ...
 
     @abstractmethod
     def profile(self) -> Profile: ...
 
     @abstractmethod
     def featurized(
-        self, features: Featurizer, model: Classifier, chosen: bool, split: bool
-    ) -> tuple[Featurizer, Dataset]:
+        self, features: _Features, model: Classifier, chosen: bool, split: bool
+    ) -> tuple[_Features, Dataset]:
         """The fitted features, and their rows as this model takes them.
 
         `chosen` features are ours, not the caller's. `split` says that rows will be held out.
@@ -72,13 +77,17 @@ class MemoryCorpus(Corpus):
         merged._prints, merged._repeats = self._prints.take(kept), repeats
         return merged
 
+    def class_counts(self) -> Doubles:
+        counted = self._weights[self.labels.owners()] > 0
+        return np.bincount(self.labels.ids, counted, len(self.labels.classes)).astype(np.float64)
+
     def profile(self) -> Profile:
         return Profile.of(sample_of(self._items, len(self._items), self._prints), len(self._items))
 
     def featurized(
-        self, features: Featurizer, model: Classifier, chosen: bool, split: bool
-    ) -> tuple[Featurizer, Dataset]:
-        block = model.checked_block(features._fit_rows(self._items, self._n_jobs), self.labels, self._weights)
+        self, features: _Features, model: Classifier, chosen: bool, split: bool
+    ) -> tuple[_Features, Dataset]:
+        block = model.checked_block(features.fit_rows(self._items, self._n_jobs), self.labels, self._weights)
         return features, MemoryDataset.of(
             block, seed_of(model.random_state), lambda: self._prints, self._repeats
         )
@@ -92,32 +101,43 @@ class OutOfCoreCorpus(Corpus):
     @abstractmethod
     def vocabulary(self, settings: TextSettings, chosen: bool) -> Vocabulary: ...
 
+    def class_counts(self) -> Doubles:
+        return self.census.sizes
+
     def profile(self) -> Profile:
         return self._profile
 
     def featurized(
-        self, features: Featurizer, model: Classifier, chosen: bool, split: bool
-    ) -> tuple[Featurizer, Dataset]:
+        self, features: _Features, model: Classifier, chosen: bool, split: bool
+    ) -> tuple[_Features, Dataset]:
         model.check_classes(self.labels, None)  # before the long passes
-        features, seed = self._fitted(features, chosen), seed_of(model.random_state) if split else None
+        features, seed = (
+            features.fit_blocks(_Texts(self, chosen)),
+            seed_of(model.random_state) if split else None,
+        )
         quiet = copy(features).set_params(progress=False) if hasattr(features, "progress") else features
         rows_of, width = functools.partial(_rows, quiet, unfitted_copy(model)), features.n_features_out_
         return features, OutOfCoreDataset.of(
             self.raw_blocks, self.census, width, rows_of, seed, model.progress
         )
 
-    def _fitted(self, features: Featurizer, chosen: bool) -> Featurizer:
-        if isinstance(features, FeatureUnion):
-            parts = [unfitted_copy(part) for part in checked_parts(features.parts)]
-            return FeatureUnion.of_fitted([self._fitted(part, chosen) for part in parts])
-        if isinstance(features, TextVectorizer):
-            features._adopt(self.vocabulary(features._settings(), chosen))
-            return features
-        return self.raw_blocks.folded(_grown, features)
+
+@record
+class _Texts:
+    """An out-of-core corpus as a featurizer sees it."""
+
+    corpus: OutOfCoreCorpus
+    chosen: bool
+
+    def vocabulary(self, settings: TextSettings) -> Vocabulary:
+        return self.corpus.vocabulary(settings, self.chosen)
+
+    def folded(self, step: Callable[[_Folded, Sequence[Any]], _Folded], start: _Folded) -> _Folded:
+        return self.corpus.raw_blocks.folded(functools.partial(_on_texts, step), start)
 
 
-def _grown(features: Featurizer, raw: RawBlock) -> Featurizer:
-    return features._grown(raw.data, None)
+def _on_texts(step: Callable[[_Folded, Sequence[Any]], _Folded], value: _Folded, raw: RawBlock) -> _Folded:
+    return step(value, raw.data)
 
 
 def _rows(features: Featurizer, model: Classifier, texts: Sequence[Any]) -> CheckedRows:

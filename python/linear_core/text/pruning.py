@@ -1,82 +1,97 @@
-"""A classifier with fewer n-grams and rounded weights."""
+"""A classifier with fewer n-grams and rounded weights, whose probabilities are still true.
 
-import dataclasses
-from copy import copy
+N-grams that speak for a class come together, so the dropped ones mostly agreed with those that stay. These
+are therefore made to count for more, and the bias takes up what the dropped ones added to the mean score.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linear_core.estimator.compression import quantised
-from linear_core.features.base import Featurizer
-from linear_core.features.text import TextVectorizer
 from linear_core.features.union import FeatureUnion
-from linear_core.models.base import Classifier
 from linear_core.runtime.arrays import Floats, Ids
 from linear_core.solvers.weights import Weights
-from linear_core.text.scoring import leaves
+from linear_core.text.parts import History, Parts
+from linear_core.validation.labels import Doubles
+
+# Weights grow by 1 - c · ln(the share of the evidence that is left). The c for one output and for more were
+# chosen on splits of training sets.
+_GAIN_OF_ONE, _GAIN_OF_MANY = 0.75, 1.5
+_LEAST_LEFT = 0.01
+_BALANCE = 0.75  # at 1, every class would keep as much as any other, however rare
+_BLOCK = 1 << 12  # features
 
 
 class Pruner:
     """Only n-grams are pruned and rounded. Other features are few, and may have values of any size."""
 
-    def __init__(self, features: Featurizer, model: Classifier) -> None:
-        self._model, self._is_union = model, isinstance(features, FeatureUnion)
-        self._weights = model.weights_.coef[:, : model.weights_.n_outputs]
-        self._rivals = model.weights_.n_outputs > 1 and not model.multilabel_
-        self._parts = [(part, places, self._importance(part, places)) for part, places in leaves(features)]
-        self._ranked = np.sort(np.concatenate([importance for _, _, importance in self._parts]))[::-1]
+    def __init__(self, whole: Parts) -> None:
+        self._whole, self._leaves, moments = whole, whole.features.leaves(), whole.features.moments()
+        self._means, mean_squares = moments.means.astype(np.float64), moments.mean_squares.astype(np.float64)
+        prunable = [columns for part, columns in self._leaves if part.can_prune()]
+        columns = np.concatenate([np.zeros(0, np.int32), *prunable])
+        self._evidence, self._mean_scores = self._sums(columns)
+        # A column's importance is its share in the variance of each output's scores.
+        variances = sum(mean_squares[block] @ np.square(coef) for block, coef in self._blocks(columns))
+        self._importance = np.zeros(len(mean_squares))
+        for block, coef in self._blocks(columns):
+            self._importance[block] = mean_squares[block] * (
+                np.square(coef) @ (variances + 1e-30) ** -_BALANCE
+            )
+        self._ranked = np.sort(self._importance[columns])[::-1]
 
-    def keep(self, share: float) -> tuple[Featurizer, Classifier]:
+    def keep(self, share: float) -> Parts:
         """With about this share of the n-grams, and at least one of each vectorizer's."""
+        whole, model = self._whole, self._whole.model
         least = self._ranked[int(share * (len(self._ranked) - 1))] if len(self._ranked) else 0
-        parts, blocks, is_ngram = [], [], []
-        for part, places, importance in self._parts:
-            length = 1.0
-            if isinstance(part, TextVectorizer) and len(importance):
-                chosen = (importance > least) | (share == 1)
-                chosen[importance.argmax()] = True
-                part, length = _pruned(part, np.flatnonzero(chosen))
-                places = places[chosen]
+        parts, kept, rises = [], [], []
+        for part, columns in self._leaves:
+            rise = 0.0
+            if part.can_prune():
+                chosen = (self._importance[columns] > least) | (share == 1)
+                chosen[self._importance[columns].argmax()] = True
+                (part, rise), columns = part.pruned(np.flatnonzero(chosen)), columns[chosen]
             parts.append(part)
-            blocks.append(self._weights[places] * np.float32(length))
-            is_ngram.append(np.full(len(places), isinstance(part, TextVectorizer)))
-        weights, rounded = np.concatenate(blocks), np.concatenate(is_ngram)
-        if self._rivals and self._model.probabilistic:
-            # What all classes share changes no probability, and would use up the precision.
-            weights -= np.median(weights, axis=1, keepdims=True)
-        weights[rounded] = quantised(weights[rounded])
-        model = copy(self._model)
-        model.weights_ = Weights.of(weights, model.intercept_)
-        if any(isinstance(value, np.ndarray) for value in model._progress_state.values()):
-            model._progress_state = {}
-        return FeatureUnion.of_fitted(parts) if self._is_union else parts[0], model
+            kept.append(columns)
+            rises.append(np.full(len(columns), rise, np.float32))
+        columns, rise_of_column = np.concatenate(kept), np.concatenate(rises)
+        pruned = rise_of_column > 0
+        evidence, mean_scores = self._sums(columns[pruned])
+        gains = self._gains(evidence)
+        # A margin model's scores may be compared with 0, so what its classes share must stay.
+        coef = self._centred(columns) if model.link() else model.weights_.rows(columns)
+        coef[pruned] *= np.float32(gains) / rise_of_column[pruned, None]
+        rounded = np.repeat([not part.is_hand_made for part in parts], list(map(len, kept)))
+        coef[rounded] = quantised(coef[rounded])
+        weights = Weights.of(coef, model.intercept_ + self._mean_scores - gains * mean_scores)
+        features = FeatureUnion.of_fitted(parts) if isinstance(whole.features, FeatureUnion) else parts[0]
+        history = whole.history and History(whole.history.experience)
+        return Parts(features, model.with_weights(weights), whole.recipe | {"compressed": True}, history)
 
-    def _importance(self, part: Featurizer, places: Ids) -> Floats:
-        """Each column's share in the variance of the scores; empty where columns cannot be dropped."""
-        if not isinstance(part, TextVectorizer) or part._vocabulary.settings.hash_bits or not len(places):
-            return np.zeros(0, np.float32)
-        blocks = (self._weights[block] for block in np.array_split(places, len(places) // 4096 + 1))
-        spread = [block.var(axis=1) if self._rivals else (block * block).mean(axis=1) for block in blocks]
-        importance: Floats = np.concatenate(spread) * _mass(part, 2)
-        return importance
+    def _gains(self, evidence: Doubles) -> Doubles:
+        model, whole = self._whole.model, self._evidence
+        if model.has_rivals:
+            evidence, whole = evidence.sum(keepdims=True), whole.sum(keepdims=True)
+        left = np.clip((evidence + 1e-30) / (whole + 1e-30), _LEAST_LEFT, 1)
+        gains: Doubles = 1 - (_GAIN_OF_ONE if model.weights_.n_outputs == 1 else _GAIN_OF_MANY) * np.log(left)
+        return gains
 
+    def _sums(self, columns: Ids) -> tuple[Doubles, Doubles]:
+        """For each output, what these columns add to a mean text's score: without signs, and with."""
+        evidence, scores = np.zeros((2, self._whole.model.weights_.n_outputs))
+        for block, coef in self._blocks(columns):
+            evidence += self._means[block] @ np.abs(coef)
+            scores += self._means[block] @ coef
+        return evidence, scores
 
-def _mass(part: TextVectorizer, power: int) -> Floats:
-    """Roughly each column's sum of values to this power over the training texts, before the norm."""
-    vocabulary = part._vocabulary
-    frequencies = vocabulary.frequencies.astype(np.float32)
-    return frequencies if vocabulary.scales is None else frequencies * vocabulary.scales**power
+    def _blocks(self, columns: Ids) -> Iterator[tuple[Ids, Doubles]]:
+        for block in np.array_split(columns, len(columns) // _BLOCK + 1):
+            yield block, self._centred(block).astype(np.float64)
 
-
-def _pruned(part: TextVectorizer, kept: NDArray[np.intp]) -> tuple[TextVectorizer, float]:
-    """Also the share of a row's norm that is left, by which weights must shrink for scores to stay."""
-    vocabulary, length = part._vocabulary.keeping(kept), 1.0
-    if vocabulary.settings.norm is not None:
-        power = 2 if vocabulary.settings.norm == "l2" else 1
-        mass = _mass(part, power).astype(np.float64)
-        length = float(mass[kept].sum() / (mass.sum() or 1)) ** (1 / power)
-    if vocabulary.factors is not None:
-        vocabulary = dataclasses.replace(vocabulary, factors=quantised(vocabulary.factors))
-    smaller = copy(part)
-    smaller._adopt(vocabulary)
-    return smaller, length
+    def _centred(self, columns: Ids) -> Floats:
+        """What all classes share changes no answer, and would use up the precision."""
+        coef = self._whole.model.weights_.rows(columns)
+        if self._whole.model.has_rivals and len(coef):
+            coef -= np.median(coef, axis=1, keepdims=True)
+        return coef

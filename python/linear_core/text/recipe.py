@@ -30,8 +30,10 @@ _ENOUGH_LABELLED = 20_000  # the same for several labels a row, since each needs
 _LARGEST_FOLD = 10_000
 
 
-def fit_on_ngrams(model: LinearSVM, data: Dataset, scaling: NgramScaling) -> dict[str, Any]:
-    """Fit `model`, whose other options are kept, and say what was chosen. The vectorizer gets the factors."""
+def fit_on_ngrams(
+    model: LinearSVM, data: Dataset, scaling: NgramScaling
+) -> tuple[dict[str, Any], Floats | None]:
+    """Fit `model`, whose other options are kept. Return what was chosen, and the columns' factors."""
     factors = None
 
     def scaled(training: Dataset, final: bool) -> Dataset:
@@ -40,7 +42,7 @@ def fit_on_ngrams(model: LinearSVM, data: Dataset, scaling: NgramScaling) -> dic
         return training.with_rows(partial(rescaled, factors=factors, n_jobs=model.n_jobs))
 
     choices = _Recipe(model, data, scaled).fit(True, None)
-    return scaling.install(factors) | choices
+    return choices, factors
 
 
 def fit_on_columns(model: LinearSVM, data: Dataset, factors: Floats | None) -> dict[str, Any]:

@@ -9,28 +9,15 @@ from linear_core._core import predict
 from linear_core.estimator.base import require_fitted
 from linear_core.features.base import Featurizer
 from linear_core.features.counting import SLICE
-from linear_core.features.text import TextVectorizer
-from linear_core.features.union import FeatureUnion
 from linear_core.models.fitted import LinearClassifier
 from linear_core.runtime import memory
-from linear_core.runtime.arrays import Floats, Ids
+from linear_core.runtime.arrays import Floats
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import cut, map_in_order, thread_count
 from linear_core.solvers.weights import Weights
 from linear_core.validation.matrices import as_rows, checked_rows
 
 _LEAST_SLICE = 1 << 16  # characters that are worth a thread
-
-
-def leaves(features: Featurizer) -> list[tuple[Featurizer, Ids]]:
-    """The featurizers that are no unions, each with its columns' places in the whole."""
-    if not isinstance(features, FeatureUnion):
-        return [(features, np.arange(features.n_features_out_, dtype=np.int32))]
-    return [
-        (leaf, places[inner])
-        for part, places in zip(features.parts_, features.places(), strict=True)
-        for leaf, inner in leaves(part)
-    ]
 
 
 class TextScorer:
@@ -46,28 +33,29 @@ class TextScorer:
                 f"the features have {features.n_features_out_:,} columns and the model "
                 f"{model.n_features_in_:,}: give a model that was fitted on these features"
             )
-        self.form = form = model.weights_
-        self._binary_input = model.binary_input
-        self.parts = parts = leaves(features)
-        weights = form.coef
-        if len(parts) > 1 and (np.diff(order := np.concatenate([places for _, places in parts])) != 1).any():
-            weights = weights[order]
+        self.features, self.model, self.labels = features, model, model.classes_.tolist()
+        self.leaves = features.leaves()
+        weights, order = model.weights_, [columns for _, columns in self.leaves]
+        in_order = len(order) == 1 or (np.diff(np.concatenate(order)) == 1).all()
+        coef = weights.coef if in_order else weights.coef[np.concatenate(order)]
 
         fused, starts, start = [], [], 0
         self._others: list[tuple[Featurizer, Weights]] = []
-        for part, places in parts:
-            if isinstance(part, TextVectorizer) and self._can_fuse(part):
-                fused.append(part._vocabulary)
+        for part, columns in self.leaves:
+            if compiled := part.compiled(model.binary_input):
+                fused.append(compiled)
                 starts.append(start)
-            elif len(places):
-                own = Weights(weights[start : start + len(places)], np.zeros_like(form.bias), form.n_outputs)
+            elif len(columns):
+                own = Weights(coef[start : start + len(columns)], 0 * weights.bias, weights.n_outputs)
                 self._others.append((part, own))
-            start += len(places)
-        self._read = fused[0].settings.read if fused else None
-        self._scorer = predict.Scorer([v.analyzer for v in fused], starts, weights, form.bias, form.n_outputs)
-        self.best = self._scorer.best if not self._others else lambda _: -1
+            start += len(columns)
+        self._read = fused[0].read if fused else None
+        analyzers = [each.analyzer for each in fused]
+        self._scorer = predict.Scorer(analyzers, starts, coef, weights.bias, weights.n_outputs)
+        is_plain = not self._others and len(self.labels) > 1
+        self.best = self._scorer.best if is_plain and not model.multilabel_ else lambda _: -1
         self.probabilities_of_one = self._scorer.probabilities_of_one
-        if not self._others and len(model.classes_) > 1 and (link := model._link()):
+        if is_plain and (link := model.link()):
             self._scorer.set_calibration(link, model.multilabel_)
 
     def scores(self, items: Sequence[Any], n_jobs: int | None, progress: bool = False) -> Floats:
@@ -76,17 +64,17 @@ class TextScorer:
             quick = self._scorer.scores_of_one(items[0])
             if quick is not None:
                 return quick
-        n_outputs = self.form.n_outputs
+        n_outputs = self.model.weights_.n_outputs
         memory.require(4 * len(items) * n_outputs, "the table of scores", "give fewer texts at a time")
         scores = np.zeros((len(items), n_outputs), np.float32)
         if self._read is None:
-            scores += self.form.bias[:n_outputs]
+            scores += self.model.weights_.bias[:n_outputs]
         else:
             self._add_fused(items, scores, n_jobs, progress)
-        for part, form in self._others if len(items) else ():
+        for part, weights in self._others if len(items) else ():
             matrix = part.transform(items)
-            scores += form.scores(
-                checked_rows(matrix).presence() if self._binary_input else as_rows(matrix), n_jobs
+            scores += weights.scores(
+                checked_rows(matrix).presence() if self.model.binary_input else as_rows(matrix), n_jobs
             )
         if not np.isfinite(scores).all():
             row = np.isfinite(scores).all(axis=1).argmin()
@@ -104,15 +92,9 @@ class TextScorer:
             self._scorer.add_scores(batch, *run, scores)
             return run[1] - run[0]
 
-        budget = min(SLICE / (1 + len(self.form.bias) / 32), max(total / (4 * threads), _LEAST_SLICE))
+        budget = min(
+            SLICE / (1 + len(self.model.weights_.bias) / 32), max(total / (4 * threads), _LEAST_SLICE)
+        )
         with progress_bar(progress, "predicting", len(batch), "texts") as advance:
             for done in map_in_order(score, cut(batch.work, budget), threads):
                 advance(done)
-
-    def _can_fuse(self, part: TextVectorizer) -> bool:
-        vocabulary = part._vocabulary
-        settings = vocabulary.settings
-        is_presence = (
-            settings.weighting == "presence" and settings.norm is None and vocabulary.factors is None
-        )
-        return settings.tokenizer is None and (is_presence or not self._binary_input)

@@ -19,6 +19,7 @@ from linear_core.models.perceptron import Perceptron
 from linear_core.runtime.progress import progress_bar
 from linear_core.text import training
 from linear_core.text.corpus import OutOfCoreCorpus
+from linear_core.text.parts import Parts
 from linear_core.text.stream_reading import Chunk, Shuffled, chunks, encoded
 from linear_core.text.term_counts import TermCounts
 
@@ -26,24 +27,26 @@ _PASSES = 10
 _ENOUGH_ROWS = 100_000  # below this, more passes make up for fewer steps
 
 
-def fit_stream(plan: training.Plan, source: Any, passes: int | None = None) -> training.Fitted:
-    """The fitted featurizer and model, and what was chosen. `source` is read once."""
-    model = plan.new_model()
+def fit_stream(options: training.ClassifierOptions, source: Any, passes: int | None = None) -> Parts:
+    """`source` is read once."""
+    model = options.new_model()
     model.check_options()
-    plan.new_features(1)
+    options.new_features(1)
     if passes is not None:
         passes = whole_number("passes", passes, 1)
-        if isinstance(plan.model, Perceptron):
-            plan = dataclasses.replace(plan, model=unfitted_copy(plan.model).set_params(max_epochs=passes))
-    passes = passes or getattr(model, "max_epochs", None) or (_PASSES if plan.model is None else None)
+        if isinstance(options.model, Perceptron):
+            options = dataclasses.replace(
+                options, model=unfitted_copy(options.model).set_params(max_epochs=passes)
+            )
+    passes = passes or getattr(model, "max_epochs", None) or (_PASSES if options.model is None else None)
     stream = chunks(source)
     head = list(itertools.islice(stream, 2))
     if len(head) == 1:
-        return training.fit(plan, head[0][0], encoded(head[0][1]), None)
+        return training.fit(options, head[0][0], encoded(head[0][1]), None)
     with contextlib.ExitStack() as files:
         corpus = _SpooledCorpus(files, itertools.chain(head, stream), passes, model)
         del head
-        return training.fit_corpus(plan, corpus)
+        return training.fit_corpus(options, corpus)
 
 
 class _SpooledCorpus(OutOfCoreCorpus):

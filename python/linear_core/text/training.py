@@ -6,22 +6,22 @@ from typing import Any, TypeVar
 from linear_core.base.records import record
 from linear_core.estimator.base import Estimator, unfitted_copy
 from linear_core.features.base import Featurizer
-from linear_core.features.text import TextVectorizer
 from linear_core.features.union import FeatureUnion, checked_parts
 from linear_core.models.base import Classifier
+from linear_core.models.online import Experience
 from linear_core.models.svm import LinearSVM
 from linear_core.text import recipe
 from linear_core.text.column_scaling import NgramScaling, hand_made_factors
 from linear_core.text.corpus import Corpus, MemoryCorpus
 from linear_core.text.default_features import suited_features, tuned_features
+from linear_core.text.parts import History, Parts
 from linear_core.validation.labels import ClassWeight, Labels, encode_labels, row_weights
 
 _Part = TypeVar("_Part", bound=Estimator)
-Fitted = tuple[Featurizer, Classifier, dict[str, Any]]  # with what was chosen for the caller
 
 
 @record
-class Plan:
+class ClassifierOptions:
     """A classifier's options. One that is not at its default is passed on to the parts that have it."""
 
     features: Featurizer | Sequence[Featurizer] | None
@@ -60,31 +60,38 @@ class Plan:
         )
 
 
-def fit(plan: Plan, items: Sequence[Any], y: Any, sample_weight: Any) -> Fitted:
-    plan.new_model().check_options()
+def fit(options: ClassifierOptions, items: Sequence[Any], y: Any, sample_weight: Any) -> Parts:
+    options.new_model().check_options()
     labels, weights = checked_labels(items, y), row_weights(sample_weight, len(items))
-    corpus = MemoryCorpus(items, labels, weights, plan.n_jobs)
-    return fit_corpus(plan, corpus.merged() if plan.model is None and plan.features is None else corpus)
-
-
-def fit_corpus(plan: Plan, corpus: Corpus) -> Fitted:
-    model, labels = plan.new_model(), corpus.labels
-    if plan.model is None and plan.features is None:
-        profile = corpus.profile()
-        vectorizer, data = corpus.featurized(plan.applied(tuned_features(profile, labels)), model, True, True)
-        assert isinstance(vectorizer, TextVectorizer) and isinstance(model, LinearSVM)
-        scaling = NgramScaling(vectorizer, profile, labels)
-        return vectorizer, model, recipe.fit_on_ngrams(model, data, scaling)
-    chosen, split = plan.features is None, plan.model is None or model.calibrate
-    features, data = corpus.featurized(plan.new_features(labels.n_outputs), model, chosen, split)
-    if plan.model is None:
-        assert isinstance(model, LinearSVM)
-        return features, model, recipe.fit_on_columns(model, data, hand_made_factors(features, data.blocks))
-    return (
-        features,
-        model.fit_dataset(data),
-        {"weighting": features.get_params()["weighting"]} if chosen else {},
+    corpus = MemoryCorpus(items, labels, weights, options.n_jobs)
+    return fit_corpus(
+        options, corpus.merged() if options.model is None and options.features is None else corpus
     )
+
+
+def fit_corpus(options: ClassifierOptions, corpus: Corpus) -> Parts:
+    model, labels, features = (
+        options.new_model(),
+        corpus.labels,
+        options.new_features(corpus.labels.n_outputs),
+    )
+    if options.model is not None:
+        features, data = corpus.featurized(features, model, options.features is None, model.calibrate)
+        model.fit_dataset(data)
+        choices = {"weighting": features.get_params()["weighting"]} if options.features is None else {}
+    elif options.features is not None:
+        assert isinstance(model, LinearSVM)
+        features, data = corpus.featurized(features, model, False, True)
+        choices = recipe.fit_on_columns(model, data, hand_made_factors(features, data.blocks))
+    else:
+        assert isinstance(model, LinearSVM)
+        profile = corpus.profile()
+        ngrams, data = corpus.featurized(options.applied(tuned_features(profile, labels)), model, True, True)
+        choices, factors = recipe.fit_on_ngrams(model, data, NgramScaling(ngrams, profile, labels))
+        chosen = {"words": ngrams.words, "chars": ngrams.chars, "min_df": ngrams.min_df}
+        features, choices = ngrams.with_factors(factors), chosen | {"n_features": data.n_features} | choices
+    history = History(Experience(data.n_rows, corpus.class_counts()))
+    return Parts(features.with_norm_floor() if options.model is None else features, model, choices, history)
 
 
 def checked_labels(items: Sequence[Any], y: Any) -> Labels:

@@ -1,49 +1,156 @@
-"""`TextClassifier.partial_fit`."""
+"""`TextClassifier.partial_fit`: new parts that know one more batch. The old parts are not changed."""
 
-from collections.abc import Iterable, Sequence
+import dataclasses
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any
 
-from linear_core.datasets.memory import OneBlock
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.datasets.blocks import Block
 from linear_core.features.base import Featurizer
 from linear_core.models.base import Classifier
-from linear_core.models.svm import LinearSVM
+from linear_core.models.calibration import Calibration
+from linear_core.models.naive_bayes import NaiveBayes
+from linear_core.models.new_classes import UNLIKELY
+from linear_core.models.online import Experience, OnlineUpdate
 from linear_core.solvers.weights import Weights
-from linear_core.text.column_scaling import hand_made_factors
-from linear_core.text.training import Plan, checked_labels
+from linear_core.text import training
+from linear_core.text.parts import History, Parts
+from linear_core.text.scoring import TextScorer
+from linear_core.validation.labels import Doubles, Labels, merge_classes, row_weights
 from linear_core.validation.matrices import checked_rows
 
+_ASSUMED_ROWS = 1000  # behind a model whose featurizer does not tell
+_ENOUGH_TO_FIT = 1000  # rows. On fewer, the caller's C would leave weights that later rows swamp
 
-def fit_further(
-    plan: Plan,
-    known: tuple[Featurizer, Classifier] | None,
+
+def update(
+    options: training.ClassifierOptions,
+    known: Parts | None,
     items: Sequence[Any],
     y: Any,
     classes: Iterable[Any] | None,
     sample_weight: Any,
-) -> tuple[Featurizer, Classifier]:
-    """New parts. The known weights change only once nothing but Ctrl-C can stop the update."""
-    labels = checked_labels(items, y)
-    if known is None:
-        model = plan.new_model()
-        if plan.model is None:
-            model.set_params(calibrate=True)
-        features = plan.new_features(max(labels.n_outputs, 1)).partial_fit(items)
-        if not features.n_features_out_:
-            raise ValueError("the first batch has no feature to learn from: give more texts, or lower min_df")
-    else:
-        features = known[0]._grown(items, None)
-        model = copy(known[1]).widen(features.n_features_out_)
-    rows = checked_rows(features.transform(items), plan.n_jobs)
-    factors = (
-        hand_made_factors(features, OneBlock(model.checked_block(rows, labels, None)))
-        if plan.model is None and type(model) is LinearSVM
-        else None
+) -> Parts:
+    labels = training.checked_labels(items, known.model.encoded_labels(y) if known and len(items) else y)
+    weights, model = row_weights(sample_weight, len(items)), known.model if known else options.new_model()
+    named = merge_classes(model.classes_ if known else (), labels.classes, () if classes is None else classes)
+    if not len(named):
+        raise ValueError("y has no label at all: give some, or name them in classes=")
+    if isinstance(model, NaiveBayes) and (not known or hasattr(model, "class_count_")):
+        features = known.features.updated(items, False) if known else _first_features(options, items, labels)
+        model = copy(model).widen(features.n_features_out_) if known else model
+        model.partial_fit(features.transform(items), labels, named, weights)
+        return Parts(features, model, known.recipe if known else {}, None)
+
+    checksums = _checksums(items, labels)
+    if known is None and _can_fit(options, model, labels, weights):
+        known = training.fit(options, items, labels, sample_weight)
+        assert known.history is not None
+        known = dataclasses.replace(known, history=known.history.including(checksums))
+        if len(named) == len(labels.classes):
+            return known
+        weights = 0 * weights
+    elif known is None:
+        known = _blank(options, model, items, labels.among(named))
+    return _learned(options, known, items, labels.among(named), weights, checksums)
+
+
+def _can_fit(
+    options: training.ClassifierOptions, model: Classifier, labels: Labels, weights: Doubles
+) -> bool:
+    present = labels.classes[np.unique(labels.ids[weights[labels.owners()] > 0])].tolist()
+    if isinstance(model.class_weight, Mapping) and (
+        model.class_weight.keys() - present or not all(model.class_weight.values())
+    ):
+        return False
+    return len(present) > 1 and (options.model is None or len(labels) >= _ENOUGH_TO_FIT)
+
+
+def _first_features(options: training.ClassifierOptions, items: Sequence[Any], labels: Labels) -> Featurizer:
+    features = options.new_features(max(labels.n_outputs, 1)).partial_fit(items)
+    if not features.n_features_out_:
+        raise ValueError("the first batch has no feature to learn from: give more texts, or lower min_df")
+    return features
+
+
+def _blank(
+    options: training.ClassifierOptions, model: Classifier, items: Sequence[Any], labels: Labels
+) -> Parts:
+    """A model that knows the batch's features and classes, and no row."""
+    features, n_outputs = _first_features(options, items, labels), labels.n_outputs
+    if options.model is None:
+        features = features.with_norm_floor()
+    calibrated = options.model is None or model.calibrate
+    calibration = Calibration.neutral(n_outputs, labels.multilabel) if calibrated else None
+    model.check_options()
+    weights = Weights.zeros(features.n_features_out_, n_outputs)
+    model.install(weights.shifted(np.full(n_outputs, -UNLIKELY * labels.multilabel)), labels, calibration)
+    return Parts(features, model, {}, History(Experience(0, np.zeros(len(labels.classes)), 1.0)))
+
+
+def _learned(
+    options: training.ClassifierOptions,
+    known: Parts,
+    items: Sequence[Any],
+    labels: Labels,
+    weights: Doubles,
+    checksums: NDArray[np.uint32],
+) -> Parts:
+    model, features, moments = known.model, known.features, known.features.moments()
+    history = known.history or _assumed_history(model, moments.n_rows or _ASSUMED_ROWS)
+    seen = np.isin(checksums, history.checksums)
+    taught, weights = _worth_learning(options, known, items, labels, weights, checksums, seen)
+    items, labels = [items[row] for row in taught.tolist()], labels.take(taught)
+    if items and history.experience.n_rows:
+        features = features.updated(items, "compressed" in known.recipe)
+    if known.history is None:
+        moments = features.moments()  # a part that kept none in training has at least those of the batch
+    moments = moments.widened(features.n_features_out_)
+    update = OnlineUpdate(model, history.experience, moments.means, moments.mean_squares, labels)
+    if items:
+        rows = checked_rows(features.transform(items), options.n_jobs)
+        update.learn(Block(rows.presence() if model.binary_input else rows, labels, weights), ~seen[taught])
+    model, experience = update.result()
+    return Parts(
+        features, model, known.recipe, History(experience, history.checksums).including(checksums[taught])
     )
-    if factors is None:
-        return features, model.partial_fit(rows, labels, classes, sample_weight)
-    if known is not None:
-        model.weights_ = Weights.of(model.coef_.T / factors[:, None], model.intercept_)
-    model.partial_fit(rows.scaled(factors), labels, classes, sample_weight)
-    model.weights_.coef[:] *= factors[:, None]
-    return features, model
+
+
+def _assumed_history(model: Classifier, n_rows: int) -> History:
+    n_classes = len(model.classes_)
+    return History(Experience(n_rows, np.full(n_classes, n_rows / max(n_classes, 2))))
+
+
+def _worth_learning(
+    options: training.ClassifierOptions,
+    known: Parts,
+    items: Sequence[Any],
+    labels: Labels,
+    weights: Doubles,
+    checksums: NDArray[np.uint32],
+    seen: NDArray[np.bool_],
+) -> tuple[NDArray[np.intp], Doubles]:
+    """The rows to learn, and their weights. Copies become one row.
+
+    A row that was learned before and is still answered right is left out: it would only add confidence.
+    """
+    _, first, copy_of = np.unique(checksums, return_index=True, return_inverse=True)
+    totals = np.zeros(len(items))
+    totals[first] = np.bincount(copy_of, weights)
+    if len(again := np.flatnonzero(seen & (totals > 0))):
+        scores = TextScorer(known.features, known.model).scores(
+            [items[row] for row in again.tolist()], options.n_jobs
+        )
+        totals[again[known.model.hits_from_scores(scores, labels.take(again))]] = 0
+    taught = np.flatnonzero(totals)
+    return taught, totals[taught]
+
+
+def _checksums(items: Sequence[Any], labels: Labels) -> NDArray[np.uint32]:
+    names, starts = labels.classes[labels.ids].tolist(), labels.starts.tolist()
+    rows = (repr((item, names[starts[row] : starts[row + 1]])) for row, item in enumerate(items))
+    return np.fromiter((zlib.crc32(row.encode(errors="replace")) for row in rows), np.uint32, len(items))

@@ -22,7 +22,8 @@ cdef enum:
     RUN = 512  # terms at a time
 
 
-# The squared norm is at least `least`, and at least `coverage` of what it would be with the unknown terms.
+# A squared norm counts as at least `least`, and as more again where the known terms have less than the share
+# `coverage` of what it would be with the unknown ones.
 ctypedef struct NormFloor:
     float least
     float coverage
@@ -90,7 +91,7 @@ cdef inline double floored(
     cdef Py_ssize_t kind
     for kind in range(KINDS):
         whole += <double>unknown[kind] * floor.unknown_squares[kind]
-    return max(squared_norm, floor.coverage * whole, floor.least)
+    return max(squared_norm, floor.least) * max(floor.coverage * whole / squared_norm, 1.0)
 
 
 cdef inline bint scale_row(

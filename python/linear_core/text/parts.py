@@ -1,0 +1,50 @@
+"""What a fitted `TextClassifier` consists of. Learning more makes new parts, and never changes these."""
+
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linear_core.base.records import record
+from linear_core.estimator.base import State
+from linear_core.features.base import Featurizer
+from linear_core.features.union import checked_parts
+from linear_core.models.base import Classifier
+from linear_core.models.online import Experience
+from linear_core.runtime.arrays import stored_array
+
+_REMEMBERED = 1 << 18  # rows
+
+
+@record
+class History:
+    """What `partial_fit` goes on from. It knows a row that it has learned by a CRC-32 of text and label."""
+
+    experience: Experience
+    checksums: NDArray[np.uint32] = field(default_factory=lambda: np.zeros(0, np.uint32))
+
+    def including(self, checksums: NDArray[np.uint32]) -> "History":
+        return History(self.experience, np.append(self.checksums, checksums)[-_REMEMBERED:])
+
+
+@record
+class Parts:
+    features: Featurizer
+    model: Classifier
+    recipe: dict[str, Any]
+    history: History | None
+
+    def state(self) -> State:
+        history = self.history and self.history.experience.state() | {"checksums": self.history.checksums}
+        return {"features": self.features, "model": self.model, "recipe": self.recipe, "history": history}
+
+    @classmethod
+    def restored(cls, state: State) -> "Parts":
+        model, history = state["model"], None
+        if not isinstance(model, Classifier):
+            raise ValueError("it holds no classifier")
+        if (saved := state.get("history")) is not None:
+            checksums = stored_array("checksums", saved["checksums"], np.uint32, (None,))
+            history = History(Experience.restored(saved, len(model.classes_)), checksums)
+        return cls(checked_parts([state["features"]])[0], model, dict(state["recipe"]), history)
