@@ -52,6 +52,12 @@ def test_an_export_through_every_command(run, name):
         assert run("eval a.lcm trips.conll --json").json["accuracy"] > 0.5
 
 
+@pytest.mark.parametrize("name", FILES)
+def test_an_export_on_standard_input(run, name):
+    run("train - -o a.lcm --no-score", *["--quoted"] * name.endswith("spans.tsv"), stdin=FILES[name])
+    assert kind()[1] == (CLASSES if name in samples.CLASSIFIED | samples.MULTILABEL else TAG_NAMES)
+
+
 def test_brat_through_the_commands(run):
     Path("b").mkdir()
     for n, (text, spans) in enumerate(zip(samples.TRIPS, samples.SPANS, strict=True)):
@@ -117,6 +123,7 @@ ADVICE = [
         "--label-column label",
         _ONE,
     ),
+    ("a.tsv", samples.conll('"{word}"\t"{tag}"'), "--format tsv", _TAGGER),
     ("a.jsonl", _CHINESE, "--offsets utf-16", ("tagger", ["B-LOC", "I-LOC", "O"])),
     ("a.jsonl", _LATE, "--task tag", _TAGGER),
     ("a.jsonl", lines(r | {"b": r["a"]} for r in samples.token_records("a")), "--tag-column a", _TAGGER),

@@ -95,6 +95,7 @@ def test_spellings_of_fasttext(write):
         read_texts(write("a.txt", "__label__a x\nno label\n"))
     with pytest.warns(DataWarning, match="'a,hello' counts as one label"):
         read_texts(write("a.txt", "__label__a,hello you\n"))
+    assert read_texts(write("a.txt", "__label__a\u00a0x\u00a0y\n")) == (["x\u00a0y"], ["a"])
     assert read_texts(write("a.txt", "#a x\n#b y\n"), label_prefix="#") == (["x", "y"], ["a", "b"])
     assert read_texts(write("a.csv", "__label__a,x y\n__label__a,z\n"))[0] == ["x y", "z"]
 
@@ -187,8 +188,28 @@ def test_spans_or_several_labels_in_another_shape(write):
         read_texts(write("a.jsonl", lines([{"text": TEXTS, "label": "a"}])))
 
 
+def test_spans_with_offsets_as_text_or_floats_and_lookalike_labels(write):
+    records = [
+        {"text": "Ana ran", "label": [["0", "3", "PER"]]},
+        {"text": "Eli ran", "label": [[0.0, 3.0, "per"]]},
+    ]
+    with pytest.warns(DataWarning, match="'PER' and 'per'"):
+        assert read_spans(write("a.jsonl", lines(records)))[1] == [[(0, 3, "PER")], [(0, 3, "per")]]
+
+
+def test_a_token_with_a_line_break_ends_no_sentence(write):
+    path = write("a.csv", 'word,tag\na,B-X\n"\n",O\nb,O\n\nc,O\n')
+    assert read_conll(path)[0] == [["a", "\n", "b"], ["c"]]
+    with pytest.raises(ValueError, match="no rows"):
+        read_texts(write("a.csv", "word,tag\n"))
+
+
 def test_tags_and_spans_that_seem_wrong(write):
-    for line, found in [("{word} {tag} {start}{n}", "as varied as"), ("{word} {tag} {tag}", "give away")]:
+    for line, found in [
+        ("{word} {tag} {start}{n}", "as varied as"),
+        ("{word} {tag} {tag}", "give away"),
+        ('"{word}"\t"{tag}"', "in quotes"),
+    ]:
         with pytest.warns(DataWarning, match=found):
             read_conll(write("a.conll", samples.conll(line)))
     with pytest.warns(DataWarning, match="end inside a word"):

@@ -27,13 +27,18 @@ def test_lines(text):
 
 @given(st.lists(texts_of("__label__", "__label__a", *"_ab, \t\u3000\u00a0")))
 def test_fasttext(lines):
-    end = r"(?:[^\S\u00a0]|$)"
-    comma = rf",(?={end}|__label__)"
-    label = rf"__label__((?:(?!{end}|{comma}).)++)(?:{comma})?\s*"
+    def label(space):
+        comma = rf",(?={space}|$|__label__)"
+        return rf"(?<!\S)__label__((?:(?!{space}|{comma}).)++)(?P<rest>(?:{comma})?\s*)"
+
     parts = []
     for line in lines:
         parts.append([])
-        while found := re.search(rf"(?<!\S){label}", line):
+        while found := re.search(label(r"[^\S\u00a0]"), line):
+            if found.end(1) == len(line) and not any([*parts[-1][::2], found.start()]):
+                found = re.search(label(r"\s"), line)
+                if not found:
+                    break
             parts[-1] += [line[: found.start()], found[1]]
             line = line[found.end() :]
         parts[-1].append(line)

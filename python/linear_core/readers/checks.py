@@ -122,13 +122,15 @@ def doubt_tags(sentences: list[list[Any]], tags: list[list[str]]) -> str | None:
     if not tokens:
         return None
     columns = list(zip(*tokens, strict=True)) if isinstance(tokens[0], tuple) else [tokens]
-    names, n_words = set(found), max(len(set(column)) for column in columns)
+    names, n_words = dict.fromkeys(found), max(len(set(column)) for column in columns)
     choose = f"choose the column of tags with {option('tag_column')}"
     if are_span_tags(found):
         labels = {name[2:] for name in names} - {""}
         if any(are_span_tags(column) and labels & {tag[2:] for tag in column} for column in columns):
             return f"two columns hold tags of the same labels, and one would give away the other; {choose}"
-    elif nested := next(filter(_NESTED.search, found), None):
+    elif all(name[:1] == '"' == name[-1:] for name in names):
+        return f"the tags are in quotes; if this is a table, give tsv to {option('format')}"
+    elif nested := next(filter(_NESTED.search, names), None):
         return f"tags such as {nested!r:.60} look like JSON or lists; {choose}"
     elif len(names) > 2 * n_words or len(names) > max(0.8 * n_words, 20):
         return f"tags such as {found[0]!r:.60} are as varied as words or offsets; {choose}"

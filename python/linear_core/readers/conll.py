@@ -22,7 +22,7 @@ UPOS_TAGS = frozenset(
 _NAMED_COMMENT = re.compile(r"# [\w. -]+ = ")
 _DOCUMENT_COMMENT = re.compile(r"#(?:begin|end) document\b")  # CoNLL-2012
 _COLUMNS_COMMENT = re.compile(r"# ?global\.columns ?= ?(\S.*)")  # CoNLL-U Plus
-_POSITION = re.compile(r"[0-9]{1,12}(?:[-:][0-9]{1,12})?")
+_POSITION = re.compile(r"[0-9]{1,12}(?:\.0|[-:][0-9]{1,12})?")
 _PLACEHOLDER = re.compile(r"-X-|[-_*]+")
 _ENOUGH_TOKENS = 20  # to tell a constant column from chance
 _UP_TO_THE_LAST_BLANK_LINE = re.compile(r"(?s:.*\n)?[ \t]*+\n")
@@ -77,7 +77,7 @@ def _are_positions(values: Sequence[str]) -> bool:
     """Whether they are numbers that rise, and fall back only now and then, as at the start of a sentence."""
     if not all(map(_POSITION.fullmatch, values)):
         return False
-    numbers = [int(re.split("[-:]", value)[0]) for value in values]
+    numbers = [int(re.split("[-:.]", value)[0]) for value in values]
     rises, falls = (sum(map(compare, numbers, numbers[1:])) for compare in (operator.lt, operator.gt))
     return rises > 0 and (falls == 0 or (rises >= 2 * falls and rises + falls >= 0.9 * (len(numbers) - 1)))
 

@@ -101,7 +101,7 @@ class LabelCleaner:
         if missing := sorted(_MISSING_VALUES.intersection(names)):
             self._source.warn(None, f"{missing[0]!r} counts as a label; if it means none, leave it empty")
         self._report_joined(names)
-        self._report_lookalikes(names)
+        report_lookalikes(self._source, names)
 
     def _report_joined(self, names: Collection[str]) -> None:
         for separator in sorted(set("|;#, ").intersection("".join(names))):
@@ -117,21 +117,6 @@ class LabelCleaner:
                     continue
                 self._source.warn(None, f"{name!r} counts as one label; {remedy}")
                 return
-
-    def _report_lookalikes(self, names: Collection[str]) -> None:
-        groups: dict[str, list[str]] = {}
-        for name in names:
-            key = unicodedata.normalize("NFKC", name).casefold()
-            key = _ENDING.sub("", key) if "." in key or "。" in key else key
-            groups.setdefault(key, []).append(name)
-        alike = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
-        if alike:
-            more = "; ..." if len(alike) > _NAMED_LOOKALIKES else ""
-            self._source.warn(
-                None,
-                f"these labels look alike but count as different: {'; '.join(alike[:_NAMED_LOOKALIKES])}"
-                f"{more}. If they mean the same, spell them the same",
-            )
 
     def _find_flag_names(self, samples: list[list[Any]]) -> Sequence[Any]:
         if len(samples) != 1:
@@ -219,6 +204,22 @@ class LabelCleaner:
             f"a label must be a string, a number or a list of them, not {value!r:.60}; choose a column, or a "
             f"key inside one as in a.b, with {option('label_column')}, or read spans with --task tag "
             "(in Python: read_spans)",
+        )
+
+
+def report_lookalikes(source: Source, names: Collection[str]) -> None:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        key = unicodedata.normalize("NFKC", name).casefold()
+        key = _ENDING.sub("", key) if "." in key or "。" in key else key
+        groups.setdefault(key, []).append(name)
+    alike = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
+    if alike:
+        more = "; ..." if len(alike) > _NAMED_LOOKALIKES else ""
+        source.warn(
+            None,
+            f"these labels look alike but count as different: {'; '.join(alike[:_NAMED_LOOKALIKES])}"
+            f"{more}. If they mean the same, spell them the same",
         )
 
 

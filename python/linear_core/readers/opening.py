@@ -55,6 +55,8 @@ def open_examples(source: Source, options: ReadOptions) -> ExampleReader:
     for annotation in options.annotations:
         if annotation in _FINDERS and (found := _FINDERS[annotation](container, texts)):
             return found
+    if texts is None and options.labelled and not (container.names and container.sample(0)):
+        return LabelledTexts(container, Layout(None, [], [], []))  # which will say that there are no rows
     if texts is None or names_tokens:
         raise columns.unknown_columns(source, container.names, options)
     return (LabelledTexts if options.labelled else TextFile)(container, texts)

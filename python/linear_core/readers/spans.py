@@ -10,6 +10,7 @@ from linear_core.readers.checks import doubt_spans
 from linear_core.readers.columns import TEXT_NAMES, Layout, find_inputs, find_labels, listed
 from linear_core.readers.containers.base import Container, Records
 from linear_core.readers.examples import Examples
+from linear_core.readers.labels import report_lookalikes
 from linear_core.readers.offsets import WIDE_CHARACTER, Readings, votes
 from linear_core.readers.options import option
 from linear_core.readers.source import Location
@@ -23,6 +24,7 @@ _SPAN_KEYS = ("spans", "entities", "label", "labels")
 _START_KEYS = ("start", "start_offset", "startOffset", "start_char", "begin", "BeginOffset")
 _END_KEYS = ("end", "end_offset", "endOffset", "end_char", "EndOffset")
 _LABEL_KEYS = ("label", "labels", "type", "Type", "entity", "entity_group", "tag", "displayName")
+_OFFSETS = re.compile(r"(-?[0-9]{1,18})(?:\.0)? (-?[0-9]{1,18})(?:\.0)?")  # also as floats or strings
 _SPACES = re.compile(r"\s+|\\[nr]")  # Label Studio spells out a line break in a span's own text
 
 
@@ -75,8 +77,9 @@ def _as_span(item: Any) -> Span | None:
             for keys in (_START_KEYS, _END_KEYS, _LABEL_KEYS)
         ]
     match item:
-        case [int(start), int(end), str(label) | [str(label)]] if label.strip():
-            return start, end, label.strip()
+        case [start, end, str(label) | [str(label)]] if label.strip():
+            if (offsets := _OFFSETS.fullmatch(f"{start} {end}")) is not None:
+                return int(offsets[1]), int(offsets[2]), label.strip()
     return None
 
 
@@ -87,6 +90,7 @@ class TextSpans(TextFile):
 
     def __init__(self, container: Container, layout: Layout) -> None:
         super().__init__(container, layout)
+        self._labels: dict[str, None] = {}
         self._votes: Counter[str] = Counter()
         self._undecided: list[tuple[Location, list[Span], int, Readings]] = []
 
@@ -96,7 +100,8 @@ class TextSpans(TextFile):
         return Examples(block.locations, texts, list(map(self._spans, block.locations, texts, values)))
 
     def settle(self, examples: Examples) -> Examples:
-        """A span that its own text did not place counts as the file's other spans do."""
+        """Offsets that no text of their own confirms are counted as the file's other offsets are."""
+        self._labels |= dict.fromkeys(span[2] for spans in examples.labels for span in spans)
         if not self._undecided:
             return examples
         undecided, self._undecided = self._undecided, []
@@ -117,6 +122,10 @@ class TextSpans(TextFile):
                 )
             spans[index] = (*bounds, spans[index][2])
         return examples
+
+    def report(self) -> None:
+        super().report()
+        report_lookalikes(self.source, self._labels)
 
     def doubt(self, examples: Examples) -> str | None:
         return doubt_spans(examples.inputs, examples.labels)
@@ -139,7 +148,7 @@ class TextSpans(TextFile):
                 spans.append(span)
                 continue
             readings = Readings(text, start, end)
-            bounds = self._placed(location, readings, own) if own else None
+            bounds = self._confirmed(location, readings, own) if own else None
             if bounds is None:
                 unit = self.options.offsets or "characters"
                 bounds = readings.bounds[unit]
@@ -151,13 +160,15 @@ class TextSpans(TextFile):
             spans.append((*bounds, label))
         return spans
 
-    def _placed(self, location: Location, readings: Readings, own: str) -> tuple[int, int] | None:
+    def _confirmed(self, location: Location, readings: Readings, own: str) -> tuple[int, int] | None:
         """The reading that covers the span's own text. None if the text has no such words at all."""
         wanted = _squeezed(own)
         for unit, (start, end) in readings.candidates():
             if _squeezed(readings.text[start:end]) == wanted:
                 self._votes[unit] += readings.differ
-                return start, end
+                if (covered := readings.text[start:end]) == own:
+                    return start, end
+                return end - len(covered.lstrip()), start + len(covered.rstrip())
         problem = f"the span {own!r:.40} has offsets that cover {readings.covered('characters')!r:.40}"
         if own in readings.text:
             raise self.source.error(location, f"{problem}; correct them, counting characters from 0")

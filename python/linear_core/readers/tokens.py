@@ -108,7 +108,7 @@ class TokenRows(_TaggedTokens):
             if not block.locations:
                 continue
             values = list(map(block.column, self.columns))
-            rows = list(zip(block.locations, *values[: len(self._sentence_columns)], strict=True))
+            rows = list(zip(block.locations, *values[: len(self._sentence_columns) or 1], strict=True))
             for position, (before, row) in enumerate(pairwise([previous, *rows]), len(waiting[0])):
                 if before and row and self._starts_sentence(before, row):
                     starts.append(position)
@@ -124,8 +124,9 @@ class TokenRows(_TaggedTokens):
             yield self._sentences([0, len(waiting[0])], *waiting)
 
     def _starts_sentence(self, before: tuple[Any, ...], row: tuple[Any, ...]) -> bool:
+        """Each is a location, then the cells of the sentence columns, or else the token."""
         if not self._sentence_columns:
-            return isinstance(row[0], int) and row[0] > before[0] + 1
+            return bool(row[0] > before[0] + 1 + before[1].count("\n"))
         return row[1:] != before[1:] and any(
             new != old and not is_blank(new) for old, new in zip(before[1:], row[1:], strict=True)
         )

@@ -14,19 +14,23 @@ cdef inline bint has_prefix(const TextView* view, Py_ssize_t at, const TextView*
     return i == prefix.length
 
 
-cdef inline bint parts_words(const TextView* view, Py_ssize_t at) noexcept:
-    """Every space does, except the three no-break spaces."""
-    cdef uint32_t character = character_at(view, at)
-    return is_space(view, at) and character not in (0xA0, 0x2007, 0x202F)
+cdef inline bint parts_words(const TextView* view, Py_ssize_t at, bint any_space) noexcept:
+    return is_space(view, at) and (any_space or character_at(view, at) not in (0xA0, 0x2007, 0x202F))
 
 
-cdef inline bint ends_label(const TextView* view, Py_ssize_t at, const TextView* prefix) noexcept:
-    """People also write a comma after a label."""
-    if c"," < character_at(view, at) < 0x80:
-        return False
-    if character_at(view, at) == c",":
-        return parts_words(view, at + 1) or has_prefix(view, at + 1, prefix)
-    return parts_words(view, at)
+cdef inline Py_ssize_t label_end(
+    const TextView* view, Py_ssize_t at, const TextView* prefix, bint any_space
+) noexcept:
+    """A label ends at a space, but at a no-break one only if `any_space`. People also end it with a comma."""
+    cdef uint32_t character
+    while True:
+        character = character_at(view, at)
+        if character == c",":
+            if parts_words(view, at + 1, any_space) or has_prefix(view, at + 1, prefix):
+                return at
+        elif not c" " < character < 0x80 and parts_words(view, at, any_space):
+            return at
+        at += 1
 
 
 def parse(str text, str prefix not None):
@@ -47,8 +51,9 @@ def parse(str text, str prefix not None):
         while (at := at if character_at(&view, at) == initial else find(text, initial, at, end)) < end:
             name = stop = at + mark.length
             if (at == start or is_space(&view, at - 1)) and has_prefix(&view, at, &mark):
-                while not ends_label(&view, stop, &mark):
-                    stop += 1
+                stop = label_end(&view, name, &mark, False)
+                if stop == end and at == start and not pieces:  # that would leave the line no text
+                    stop = label_end(&view, name, &mark, True)
             if stop == name:
                 at += 1
                 continue

@@ -18,7 +18,7 @@ _decode = json.JSONDecoder(strict=False).raw_decode
 _SPACES = re.compile(r"\s*")
 # An array of objects or of pairs, or an object that its first line leaves open.
 _DOCUMENT = re.compile(r"\s*+(?:\[\s*+[\[\]{]|\{(?:[^\r\n]*[\[{,])?[ \t]*+[\r\n])")
-_FIRST_RECORD = re.compile(r'\s*+(?:\[[,\s]*+)?(?=\{|\[\s*+")')
+_FIRST_RECORD = re.compile(r'\s*+(?:\[[,\s]*+)?(?=\{|\[\s*+["\[])')
 _AFTER_RECORD = re.compile(r"[ \t]*+(?:[\r\n,\]{]|\Z)")
 _INDENTED_OBJECT = re.compile(r'\s*+\{[ \t]*+[\r\n]\s*+"[^"\r\n]*+"\s*+:')
 
@@ -27,7 +27,9 @@ def looks_like_json(head: str) -> bool:
     if start := _FIRST_RECORD.match(head):
         with suppress(ValueError, RecursionError):
             value, end = _decode(head, start.end())
-            return bool(_AFTER_RECORD.match(head, end)) and (isinstance(value, dict) or len(value) == 2)
+            return bool(_AFTER_RECORD.match(head, end)) and (
+                len(value) == 2 or not isinstance(value, list) or type(value[0]) is list
+            )
     return bool(_INDENTED_OBJECT.match(head))
 
 
