@@ -4,9 +4,12 @@ import functools
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeVar, cast
 
 _Problem = TypeVar("_Problem", bound=Exception)
+_is_command = False
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -36,6 +39,22 @@ def with_sklearn_base(ours: type[_Problem]) -> type[_Problem]:
 def not_fitted(estimator: object) -> NotFittedError:
     name = type(estimator).__name__
     return with_sklearn_base(NotFittedError)(f"this {name} is not fitted yet: call fit first")
+
+
+@contextmanager
+def wording_for_the_command() -> Iterator[None]:
+    """Leave out of messages what only a caller in Python needs."""
+    global _is_command
+    before, _is_command = _is_command, True
+    try:
+        yield
+    finally:
+        _is_command = before
+
+
+def in_python(advice: str) -> str:
+    """What to add to advice that names an option of the command."""
+    return "" if _is_command else f" (in Python: {advice})"
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

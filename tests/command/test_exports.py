@@ -160,7 +160,8 @@ ADVICE = [
 @pytest.mark.parametrize(("name", "content", "advice", "expected"), ADVICE, ids=[row[2] for row in ADVICE])
 def test_the_advice_of_an_error_works(run, name, content, advice, expected):
     line = f"train {write(name, content)} -o a.lcm --no-score"
-    assert advice.split()[0] in run(line, fails=True).err
+    message = run(line, fails=True).err
+    assert advice.split()[0] in message and "Python" not in message
     run(f"{line} {advice}")
     assert kind() == expected
 

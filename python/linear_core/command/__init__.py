@@ -16,6 +16,7 @@ from typing import NoReturn
 
 from linear_core.command.arguments import parse_arguments
 from linear_core.command.terminal import tell
+from linear_core.errors import wording_for_the_command
 
 _MODULES = {"eval": "evaluate", "cv": "cross_validate"}
 
@@ -36,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), wording_for_the_command():
             _show_warnings_as_lines()
             importlib.import_module(f"{__name__}.{_MODULES.get(args.command, args.command)}").run(args)
     except BrokenPipeError:

@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,12 +11,10 @@ from typing import TextIO
 
 from linear_core.escaping import printable
 
-_PYTHON_HINT = re.compile(r" \(in Python: [^)]*\)|\. In Python, .*")
-
 
 def tell(message: str) -> None:
     """One line on standard error."""
-    print(printable(_PYTHON_HINT.sub("", message)), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 @contextmanager

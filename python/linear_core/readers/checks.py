@@ -10,6 +10,7 @@ from itertools import chain, islice
 from operator import and_, eq, ne
 from typing import Any
 
+from linear_core.errors import in_python
 from linear_core.readers.cells import parsed
 from linear_core.readers.options import option
 
@@ -43,7 +44,7 @@ def doubt_labels(texts: list[str], labels: list[Any], raw: list[Any]) -> str | N
     names = list(map(str, dict.fromkeys(chain.from_iterable(sample) if has_lists else sample)))
     choose = f"choose the column of classes with {option('label_column')}"
     if _has_a_label_a_word(texts[:_SAMPLE_SENTENCES], raw[:_SAMPLE_SENTENCES]):
-        return "each word seems to have a label, so these are tags; say --task tag (in Python: read_conll)"
+        return f"each word seems to have a label, so these are tags; say --task tag{in_python('read_conll')}"
     if _PUNCTUATED.search("\n".join(names)):
         listed = [name for name in names if _LISTED.fullmatch(name)]
         if nested := next(filter(_NESTED.search, names), None):

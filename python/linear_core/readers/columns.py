@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from linear_core.errors import in_python
 from linear_core.readers.options import Column, ReadOptions, UsedColumns, option
 from linear_core.readers.source import Source
 
@@ -95,8 +96,7 @@ def find_layout(source: Source, rows: Rows, options: ReadOptions) -> Layout:
     if options.header is None and match(first, options):
         raise source.error(
             None,
-            f"cannot tell whether {listed(first)} is a header; say --header or --no-header "
-            "(in Python: header=)",
+            f"cannot tell whether {listed(first)} is a header; say --header or --no-header{in_python('header=')}",
         )
     raise unknown_columns(source, first, options)
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
+from linear_core.errors import in_python
 from linear_core.readers.cells import parsed
 from linear_core.readers.options import ReadOptions, option
 from linear_core.readers.source import Location, Source
@@ -202,8 +203,8 @@ class LabelCleaner:
         raise self._source.error(
             location,
             f"a label must be a string, a number or a list of them, not {value!r:.60}; choose a column, or a "
-            f"key inside one as in a.b, with {option('label_column')}, or read spans with --task tag "
-            "(in Python: read_spans)",
+            f"key inside one as in a.b, with {option('label_column')}, or read spans with --task tag"
+            + in_python("read_spans"),
         )
 
 

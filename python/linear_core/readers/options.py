@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from linear_core.errors import in_python
+
 Column = str | int  # a name, or a number counted from 1
 Annotation = Literal["labels", "spans", "tags"]  # of a text, of its characters, or of tokens
 
@@ -114,4 +116,4 @@ def _as_list(columns: Column | Sequence[Column] | None) -> list[Column]:
 def option(*names: str) -> str:
     """Name options in a message that users of the command and of Python both read."""
     flags = " and ".join("--" + name.replace("_", "-") for name in names)
-    return f"{flags} (in Python: {', '.join(name + '=' for name in names)})"
+    return flags + in_python(", ".join(f"{name}=" for name in names))

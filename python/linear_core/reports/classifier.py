@@ -16,7 +16,7 @@ _TERMS_A_MISTAKE = 6
 _SHOWN_CHARACTERS = 1200
 
 
-def classifier_sections(model: Any, X: Any, y: Any, places: Sequence[str] | None) -> list[str]:
+def classifier_sections(model: Any, X: Any, y: Any, locations: Sequence[str] | None) -> list[str]:
     is_matrix = matrix_model(model) is model
     inputs = (X.tocsr() if is_sparse(X) else np.asarray(X)) if is_matrix else list(as_items(X))
     gold = y.tolist() if hasattr(y, "tolist") else list(y)
@@ -37,13 +37,13 @@ def classifier_sections(model: Any, X: Any, y: Any, places: Sequence[str] | None
         markup.scores_section("Labels", result.by_class, half=not answers.multilabel),
         "" if answers.multilabel else markup.confusion_sections(gold, answers.labels),
         markup.plot_sections(gold, answers),
-        _mistakes(model, inputs, gold, answers, places),
+        _mistakes(model, inputs, gold, answers, locations),
         markup.features_section(top_features(model, _FEATURES_A_CLASS)),
     ]
 
 
 def _mistakes(
-    model: Any, inputs: Any, gold: list[Any], answers: Answers, places: Sequence[str] | None
+    model: Any, inputs: Any, gold: list[Any], answers: Answers, locations: Sequence[str] | None
 ) -> str:
     if answers.multilabel:
         gold = [sorted(set(labels), key=str) for labels in gold]
@@ -64,7 +64,7 @@ def _mistakes(
         terms = markup.chips(explanation.strongest(_TERMS_A_MISTAKE))
         body = f"{explanation.text_html(_SHOWN_CHARACTERS)}<p>{subject}{terms}</p>"
         sure = answers.values[row].max() if answers.are_probabilities and not answers.multilabel else None
-        cards.append(markup.card(places[row] if places else f"row {row}", gold[row], given, sure, body))
+        cards.append(markup.card(locations[row] if locations else f"row {row}", gold[row], given, sure, body))
     subject = "the label in dispute" if answers.multilabel else "the predicted label"
     note = f"Blue words speak for {subject}, and orange ones against it."
     return markup.mistakes_section("Most confident mistakes", cards, len(wrong), note)

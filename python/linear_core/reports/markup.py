@@ -120,11 +120,11 @@ def mistakes_section(title: str, cards: Sequence[str], total: int, note: str) ->
     return section(title, "".join(cards), note)
 
 
-def card(place: str, true: Any, given: Any, probability: float | None, body: str) -> str:
+def card(location: str, true: Any, given: Any, probability: float | None, body: str) -> str:
     sure = "" if probability is None else f" ({probability:.2f})"
     return (
         f"<article><header>true <b>{name(true)}</b>, predicted <b>{name(given)}</b>{sure}"
-        f"<span>{name(place)}</span></header>{body}</article>"
+        f"<span>{name(location)}</span></header>{body}</article>"
     )
 
 

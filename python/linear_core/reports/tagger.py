@@ -20,7 +20,7 @@ _FEATURES_A_TAG = 8
 _TRANSITIONS = 20
 
 
-def tagger_sections(tagger: Any, X: Any, y: Any, places: Sequence[str] | None) -> list[str]:
+def tagger_sections(tagger: Any, X: Any, y: Any, locations: Sequence[str] | None) -> list[str]:
     sentences, tags = as_sentences(X), as_sentences(y, "tags", "tags")
     offsets = matching_offsets(sentences, tags, "tokens", "tags")
     gold = list(chain.from_iterable(tags))
@@ -48,7 +48,7 @@ def tagger_sections(tagger: Any, X: Any, y: Any, places: Sequence[str] | None) -
         scores,
         markup.confusion_sections(gold, answers.labels),
         markup.plot_sections(gold, answers),
-        _mistakes(sentences, offsets, true, given, answers, gold, places),
+        _mistakes(sentences, offsets, true, given, answers, gold, locations),
         markup.features_section(tagger.top_features(_FEATURES_A_TAG)),
         markup.section(
             "Strongest transitions", markup.table(["From", "To", "Weight"], steps, "pairs"), half=True
@@ -72,7 +72,7 @@ def _mistakes(
     given: set[_Span],
     answers: Answers,
     gold: list[Any],
-    places: Sequence[str] | None,
+    locations: Sequence[str] | None,
 ) -> str:
     """A mistake is a run of tokens that overlapping wrong and missed spans cover."""
     runs: list[list[int]] = []
@@ -95,7 +95,7 @@ def _mistakes(
         )
         labels = [[span[2] for span in spans] for spans in inside]
         cards.append(
-            markup.card(places[row] if places else f"sentence {row}", labels[0], labels[1], None, body)
+            markup.card(locations[row] if locations else f"sentence {row}", labels[0], labels[1], None, body)
         )
     return markup.mistakes_section(
         "Most confident mistakes", cards, len(runs), "Only what is in dispute is marked."

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from linear_core._core import text_lines
+from linear_core.errors import in_python
 from linear_core.limits import MAX_LINE_CHARACTERS
 from linear_core.readers.columns import Layout, find_header, usual_width
 from linear_core.readers.containers.table import NumberedRows, Table, is_empty
@@ -196,7 +197,7 @@ class Delimited(Table):
                     first + start,
                     "swallowed rows",
                     f"quotes make one row of {used - start:,} lines that look like rows; if quotes are "
-                    "just text, say --no-quoted (in Python: quoted=False)",
+                    f"just text, say --no-quoted{in_python('quoted=False')}",
                 )
         return (numbers, rows), used
 
@@ -227,5 +228,5 @@ class Delimited(Table):
         raise self.source.error(
             number,
             "a quote opens a cell and is not closed properly; write a quote inside a cell as two, "
-            "or say --no-quoted (in Python: quoted=False) if quotes are just text",
+            f"or say --no-quoted{in_python('quoted=False')} if quotes are just text",
         )

@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Any
 
 from linear_core._core import fasttext_lines, text_lines
+from linear_core.errors import in_python
 from linear_core.readers.columns import fixed_layout
 from linear_core.readers.containers.base import Container, Records
 from linear_core.readers.labels import NONE_CHOSEN
@@ -41,7 +42,7 @@ class PlainLines(Container):
                 None,
                 "found plain lines and no labels; give a table with a text and a label column, name the "
                 f"format with {option('format')}, or fastText's mark of a label with "
-                f"{option('label_prefix')}. In Python, labelled=False reads the texts alone",
+                f"--label-prefix{in_python('label_prefix=, or labelled=False for the texts alone')}",
             )
 
     def read(self) -> Iterator[Records]:
