@@ -96,7 +96,8 @@ def find_layout(source: Source, rows: Rows, options: ReadOptions) -> Layout:
     if options.header is None and match(first, options):
         raise source.error(
             None,
-            f"cannot tell whether {listed(first)} is a header; say --header or --no-header{in_python('header=')}",
+            f"cannot tell whether {listed(first)} is a header; say --header or --no-header"
+            + in_python("header="),
         )
     raise unknown_columns(source, first, options)
 
