@@ -12,7 +12,8 @@ from scipy import sparse
 
 import linear_core as lc
 from linear_core import limits
-from linear_core.solvers.weights import Weights
+from linear_core.solvers.dense_weights import DenseWeights
+from linear_core.solvers.settings import Learned
 from linear_core.validation.labels import encode_labels
 from tests.hardening.kinds import KINDS
 from tests.hardening.processes import ROOT, capped, in_new_process, measures_memory, room_for
@@ -144,7 +145,9 @@ def test_weights_past_32_bit_offsets():
     except MemoryError:
         pytest.skip("needs 9 GB of address space")
     weights[-1] = range(8)
-    model = lc.LinearSVM().install(Weights(weights, np.zeros(8, np.float32), 8), encode_labels(range(8)))
+    model = lc.LinearSVM().adopt(
+        Learned(DenseWeights(weights, np.zeros(8, np.float32), 8)), encode_labels(range(8)), None
+    )
     X = sparse.csr_matrix(([2.0], [2**28], [0, 1]), (1, len(weights)))
     assert model.decision_function(X).tolist() == [list(range(0, 16, 2))]
 

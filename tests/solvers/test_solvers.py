@@ -177,10 +177,10 @@ def test_held_out_rows_and_warm_starts(loss):
     expected = solve_dual(alone, Stopping())[0].objective
     for duals in None, warm:
         assert solve_dual(fold, Stopping(), duals)[0].objective == pytest.approx(expected, rel=2e-3)
-    quick = solve_dual(fold, Stopping(max_passes=2, certify=False), n_jobs=2)[0]
+    quick = solve_dual(fold, Stopping(max_passes=2, exact_gap=False), n_jobs=2)[0]
     assert quick.passes == 2
-    form = solve_dual(fold, Stopping(max_passes=2, certify=False))[0].form
-    np.testing.assert_allclose(quick.held_out_scores[held], form.scores(rows, chosen=held), atol=1e-5)
+    weights = solve_dual(fold, Stopping(max_passes=2, exact_gap=False))[0].weights
+    np.testing.assert_allclose(quick.held_out_scores[held], weights.scores(rows, chosen=held), atol=1e-5)
 
 
 @pytest.mark.parametrize("n_classes", [2, 10])

@@ -11,9 +11,9 @@ import numpy as np
 from linear_core.base.records import record
 from linear_core.datasets.blocks import Block, Blocks
 from linear_core.runtime.arrays import Floats
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.solvers.problem import Problem, Stopping
 from linear_core.solvers.settings import SolverSettings
-from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import ClassWeight, Doubles, Labels
 from linear_core.validation.matrices import CheckedRows
 
@@ -64,7 +64,7 @@ class Dataset(ABC):
     def with_rows(self, change: Callable[[CheckedRows], CheckedRows]) -> Self:
         return self.mapped(partial(_with_rows, change))
 
-    def held_out_scores(self, weights: Weights, n_jobs: int | None = 1) -> Floats:
+    def held_out_scores(self, weights: DenseWeights, n_jobs: int | None = 1) -> Floats:
         """Of a split's training data, in the order of the split's labels."""
         return np.concatenate(self.blocks.mapped(partial(_scores, weights, n_jobs)).gathered())
 
@@ -89,5 +89,5 @@ def _with_rows(change: Callable[[CheckedRows], CheckedRows], block: Block) -> Bl
     return replace(block, rows=change(block.rows))
 
 
-def _scores(weights: Weights, n_jobs: int | None, block: Block) -> Floats:
+def _scores(weights: DenseWeights, n_jobs: int | None, block: Block) -> Floats:
     return weights.scores(block.rows, n_jobs, block.scored)

@@ -44,7 +44,7 @@ class OneBlock(Blocks[Item]):
         solution = solve_exactly(problem, stopping, settings.n_jobs, settings.advance)
         report = report_of(solution.converged, solution.passes, solution.objective)
         shortfall = None if solution.converged else f"did not converge in {solution.passes} epochs: {ADVICE}"
-        return Learned(solution.form, SGDState.after(problem).saved(), report, shortfall)
+        return Learned(solution.weights, SGDState.after(problem).saved(), report, shortfall)
 
 
 @record
@@ -111,7 +111,7 @@ class MemoryDataset(Dataset):
                     [problem_of], replace(settings, max_epochs=Stopping.max_passes)
                 )
                 continue
-            stopping = Stopping(tol=0.05, max_passes=30, seed=settings.seed, certify=False)
+            stopping = Stopping(tol=0.05, max_passes=30, seed=settings.seed, exact_gap=False)
             solution = solve_dual(problem, stopping, duals, settings.n_jobs)[0]
             assert solution.held_out_scores is not None
             scores, duals = solution.held_out_scores[block.scored], solution.duals

@@ -15,9 +15,9 @@ from linear_core._core import sgd
 from linear_core.base.options import one_of, real_number
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import LANES, Floats, Ids, aligned_zeros, plain, stride_for
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.solvers.problem import Loss, Problem
 from linear_core.solvers.sgd import run_rows
-from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import Labels
 from linear_core.validation.matrices import Rows, as_float32, as_rows, checked_rows
 
@@ -74,7 +74,7 @@ def sgd_epoch(
     if rows.indptr is not None and 0 < _FEW_ENTRIES * len(rows.data) < w.size:
         used, features = np.unique(rows.indices, return_inverse=True)
         rows = dataclasses.replace(rows, indices=features.astype(np.int32), n_columns=len(used))
-    copy = Weights.of(table[used], np.zeros(table.shape[1]))
+    copy = DenseWeights.of(table[used], np.zeros(table.shape[1]))
     problem = Problem(rows, targets, kinds[table.shape[1] > 1], False)
     optimiser = sgd.SGD(problem.arrays, copy.coef, copy.bias, l2)
     total = run_rows(optimiser, order, rate, rate)

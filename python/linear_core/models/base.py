@@ -13,15 +13,14 @@ from linear_core.datasets.blocks import Block
 from linear_core.datasets.folds import N_FOLDS
 from linear_core.datasets.memory import MemoryDataset
 from linear_core.datasets.scaling import has_private_columns, without_private_columns
-from linear_core.errors import ConvergenceWarning, warn
 from linear_core.estimator.base import State, require_fitted
 from linear_core.models.calibration import Calibration, fit_calibration
 from linear_core.models.fitted import LinearClassifier
 from linear_core.models.new_classes import UNLIKELY, NewClasses
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import Advance, thread_count
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.solvers.settings import Learned
-from linear_core.solvers.weights import Weights
 from linear_core.validation.feature_names import FeatureNames, feature_names
 from linear_core.validation.labels import (
     ClassWeight,
@@ -87,10 +86,12 @@ class Classifier(LinearClassifier):
     def widen(self, n_features: int) -> Self:
         """Accept matrices with more columns, added at the end. Their weights start at 0."""
         require_fitted(self)
-        weights = self.weights_.widened(whole_number("n_features", n_features))
-        state = self._optimiser_state
-        if state and weights is not self.weights_:
-            state = self._widened_state(weights.n_features)
+        known, state = self.weights_.n_features, self._optimiser_state
+        if (n_features := whole_number("n_features", n_features)) < known:
+            raise ValueError(f"a model of {known:,} features cannot narrow to {n_features:,}")
+        if n_features == known:
+            return self
+        weights, state = self.weights_.dense().copied(n_features), state and self._widened_state(n_features)
         vars(self).update(weights_=weights, _optimiser_state=state)
         return self
 
@@ -162,10 +163,9 @@ class Classifier(LinearClassifier):
         targets = labels.targets(weights, data.class_weight(self.class_weight))
         return fit_calibration(np.concatenate(scores), targets, labels.multilabel)
 
-    def _uncalibrated_weights(self) -> Weights:
-        return (
-            self.weights_ if self.calibration_ is None else self.weights_.shifted(-self.calibration_.offsets)
-        )
+    def _uncalibrated_weights(self) -> DenseWeights:
+        weights = self.weights_.dense()
+        return weights if self.calibration_ is None else weights.shifted(-self.calibration_.offsets)
 
     def _so_far(self, labels: Labels) -> tuple[Learned, Calibration | None]:
         """The model as it is, with room for these classes."""
@@ -195,21 +195,3 @@ class Classifier(LinearClassifier):
             return calibration
         scores = before.weights.shifted(calibration.offsets).scores(block.rows, self.n_jobs)
         return calibration.updated(scores, targets, labels.multilabel)
-
-    def adopt(
-        self,
-        learned: Learned,
-        labels: Labels,
-        calibration: Calibration | None,
-        names: FeatureNames | None = None,
-    ) -> Self:
-        """Become the trained model. That is one step, so no thread or Ctrl-C meets half of a model."""
-        if learned.shortfall:
-            warn(f"{type(self).__name__} {learned.shortfall}", ConvergenceWarning)
-        staged = object.__new__(type(self)).install(learned.weights, labels, calibration)._named(names)
-        fitted = vars(staged) | {"_optimiser_state": learned.state} | learned.report
-        outdated = [name for name in vars(self) if name[-1] == "_" != name[0] and name not in fitted]
-        vars(self).update(fitted)
-        for name in outdated:
-            del vars(self)[name]
-        return self

@@ -16,8 +16,8 @@ from linear_core.estimator.base import State
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Aligned, Floats, Ids, Offsets, stored_array
 from linear_core.runtime.threads import checkpoint
+from linear_core.solvers.dense_weights import FEWER_FEATURES
 from linear_core.solvers.settings import Learned
-from linear_core.solvers.weights import FEWER_FEATURES
 from linear_core.validation.labels import Doubles, Labels
 from linear_core.validation.matrices import SLICE_WORK
 

@@ -1,4 +1,4 @@
-"""The half of a classifier that needs only its fitted form: predicting, saving, and being handed weights."""
+"""The half of a classifier that needs only its weights: predicting and saving."""
 
 import dataclasses
 import functools
@@ -10,9 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.base.options import flag, real_number, whole_number
+from linear_core.errors import ConvergenceWarning, warn
 from linear_core.estimator.base import Estimator, State, available_if, require_fitted
 from linear_core.models.calibration import Calibration
 from linear_core.runtime.arrays import Floats
+from linear_core.solvers.dense_weights import DenseWeights
+from linear_core.solvers.settings import Learned
 from linear_core.solvers.weights import Weights
 from linear_core.validation.feature_names import FeatureNames, feature_names
 from linear_core.validation.labels import (
@@ -41,7 +44,7 @@ class LinearClassifier(Estimator):
     """The label is the argmax of the scores; for two classes, and for each of several labels, score > 0."""
 
     probabilistic: ClassVar[bool] = False  # the scores are log odds without calibration
-    binary_input: ClassVar[bool] = False  # the form applies to X > 0
+    binary_input: ClassVar[bool] = False  # the weights apply to X > 0
     nonnegative_input: ClassVar[bool] = False
 
     calibrate: bool
@@ -53,7 +56,7 @@ class LinearClassifier(Estimator):
     calibration_: Calibration | None
     feature_names_in_: FeatureNames  # only after training on a data frame
     _from_indicator: bool
-    _optimiser_state: State  # what `partial_fit` goes on from, beside the form
+    _optimiser_state: State  # what `partial_fit` goes on from, beside the weights
 
     @classmethod
     def from_weights(
@@ -89,16 +92,39 @@ class LinearClassifier(Estimator):
             weights, bias = np.diff(weights), np.diff(bias)
         if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
             raise ValueError("coef or intercept has NaN, inf or a value beyond float32: give finite weights")
-        return cls().install(Weights.of(weights, bias), dataclasses.replace(labels, multilabel=multilabel))
+        labels = dataclasses.replace(labels, multilabel=multilabel)
+        return cls().adopt(Learned(DenseWeights.of(weights, bias)), labels, None)
 
-    def install(self, form: Weights, labels: Labels, calibration: Calibration | None = None) -> Self:
-        """Become the model with this form, which is not copied. The calibration's offsets are added here."""
-        if form.n_outputs != labels.n_outputs:
-            raise ValueError(f"the form has {form.n_outputs} outputs, and the labels {labels.n_outputs}")
-        self.weights_ = form if calibration is None else form.shifted(calibration.offsets)
-        self.classes_, self.multilabel_, self.calibration_ = labels.classes, labels.multilabel, calibration
-        self._from_indicator, self._optimiser_state = labels.from_indicator, {}
-        for name in (*_REPORT, "feature_names_in_"):
+    def adopt(
+        self,
+        learned: Learned,
+        labels: Labels,
+        calibration: Calibration | None,
+        names: FeatureNames | None = None,
+    ) -> Self:
+        """Become this model, in one step, so that no thread or Ctrl-C meets half of it.
+
+        The weights are not copied. The calibration's offsets are added to their intercept here.
+        """
+        weights = learned.weights
+        if weights.n_outputs != labels.n_outputs:
+            raise ValueError(
+                f"the weights have {weights.n_outputs} outputs, and the labels {labels.n_outputs}"
+            )
+        if learned.shortfall:
+            warn(f"{type(self).__name__} {learned.shortfall}", ConvergenceWarning)
+        fitted = learned.report | {
+            "weights_": weights if calibration is None else weights.shifted(calibration.offsets),
+            "classes_": labels.classes,
+            "multilabel_": labels.multilabel,
+            "calibration_": calibration,
+            "_from_indicator": labels.from_indicator,
+            "_optimiser_state": learned.state,
+        }
+        if names is not None:
+            fitted["feature_names_in_"] = names
+        vars(self).update(fitted)
+        for name in {*_REPORT, "feature_names_in_"} - fitted.keys():
             vars(self).pop(name, None)
         return self
 
@@ -110,14 +136,14 @@ class LinearClassifier(Estimator):
 
     @property
     def coef_(self) -> Floats:
-        """[outputs, features], a view of the form's weights. Two classes have one row, for `classes_[1]`."""
+        """[outputs, features], a view of the weights. Two classes have one row, for `classes_[1]`."""
         require_fitted(self)
-        return self.weights_.coef[:, : self.weights_.n_outputs].T
+        return self.weights_.rows(slice(None)).T
 
     @property
     def intercept_(self) -> Floats:
         require_fitted(self)
-        return self.weights_.bias[: self.weights_.n_outputs]
+        return self.weights_.intercept
 
     @property
     def n_features_in_(self) -> int:
@@ -288,15 +314,10 @@ class LinearClassifier(Estimator):
         """The names of X's columns, checked against those that the model knows."""
         return feature_names(X, vars(self).get("feature_names_in_"))
 
-    def _named(self, names: FeatureNames | None) -> Self:
-        if names is not None:
-            self.feature_names_in_ = names
-        return self
-
     def _state(self) -> State:
         names = vars(self).get("feature_names_in_")
         return {
-            "form": {"weights": self.weights_.coef, "bias": self.weights_.bias},
+            "form": self.weights_.state(),
             "classes": self.classes_.tolist(),
             "multilabel": self.multilabel_,
             "from_indicator": self._from_indicator,
@@ -310,7 +331,7 @@ class LinearClassifier(Estimator):
         if not len(classes) or classes.tolist() != state["classes"]:
             raise ValueError("its classes are not distinct and sorted")
         n_outputs = output_count(len(classes), multilabel)
-        self.weights_ = Weights.restored(state["form"]["weights"], state["form"]["bias"], n_outputs)
+        self.weights_ = DenseWeights.restored(state["form"]["weights"], state["form"]["bias"], n_outputs)
         self.classes_, self.multilabel_ = classes, multilabel
         saved = state["calibration"]
         self.calibration_ = None if saved is None else Calibration.restored(saved, n_outputs, multilabel)
@@ -323,5 +344,5 @@ class LinearClassifier(Estimator):
                 raise ValueError("its feature names do not fit its weights")
             self.feature_names_in_ = np.array(list(names), object)
 
-    def _checked_optimiser_state(self, progress: State) -> State:
+    def _checked_optimiser_state(self, state: State) -> State:
         raise NotImplementedError

@@ -14,8 +14,8 @@ from linear_core.models.counts import TRACE, ClassCounts
 from linear_core.models.new_classes import NewClasses
 from linear_core.runtime import memory
 from linear_core.runtime.threads import Advance
+from linear_core.solvers.dense_weights import FEWER_FEATURES, DenseWeights
 from linear_core.solvers.settings import Learned
-from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import ClassWeight, Doubles, class_factors
 
 
@@ -82,7 +82,7 @@ class NaiveBayes(Classifier):
 
     def _train_further(self, data: Dataset, before: Learned | None, advance: Advance) -> Learned:
         labels, counts = data.labels, ClassCounts.of(data, before)
-        weights, n_classes = Weights.zeros(data.n_features, labels.n_outputs), len(labels.classes)
+        weights, n_classes = DenseWeights.zeros(data.n_features, labels.n_outputs), len(labels.classes)
         total_rows = counts.rows[-1] if labels.multilabel else counts.rows.sum()
         factors = class_factors(self.class_weight, labels, counts.rows[:n_classes], total_rows)
         if labels.multilabel:
@@ -94,7 +94,9 @@ class NaiveBayes(Classifier):
             self._write_outputs(counts, factors, weights, 0)
         return Learned(weights, counts.saved())
 
-    def _write_outputs(self, counts: ClassCounts, factors: Doubles, weights: Weights, first: int) -> None:
+    def _write_outputs(
+        self, counts: ClassCounts, factors: Doubles, weights: DenseWeights, first: int
+    ) -> None:
         """Write the outputs from `first` on: one for two classes, else one for each."""
         mass = factors * counts.rows
         known, two = mass > 0, len(mass) == 2

@@ -17,9 +17,9 @@ from linear_core.models.regularised import Regularised
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, stored_array
 from linear_core.runtime.threads import Advance, map_in_order, thread_count
+from linear_core.solvers.dense_weights import FEWER_FEATURES, DenseWeights
 from linear_core.solvers.problem import Loss, Problem
 from linear_core.solvers.settings import Learned
-from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import ClassWeight, Labels
 
 _MERGED: dict[str, Any] = {"converged_": all, "n_iter_": max, "objective_": sum}  # over the outputs
@@ -83,8 +83,8 @@ class NBSVM(Regularised):
 
         def step(problems: Blocks[Problem], k: int) -> Learned:
             if before is None or earlier is None:
-                return self._one_pass(problems, Weights.zeros(data.n_features, 1), {}, advance)
-            svm = Weights.of(earlier.coef[:, k : k + 1], earlier.bias[k : k + 1])
+                return self._one_pass(problems, DenseWeights.zeros(data.n_features, 1), {}, advance)
+            svm = DenseWeights.of(earlier.coef[:, k : k + 1], earlier.bias[k : k + 1])
             return self._one_pass(problems, svm, before.state["stream"], advance)
 
         return self._each_output(data, before, step, keep_svms=True)
@@ -108,8 +108,8 @@ class NBSVM(Regularised):
         threads = min(thread_count(self.n_jobs), n_outputs) if problems.thread_safe else 1
         counts = ClassCounts.of(data, before)
         pair = counts.against_rest(data.labels.multilabel)
-        blended, means = Weights.zeros(data.n_features, n_outputs), np.zeros(n_outputs)
-        svms = Weights.zeros(data.n_features, n_outputs) if keep_svms else None
+        blended, means = DenseWeights.zeros(data.n_features, n_outputs), np.zeros(n_outputs)
+        svms = DenseWeights.zeros(data.n_features, n_outputs) if keep_svms else None
 
         def train(k: int) -> Learned:
             ratio = np.zeros(data.n_features, np.float32)
@@ -145,22 +145,23 @@ class NBSVM(Regularised):
 
     def _widened_state(self, n_features: int) -> State:
         state = self._optimiser_state
-        svms = _svms(Learned(self._uncalibrated_weights(), state), self.multilabel_).widened(n_features)
+        svms = _svms(Learned(self._uncalibrated_weights(), state), self.multilabel_).copied(n_features)
         return _saved_state(ClassCounts.kept_in(state, n_features), svms, state["stream"])
 
     def _checked_optimiser_state(self, state: State) -> State:
-        counts = ClassCounts.restored(state, len(self.classes_) + self.multilabel_, self.weights_.n_features)
+        n_outputs, n_features = self.weights_.n_outputs, self.n_features_in_
+        counts = ClassCounts.restored(state, len(self.classes_) + self.multilabel_, n_features)
         stream = super()._checked_optimiser_state(state["stream"])
         if "blend" not in state:
-            svms = self.weights_.restored_twin(state["svm_weights"], state["svm_bias"])
+            svms = DenseWeights.restored(state["svm_weights"], state["svm_bias"], n_outputs, n_features)
             return _saved_state(counts, svms, stream)
         if len(counts.rows) < 2:
             raise ValueError("its weights blend the counts of one class")
-        saved, shape = state["blend"], (self.weights_.n_outputs,)
+        saved = state["blend"]
         blend = {
             "alpha": real_number("alpha", saved["alpha"], 0, 1e30),
             "beta": real_number("beta", saved["beta"], _LEAST_BETA, 1),
-            "means": stored_array("means", saved["means"], np.float64, shape, (0, 1e30)),
+            "means": stored_array("means", saved["means"], np.float64, (n_outputs,), (0, 1e30)),
         }
         return _saved_state(counts, blend, stream)
 
@@ -170,20 +171,20 @@ def _scaled_problem(ratio: Floats, output: int, threads: int, whole: Problem) ->
     return dataclasses.replace(whole, rows=whole.rows.scaled(ratio), targets=whole.targets.column(output))
 
 
-def _saved_state(counts: ClassCounts, svms: Weights | State, stream: State) -> State:
+def _saved_state(counts: ClassCounts, svms: DenseWeights | State, stream: State) -> State:
     """`svms` are the SVMs themselves, or how they were blended into the model's weights."""
-    if isinstance(svms, Weights):
+    if isinstance(svms, DenseWeights):
         return counts.saved() | {"svm_weights": svms.coef, "svm_bias": svms.bias, "stream": stream}
     return counts.saved() | {"blend": svms, "stream": stream}
 
 
-def _svms(learned: Learned, multilabel: bool) -> Weights:
+def _svms(learned: Learned, multilabel: bool) -> DenseWeights:
     weights, state = learned.weights, learned.state
     counts = ClassCounts.kept_in(state, weights.n_features)
     if "blend" not in state:
-        return Weights(state["svm_weights"], state["svm_bias"], weights.n_outputs)
+        return DenseWeights(state["svm_weights"], state["svm_bias"], weights.n_outputs)
     alpha, beta, means = (state["blend"][name] for name in ("alpha", "beta", "means"))
-    svms, pair = Weights.zeros(weights.n_features, weights.n_outputs), counts.against_rest(multilabel)
+    svms, pair = DenseWeights.zeros(weights.n_features, weights.n_outputs), counts.against_rest(multilabel)
     for k in range(weights.n_outputs):
         ratio = log_count_ratio(pair(k), alpha)
         # A feature whose ratio is 0 was never shown to the SVM, so its weight there is 0.

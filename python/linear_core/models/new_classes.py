@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from linear_core.base.records import record
 from linear_core.models.calibration import Calibration
-from linear_core.solvers.weights import Weights
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.validation.labels import Labels
 
 UNLIKELY = math.log(100)  # the log odds of an average old class against a new one
@@ -26,15 +26,15 @@ class NewClasses:
     compared: bool
     handicap: float
 
-    def weights(self, old: Weights, from_mean: bool = True) -> Weights:
+    def weights(self, old: DenseWeights, from_mean: bool = True) -> DenseWeights:
         """With one label a row, a new class starts from the mean of the old, so it is best for no row."""
-        grown, n_outputs = Weights.zeros(old.n_features, self.labels.n_outputs), self.labels.n_outputs
-        coef, bias = old.coef[:, : old.n_outputs], old.bias[: old.n_outputs]
+        grown, n_outputs = DenseWeights.zeros(old.n_features, self.labels.n_outputs), self.labels.n_outputs
+        coef, bias = old.rows(slice(None)), old.intercept
         if len(self.positions) == 1 and not self.labels.multilabel:
             # The output of a lone class has learned to be low on its rows, as that of a second class would.
             if n_outputs == 1:
                 sign = -1 if self.positions[0] else 1
-                return Weights.of(sign * coef, sign * (np.minimum(bias, 0) - self.handicap))
+                return DenseWeights.of(sign * coef, sign * (np.minimum(bias, 0) - self.handicap))
             grown.coef[:, :n_outputs], grown.bias[:n_outputs] = coef, np.minimum(bias, 0) - self.handicap
             coef, bias = (0 * coef, 0 * bias) if self.compared else (-coef, -bias)
         else:

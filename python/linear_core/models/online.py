@@ -20,6 +20,7 @@ from linear_core.estimator.base import State
 from linear_core.models.base import Classifier
 from linear_core.models.new_classes import UNLIKELY, NewClasses
 from linear_core.runtime.arrays import Floats, stored_array
+from linear_core.solvers.settings import Learned
 from linear_core.validation.labels import Doubles, Labels, Targets, class_factors
 from linear_core.validation.matrices import SLICE_WORK, CheckedRows
 
@@ -88,7 +89,7 @@ class OnlineUpdate:
         self._counts_before[positions] = experience.class_counts
         self._counts = self._counts_before + np.bincount(labels.ids, minlength=n_classes)
 
-        weights, self._link = model.weights_, model.link()
+        weights, self._link = model.weights_.dense(), model.link()
         if len(positions) < n_classes:
             new = NewClasses(positions, labels, True, UNLIKELY / self._scale)
             weights, self._link = new.weights(weights), self._link and new.calibration(self._link)
@@ -147,7 +148,7 @@ class OnlineUpdate:
         if calibration is not None:  # the bias has the offsets already
             calibration = dataclasses.replace(calibration, offsets=np.zeros(self._labels.n_outputs))
         experience = Experience(self._n_rows, self._counts, self._scale, self._gradient, self._hessian)
-        return copy(self._model).install(self._weights, self._labels, calibration), experience
+        return copy(self._model).adopt(Learned(self._weights), self._labels, calibration), experience
 
     def _posterior(self, rows: CheckedRows) -> online.Posterior:
         labels, weights = self._labels, self._weights

@@ -11,10 +11,10 @@ from linear_core.estimator.base import State
 from linear_core.models.base import Classifier
 from linear_core.models.new_classes import NewClasses
 from linear_core.runtime.threads import Advance
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.solvers.problem import Loss, Problem
 from linear_core.solvers.settings import Learned
 from linear_core.solvers.sgd import run_rows
-from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import ClassWeight
 
 
@@ -69,11 +69,11 @@ class Perceptron(Classifier):
             )
         )
         if before is None:
-            steps, latest = 0.0, Weights.zeros(data.n_features, labels.n_outputs)
+            steps, latest = 0.0, DenseWeights.zeros(data.n_features, labels.n_outputs)
         else:
             steps = before.state.get("steps", 0.0)
             latest = (_latest(before.state, labels.n_outputs) if before.state else before.weights).copied()
-        lags = Weights.zeros(data.n_features, labels.n_outputs) if self.average else None
+        lags = DenseWeights.zeros(data.n_features, labels.n_outputs) if self.average else None
         if before and lags and steps:
             for lag, now, mean in zip(lags.parts(), latest.parts(), before.weights.parts(), strict=True):
                 lag[:] = (now - mean) * np.float32(steps)
@@ -107,16 +107,17 @@ class Perceptron(Classifier):
 
     def _widened_state(self, n_features: int) -> State:
         latest = _latest(self._optimiser_state, self.weights_.n_outputs)
-        return _saved_state(latest.widened(n_features), self._optimiser_state["steps"])
+        return _saved_state(latest.copied(n_features), self._optimiser_state["steps"])
 
     def _checked_optimiser_state(self, state: State) -> State:
-        latest = self.weights_.restored_twin(state["latest_weights"], state["latest_bias"])
+        shape = self.weights_.n_outputs, self.n_features_in_
+        latest = DenseWeights.restored(state["latest_weights"], state["latest_bias"], *shape)
         return _saved_state(latest, real_number("steps", state["steps"], 0, 2**63))
 
 
-def _saved_state(latest: Weights, steps: float) -> State:
+def _saved_state(latest: DenseWeights, steps: float) -> State:
     return {"latest_weights": latest.coef, "latest_bias": latest.bias, "steps": steps}
 
 
-def _latest(state: State, n_outputs: int) -> Weights:
-    return Weights(state["latest_weights"], state["latest_bias"], n_outputs)
+def _latest(state: State, n_outputs: int) -> DenseWeights:
+    return DenseWeights(state["latest_weights"], state["latest_bias"], n_outputs)

@@ -12,10 +12,10 @@ from linear_core.limits import LEAST_COST, MAX_COST
 from linear_core.models.base import Classifier
 from linear_core.models.new_classes import NewClasses
 from linear_core.runtime.threads import Advance
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.solvers.problem import Loss, Problem
 from linear_core.solvers.settings import Learned, SolverSettings
 from linear_core.solvers.sgd import SGDState
-from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import ClassWeight, Labels
 
 _L1_RATIOS = {"l2": 0.0, "l1": 1.0, "elasticnet": 0.5}
@@ -78,13 +78,15 @@ class Regularised(Classifier):
         return data.blocks.mapped(self.problem_maker(data)).solve(self.solver_settings(advance))
 
     def _train_further(self, data: Dataset, before: Learned | None, advance: Advance) -> Learned:
-        weights = before.weights.copied() if before else Weights.zeros(data.n_features, data.labels.n_outputs)
+        weights = (
+            before.weights.copied() if before else DenseWeights.zeros(data.n_features, data.labels.n_outputs)
+        )
         return self._one_pass(
             data.blocks.mapped(self.problem_maker(data)), weights, before.state if before else {}, advance
         )
 
     def _one_pass(
-        self, problems: Blocks[Problem], weights: Weights, saved: State, advance: Advance
+        self, problems: Blocks[Problem], weights: DenseWeights, saved: State, advance: Advance
     ) -> Learned:
         state = SGDState.restored(saved)
         for problem in problems:

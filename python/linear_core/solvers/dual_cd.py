@@ -15,12 +15,13 @@ from linear_core.base.records import record
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import LANES, Floats, stride_for
 from linear_core.runtime.threads import Advance, even_parts, map_in_order, thread_count, unwatched
+from linear_core.solvers.dense_weights import FEWER_FEATURES, DenseWeights
 from linear_core.solvers.problem import Loss, Problem, Solution, Stopping
-from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import Doubles
 from linear_core.validation.matrices import SLICE_WORK
 
 _CACHED = 4 << 20  # bytes of weights that stay in the cache while a panel is trained
+_COPIED_ROWS = 1 << 16  # of weights, between two checks for Ctrl-C
 _LEAST_VECTORS = 4  # narrower panels cost more in reading the matrix again than they save
 
 
@@ -48,7 +49,7 @@ def solve_dual(
 ) -> tuple[Solution, list[Outcome]]:
     """Descend from zero, or from the `duals` of a related problem, which are not changed.
 
-    Without `stopping.certify`, only the duals and held-out scores are of use: the weights may be empty.
+    Without `stopping.exact_gap`, only the duals and held-out scores are of use: the weights may be empty.
     """
     rows, n_outputs = problem.rows, problem.targets.n_outputs
     stride, threads = stride_for(n_outputs), thread_count(n_jobs)
@@ -57,18 +58,18 @@ def solve_dual(
     panel_room = sum(widths[-threads:]) if len(panels) > 1 else 0
     what = f"training {rows.n_columns:,} features and {n_outputs:,} outputs on {rows.n_rows:,} rows"
     memory.require(4 * (rows.n_columns + 2 * rows.n_rows) * (stride + panel_room), what, FEWER_FEATURES)
-    keeps_panels = panel_room and stopping.certify
-    weights = Weights.zeros(rows.n_columns if keeps_panels or not panel_room else 0, n_outputs)
+    keeps_panels = panel_room and stopping.exact_gap
+    weights = DenseWeights.zeros(rows.n_columns if keeps_panels or not panel_room else 0, n_outputs)
     alphas = np.zeros((rows.n_rows, stride), np.float32) if duals is None else _feasible(problem, duals)
     scores = None if problem.targets.costs.all() else np.zeros((rows.n_rows, n_outputs), np.float32)
 
     # The gap is summed over the same runs with any number of threads, so it rounds alike.
     runs = rows.slices(stride)
     ended: list[slice] = []
-    options = stopping.tol, stopping.max_passes, stopping.patience, stopping.certify, stopping.seed
+    options = stopping.tol, stopping.max_passes, stopping.patience, stopping.exact_gap, stopping.seed
 
     def train(lanes: slice) -> list[Outcome]:
-        panel = Weights.zeros(rows.n_columns, lanes.stop - lanes.start) if panel_room else weights
+        panel = DenseWeights.zeros(rows.n_columns, lanes.stop - lanes.start) if panel_room else weights
         own = np.ascontiguousarray(alphas[:, lanes])
         solver = loops.DualCD(problem.arrays, lanes.start, panel.coef, panel.bias, own, scores, *options)
 
@@ -76,19 +77,19 @@ def solve_dual(
             advance(1)
             return solver.measure(*run)
 
-        def usable_threads() -> int:
-            """This one, and those that have no panel left."""
-            return max(threads // (len(panels) - len(ended)), 1)
-
         unfinished = True
         while unfinished:
             while solver.advance(SLICE_WORK):
                 advance(1)
-            parts = list(map_in_order(measure, runs, usable_threads()))
+            # Threads that have no panel left help to measure.
+            parts = list(map_in_order(measure, runs, max(threads // (len(panels) - len(ended)), 1)))
             with np.errstate(invalid="ignore"):  # an overflow is the caller's to report
                 unfinished = solver.end_round(functools.reduce(np.add, parts))
         if keeps_panels:
-            weights.copy_lanes(lanes, panel, usable_threads(), advance)
+            for first in range(0, rows.n_columns, _COPIED_ROWS):
+                weights.coef[first : first + _COPIED_ROWS, lanes] = panel.coef[first : first + _COPIED_ROWS]
+                advance(0)
+            weights.bias[lanes] = panel.bias
         if panel_room:
             alphas[:, lanes] = own
         ended.append(lanes)

@@ -6,10 +6,10 @@ import numpy as np
 
 from linear_core.runtime.arrays import Floats
 from linear_core.runtime.threads import Advance
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.solvers.dual_cd import solve_dual
 from linear_core.solvers.newton import solve_newton
 from linear_core.solvers.problem import Problem, Solution, Stopping
-from linear_core.solvers.weights import Weights
 
 _WELL_CONDITIONED = 10  # mean cost · ‖x‖², below which dual descent is quick on any columns
 _FEW_COLUMNS = 32
@@ -19,7 +19,7 @@ _DOMINANCE = 20  # how many times the other columns' sum of squares a few must h
 def solve_exactly(problem: Problem, stopping: Stopping, n_jobs: int | None, advance: Advance) -> Solution:
     outputs = list(range(problem.targets.n_outputs))
     if problem.l1_ratio:
-        zeros = Weights.zeros(problem.rows.n_columns, len(outputs))
+        zeros = DenseWeights.zeros(problem.rows.n_columns, len(outputs))
         return solve_newton(problem, stopping, zeros, outputs, advance)
     # Half of the passes are kept for Newton's method, unless there are few.
     share = max(min(stopping.max_passes, 20), stopping.max_passes // 2)
@@ -37,14 +37,14 @@ def solve_exactly(problem: Problem, stopping: Stopping, n_jobs: int | None, adva
         # Scaling a column down only strengthens its penalty, so the scaled problem's optimum is close by.
         scaled = dataclasses.replace(problem, rows=problem.rows.scaled(factors))
         dual, done = solve_dual(scaled, first_try, None, n_jobs, advance)[0], []
-        dual.form.coef[factors < 1] *= factors[factors < 1, None]
+        dual.weights.coef[factors < 1] *= factors[factors < 1, None]
     if not np.isfinite(dual.objective):  # float32 overflowed
-        dual.form.coef[:], dual.form.bias[:], done = 0, 0, []
+        dual.weights.coef[:], dual.weights.bias[:], done = 0, 0, []
     outputs = sorted(set(outputs).difference(*(range(outcome.first, outcome.stop) for outcome in done)))
     stopping = dataclasses.replace(stopping, max_passes=stopping.max_passes - dual.passes)
-    rest = solve_newton(problem, stopping, dual.form, outputs, advance)
+    rest = solve_newton(problem, stopping, dual.weights, outputs, advance)
     objective = rest.objective + sum(outcome.objective for outcome in done)
-    return Solution(rest.form, objective, rest.converged, dual.passes + rest.passes)
+    return Solution(rest.weights, objective, rest.converged, dual.passes + rest.passes)
 
 
 def _column_scales(problem: Problem) -> Floats | None:

@@ -1,6 +1,6 @@
 """L-BFGS (Liu & Nocedal 1989), or under L1 OWL-QN (Andrew & Gao 2007), on gradients summed over blocks.
 
-The sum does not depend on which block has which row, and blocks keep nothing between rounds. Weights are
+The sum does not depend on which block has which row, and blocks keep nothing between rounds. DenseWeights are
 [features + 1, outputs], the bias last. SciPy's L-BFGS-B would hold them in float64, 25 times over.
 """
 
@@ -15,12 +15,12 @@ from linear_core._core import gradient as loops
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import LANES, Floats, aligned_zeros
 from linear_core.runtime.threads import Advance
+from linear_core.solvers.dense_weights import FEWER_FEATURES, DenseWeights
 from linear_core.solvers.line_search import backtrack, least_subgradient
 from linear_core.solvers.problem import Problem, Stopping
 from linear_core.solvers.settings import ADVICE, Learned, SolverSettings, report_of
 from linear_core.solvers.sgd import SGDState
 from linear_core.solvers.smooth_losses import SmoothedHinge, smooth_loss
-from linear_core.solvers.weights import FEWER_FEATURES, Weights
 
 # Adds up a function's results over groups of the blocks.
 Total = Callable[[Callable[[Iterable[Problem]], tuple[Any, ...]]], tuple[Any, ...]]
@@ -42,7 +42,7 @@ def solve_lbfgs(total: Total, settings: SolverSettings) -> Learned:
     search = _Search(total, l1, preconditioner, settings.advance)
     converged = search.run(settings.tol or Stopping.tol, settings.max_epochs or _ROUNDS)
     return Learned(
-        Weights.of(search.weights[:-1], search.weights[-1]),
+        DenseWeights.of(search.weights[:-1], search.weights[-1]),
         state.saved(),
         report_of(converged, search.rounds, search.objective),
         None if converged else f"did not converge in {search.rounds} rounds: {ADVICE}",
@@ -130,7 +130,7 @@ def _survey(problems: Iterable[Problem]) -> tuple[Any, SGDState, list[tuple[floa
 
 def _loss_and_gradient(table: Floats, problems: Iterable[Problem]) -> tuple[float, Floats]:
     """gradient = Xᵀ · R, where R has the derivatives of each row's loss by its scores."""
-    weights, total, width = Weights.of(table[:-1], table[-1]), 0.0, table.shape[1]
+    weights, total, width = DenseWeights.of(table[:-1], table[-1]), 0.0, table.shape[1]
     padded = aligned_zeros((table.size + LANES,), np.float32)
     gradient = padded[: table.size].reshape(table.shape)
     for problem in problems:
@@ -138,9 +138,9 @@ def _loss_and_gradient(table: Floats, problems: Iterable[Problem]) -> tuple[floa
         if isinstance(loss, SmoothedHinge):
             loss = SmoothedHinge(loss.signs, loss.costs, loss.centres, _HINGE_SHARPNESS)
         expansion = loss(weights.scores(rows).astype(np.float64))
-        residuals = np.pad(expansion.slopes.astype(np.float32), ((0, 0), (0, -width % LANES)))
+        residuals = np.pad(expansion.gradient.astype(np.float32), ((0, 0), (0, -width % LANES)))
         for run in rows.slices(width):
             loops.add_table_gradient(rows.arrays, *run, residuals, width, padded)
-        gradient[-1] += expansion.slopes.sum(axis=0) * problem.fit_intercept
+        gradient[-1] += expansion.gradient.sum(axis=0) * problem.fit_intercept
         total += expansion.value
     return total, gradient

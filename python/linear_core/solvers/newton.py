@@ -14,11 +14,11 @@ import numpy as np
 from linear_core.runtime import memory
 from linear_core.runtime.threads import Advance
 from linear_core.solvers.block_matrix import BlockMatrix, CscMatrix
+from linear_core.solvers.dense_weights import FEWER_FEATURES, DenseWeights
 from linear_core.solvers.line_search import backtrack, least_subgradient
 from linear_core.solvers.newton_direction import by_conjugate_gradients, by_coordinate_descent
 from linear_core.solvers.problem import Loss, Problem, Solution, Stopping
 from linear_core.solvers.smooth_losses import SmoothedHinge, SmoothLoss, smooth_loss
-from linear_core.solvers.weights import FEWER_FEATURES, Weights
 from linear_core.validation.labels import Doubles, Targets
 
 _MOST_CD_DIRECTIONS = 30
@@ -50,7 +50,7 @@ class _Newton:
         while True:
             local = loss(scores)
             objective = local.value + self.penalty(self.weights)
-            gradient = self.X.transposed_times(local.slopes) + (1 - l1) * self.weights
+            gradient = self.X.transposed_times(local.gradient) + (1 - l1) * self.weights
             subgradient = least_subgradient(gradient, self.weights, l1)
             # With huge values in X, rounding keeps the bound large. There it is enough that several
             # exact Newton steps in a row predict no decrease.
@@ -120,7 +120,7 @@ class _Newton:
 
 
 def solve_newton(
-    problem: Problem, stopping: Stopping, model: Weights, outputs: Iterable[int], advance: Advance
+    problem: Problem, stopping: Stopping, model: DenseWeights, outputs: Iterable[int], advance: Advance
 ) -> Solution:
     """Improve these outputs of `model` in place. Softmax couples all outputs, so it takes them together."""
     rows, together = problem.rows, problem.loss == Loss.SOFTMAX

@@ -29,7 +29,7 @@ def by_conjugate_gradients(
     """
     curved = loss.diagonal.max(axis=1) > 0
     if loss.softmax is None and not curved.all():
-        X, loss = X.rows(curved), Expansion(0, loss.slopes[curved], loss.diagonal[curved])
+        X, loss = X.rows(curved), Expansion(0, loss.gradient[curved], loss.diagonal[curved])
     diagonal = X.transposed_times(loss.diagonal, power=2)
     # Without damping, a pure L1 penalty on a flat loss would leave the Hessian singular.
     ridge = (1 - l1) + (damping + 1e-12 * l1) * (diagonal + l1)

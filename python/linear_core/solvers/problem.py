@@ -8,7 +8,7 @@ import numpy as np
 from linear_core.base.records import record
 from linear_core.limits import MAX_COST
 from linear_core.runtime.arrays import Floats
-from linear_core.solvers.weights import Weights
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.validation.labels import Targets
 from linear_core.validation.matrices import CheckedRows
 
@@ -56,13 +56,13 @@ class Stopping:
     tol: float = 1e-3  # on the duality gap, relative to the objective
     max_passes: int = 1000
     seed: int = 0
-    certify: bool = True  # measure the gap exactly, in a pass of its own, rather than trust its estimate
+    exact_gap: bool = True  # measure the gap in a pass of its own, rather than trust its estimate
     patience: float = 2000  # dual descent gives up when its rate promises more full passes than this
 
 
 @record
 class Solution:
-    form: Weights
+    weights: DenseWeights
     objective: float
     converged: bool
     passes: int

@@ -5,7 +5,7 @@ from typing import Any
 
 from linear_core.base.records import record
 from linear_core.runtime.threads import Advance, unwatched
-from linear_core.solvers.weights import Weights
+from linear_core.solvers.dense_weights import DenseWeights
 
 ADVICE = "raise max_epochs or tol, lower C, or scale the columns alike"
 
@@ -26,7 +26,7 @@ class SolverSettings:
 class Learned:
     """Weights without calibration offsets, and the `state` from which `partial_fit` goes on."""
 
-    weights: Weights
+    weights: DenseWeights
     state: dict[str, Any] = field(default_factory=dict)
     report: dict[str, Any] = field(default_factory=dict)  # `converged_`, `n_iter_` and `objective_`
     shortfall: str | None = None  # if the solver stopped early: the warning, after the model's name

@@ -19,9 +19,9 @@ from linear_core._core import sgd
 from linear_core.base.options import real_number
 from linear_core.runtime.arrays import Ids
 from linear_core.runtime.threads import Advance, unwatched
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.solvers.problem import Loss, Problem
 from linear_core.solvers.settings import ADVICE, Learned, SolverSettings, report_of
-from linear_core.solvers.weights import Weights
 from linear_core.validation.matrices import SLICE_WORK, CheckedRows
 
 # The first rate times a row's squared length. The flatter a loss, the longer a step that it can take.
@@ -58,7 +58,7 @@ def solve_sgd(problems: Problems, epochs: int, settings: SolverSettings, where: 
     """Without `tol` the rate falls to 0 at the end of the last epoch. `where` and `remedy` word a warning."""
     state, problem, tol = sum(map(SGDState.after, problems), SGDState()), problems[0], settings.tol
     count, l1_ratio, first = max(state.n_rows, 1), problem.l1_ratio, state.first_rate(problem.loss)
-    weights = Weights.zeros(problem.rows.n_columns, problem.targets.n_outputs)
+    weights = DenseWeights.zeros(problem.rows.n_columns, problem.targets.n_outputs)
     bias_rate = bias_rate_for(problem.rows, count)
     scale, cooling, stalls, best, summed_rates = 1.0, 1.0, 0, np.inf, 0.0
 
@@ -143,7 +143,7 @@ class SGDState:
         """At most 1, the step that the optimum gives a row: its cost times the loss's slope."""
         return min(_REACH[loss] * self.n_rows / max(self.squared_lengths, 1e-30), 1.0)
 
-    def learn(self, problem: Problem, weights: Weights, seed: int, advance: Advance) -> None:
+    def learn(self, problem: Problem, weights: DenseWeights, seed: int, advance: Advance) -> None:
         """One pass over a batch, which changes `weights` and this state in place."""
         total = self + SGDState.after(problem)
         if total.n_rows == self.n_rows:
@@ -171,7 +171,7 @@ class SGDState:
                 self.weight_norm, self.pending_penalty = math.sqrt(2 * penalty(weights, 0)), 0.0
 
 
-def penalty(weights: Weights, l1_ratio: float) -> float:
+def penalty(weights: DenseWeights, l1_ratio: float) -> float:
     total = 0.0
     for part in weights.parts():
         total += (1 - l1_ratio) / 2 * float(part @ part)
@@ -185,7 +185,7 @@ def bias_rate_for(rows: CheckedRows, count: float) -> float:
     return min(max(mean_square, 100 / count), 1.0)
 
 
-def shrink(weights: Weights, threshold: float, factor: float = 1.0) -> None:
+def shrink(weights: DenseWeights, threshold: float, factor: float = 1.0) -> None:
     for part in weights.parts():
         if threshold:
             part -= part.clip(-threshold, threshold)

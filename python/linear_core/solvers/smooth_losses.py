@@ -15,7 +15,7 @@ class Expansion:
     """The total loss, and its first and second derivatives by each row's scores."""
 
     value: float
-    slopes: Doubles  # each row's gradient
+    gradient: Doubles
     diagonal: Doubles  # of each row's Hessian
     softmax: tuple[Doubles, Doubles] | None = None  # (costs, p), where that Hessian is cost · (diag p - p pᵀ)
 

@@ -5,7 +5,7 @@ import numpy as np
 from linear_core.models.counts import ClassCounts
 from linear_core.models.nbsvm import log_count_ratio
 from linear_core.runtime.arrays import Floats
-from linear_core.solvers.weights import Weights
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.validation.labels import Doubles
 
 _ENTROPY_SMOOTHING = 0.1  # documents, shared among the classes
@@ -39,7 +39,7 @@ def relevance(presence: ClassCounts) -> tuple[Floats, Doubles]:
     return np.maximum(1 - entropy / np.log(n_classes), 0).astype(np.float32), frequency
 
 
-def add_naive_bayes(weights: Weights, share: float, counts: ClassCounts, length: float) -> None:
+def add_naive_bayes(weights: DenseWeights, share: float, counts: ClassCounts, length: float) -> None:
     """Add `share` times the weights of multinomial Naive Bayes, with classes balanced and no prior."""
     for k, factor in enumerate(_balancing_factors(counts)):
         seen, sums = counts.of_class(k)

@@ -16,7 +16,7 @@ def class_weights(model: LinearClassifier, number: int) -> tuple[Floats, float, 
     """The weights and bias of the output that scores a class, and the sign that makes higher likelier."""
     paired = model.weights_.n_outputs == 1 and not model.multilabel_
     output, sign = (0, 2 * number - 1) if paired else (number, 1)
-    return model.weights_.coef[:, output], float(model.weights_.bias[output]), sign
+    return model.weights_.column(output), float(model.intercept_[output]), sign
 
 
 def explain(scorer: TextScorer, item: Any, label: Any) -> Explanation:
@@ -48,8 +48,7 @@ def explain(scorer: TextScorer, item: Any, label: Any) -> Explanation:
 
 def top_features(features: Featurizer, model: LinearClassifier, n: int) -> dict[Any, list[tuple[str, float]]]:
     """Among several classes a weight counts by how far it is above the mean of that feature's weights."""
-    form, top = model.weights_, {}
-    mean = form.coef.sum(axis=1) / form.n_outputs if model.has_rivals else np.float32(0)
+    top, mean = {}, model.weights_.means() if model.has_rivals else np.float32(0)
     for number, label in enumerate(model.classes_.tolist()):
         weights, _, sign = class_weights(model, number)
         favour = sign * (weights - mean)

@@ -11,7 +11,7 @@ import numpy as np
 from linear_core.estimator.compression import quantised
 from linear_core.features.union import FeatureUnion
 from linear_core.runtime.arrays import Floats, Ids
-from linear_core.solvers.weights import Weights
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.text.parts import History, Parts
 from linear_core.validation.labels import Doubles
 
@@ -64,7 +64,7 @@ class Pruner:
         coef[pruned] *= np.float32(gains) / rise_of_column[pruned, None]
         rounded = np.repeat([not part.is_hand_made for part in parts], list(map(len, kept)))
         coef[rounded] = quantised(coef[rounded])
-        weights = Weights.of(coef, model.intercept_ + self._mean_scores - gains * mean_scores)
+        weights = DenseWeights.of(coef, model.intercept_ + self._mean_scores - gains * mean_scores)
         features = FeatureUnion.of_fitted(parts) if isinstance(whole.features, FeatureUnion) else parts[0]
         history = whole.history and History(whole.history.experience)
         return Parts(features, model.with_weights(weights), whole.recipe | {"compressed": True}, history)

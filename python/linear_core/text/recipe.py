@@ -18,8 +18,8 @@ from linear_core.models.svm import LinearSVM
 from linear_core.runtime.arrays import Floats
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import unwatched
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.solvers.settings import Learned
-from linear_core.solvers.weights import Weights
 from linear_core.text.class_statistics import add_naive_bayes
 from linear_core.text.column_scaling import NgramScaling
 from linear_core.text.tuning import MANY_OUTPUTS, candidate_costs, choose
@@ -126,7 +126,7 @@ class _Recipe:
     def _bayes_scores(self, training: Dataset, split: Split) -> Floats:
         if not self._blends:
             return np.zeros((len(split.labels), split.labels.n_outputs), np.float32)
-        weights = Weights.zeros(training.n_features, split.labels.n_outputs)
+        weights = DenseWeights.zeros(training.n_features, split.labels.n_outputs)
         add_naive_bayes(weights, 1, ClassCounts.of(training), self._length)
         return training.held_out_scores(weights, self._model.n_jobs)
 

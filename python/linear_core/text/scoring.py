@@ -11,9 +11,10 @@ from linear_core.features.base import Featurizer
 from linear_core.features.counting import SLICE
 from linear_core.models.fitted import LinearClassifier
 from linear_core.runtime import memory
-from linear_core.runtime.arrays import Floats
+from linear_core.runtime.arrays import Floats, stride_for
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import cut, map_in_order, thread_count
+from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.solvers.weights import Weights
 from linear_core.validation.matrices import as_rows, checked_rows
 
@@ -34,24 +35,33 @@ class TextScorer:
                 f"{model.n_features_in_:,}: give a model that was fitted on these features"
             )
         self.features, self.model, self.labels = features, model, model.classes_.tolist()
-        self.leaves = features.leaves()
-        weights, order = model.weights_, [columns for _, columns in self.leaves]
-        in_order = len(order) == 1 or (np.diff(np.concatenate(order)) == 1).all()
-        coef = weights.coef if in_order else weights.coef[np.concatenate(order)]
-
-        fused, starts, start = [], [], 0
+        self.leaves, weights = features.leaves(), model.weights_
+        # The parts that compiled code cannot score, with their weights less the intercept.
         self._others: list[tuple[Featurizer, Weights]] = []
-        for part, columns in self.leaves:
-            if compiled := part.compiled(model.binary_input):
-                fused.append(compiled)
-                starts.append(start)
-            elif len(columns):
-                own = Weights(coef[start : start + len(columns)], 0 * weights.bias, weights.n_outputs)
-                self._others.append((part, own))
-            start += len(columns)
+        fused, starts, start = [], [], 0
+        if isinstance(weights, DenseWeights):
+            order = [columns for _, columns in self.leaves]
+            in_order = len(order) == 1 or (np.diff(np.concatenate(order)) == 1).all()
+            coef = weights.coef if in_order else weights.coef[np.concatenate(order)]
+            for part, columns in self.leaves:
+                if compiled := part.compiled(model.binary_input):
+                    fused.append(compiled)
+                    starts.append(start)
+                elif len(columns):
+                    own = DenseWeights(
+                        coef[start : start + len(columns)], 0 * weights.bias, weights.n_outputs
+                    )
+                    self._others.append((part, own))
+                start += len(columns)
+            self._scorer = predict.Scorer(
+                [each.analyzer for each in fused], starts, coef, weights.bias, weights.n_outputs
+            )
+        else:
+            self._others.append((features, weights.shifted(-weights.intercept)))
+            self._scorer = predict.Scorer(
+                [], [], np.zeros((0, weights.n_outputs), np.float32), weights.intercept, weights.n_outputs
+            )
         self._read = fused[0].read if fused else None
-        analyzers = [each.analyzer for each in fused]
-        self._scorer = predict.Scorer(analyzers, starts, coef, weights.bias, weights.n_outputs)
         is_plain = not self._others and len(self.labels) > 1
         self.best = self._scorer.best if is_plain and not model.multilabel_ else lambda _: -1
         self.probabilities_of_one = self._scorer.probabilities_of_one
@@ -68,7 +78,7 @@ class TextScorer:
         memory.require(4 * len(items) * n_outputs, "the table of scores", "give fewer texts at a time")
         scores = np.zeros((len(items), n_outputs), np.float32)
         if self._read is None:
-            scores += self.model.weights_.bias[:n_outputs]
+            scores += self.model.intercept_
         else:
             self._add_fused(items, scores, n_jobs, progress)
         for part, weights in self._others if len(items) else ():
@@ -92,9 +102,7 @@ class TextScorer:
             self._scorer.add_scores(batch, *run, scores)
             return run[1] - run[0]
 
-        budget = min(
-            SLICE / (1 + len(self.model.weights_.bias) / 32), max(total / (4 * threads), _LEAST_SLICE)
-        )
+        budget = min(SLICE / (1 + stride_for(scores.shape[1]) / 32), max(total / (4 * threads), _LEAST_SLICE))
         with progress_bar(progress, "predicting", len(batch), "texts") as advance:
             for done in map_in_order(score, cut(batch.work, budget), threads):
                 advance(done)

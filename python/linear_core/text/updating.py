@@ -16,7 +16,8 @@ from linear_core.models.calibration import Calibration
 from linear_core.models.naive_bayes import NaiveBayes
 from linear_core.models.new_classes import UNLIKELY
 from linear_core.models.online import Experience, OnlineUpdate
-from linear_core.solvers.weights import Weights
+from linear_core.solvers.dense_weights import DenseWeights
+from linear_core.solvers.settings import Learned
 from linear_core.text import training
 from linear_core.text.parts import History, Parts
 from linear_core.text.scoring import TextScorer
@@ -87,8 +88,10 @@ def _blank(
     calibrated = options.model is None or model.calibrate
     calibration = Calibration.neutral(n_outputs, labels.multilabel) if calibrated else None
     model.check_options()
-    weights = Weights.zeros(features.n_features_out_, n_outputs)
-    model.install(weights.shifted(np.full(n_outputs, -UNLIKELY * labels.multilabel)), labels, calibration)
+    bias = np.full(n_outputs, -UNLIKELY * labels.multilabel)
+    model.adopt(
+        Learned(DenseWeights.zeros(features.n_features_out_, n_outputs).shifted(bias)), labels, calibration
+    )
     return Parts(features, model, {}, History(Experience(0, np.zeros(len(labels.classes)), 1.0)))
 
 
