@@ -15,7 +15,7 @@ from linear_core.readers.cells import parsed
 from linear_core.readers.options import option
 
 _SAMPLE_ROWS = 200
-_SAMPLE_SENTENCES = 30
+_SAMPLE_SENTENCES = 20
 _SPAN_TAG = re.compile(r"[BIMLEUS][-_].")
 _PUNCTUATED = re.compile(r"""[\[{(<"']|[0-9][ ,;:|]""")
 _NESTED = re.compile(r"""["'] ?: |[\[{(] ?["'{\[]|\w\[[0-9]+\]""")

@@ -24,11 +24,12 @@ cdef inline Py_ssize_t label_end(
     """A label ends at a space, but at a no-break one only if `any_space`. People also end it with a comma."""
     cdef uint32_t character
     while True:
-        character = character_at(view, at)
+        while c"," < (character := character_at(view, at)) < 0x80:
+            at += 1
         if character == c",":
             if parts_words(view, at + 1, any_space) or has_prefix(view, at + 1, prefix):
                 return at
-        elif not c" " < character < 0x80 and parts_words(view, at, any_space):
+        elif parts_words(view, at, any_space):
             return at
         at += 1
 

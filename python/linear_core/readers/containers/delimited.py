@@ -130,27 +130,9 @@ class Delimited(Table):
         first = 1
         lines: list[str] = []
         while lines := lines or next(blocks, []):
-            if rows := self._a_row_a_line(lines):
-                numbered, used = (list(range(first, first + len(rows))), rows), len(rows)
-            else:
-                numbered, used = self._rows(first, lines, blocks)
+            numbered, used = self._rows(first, lines, blocks)
             yield numbered
             first, lines = first + used, lines[used:]
-
-    def _a_row_a_line(self, lines: list[str]) -> list[list[str]] | None:
-        """The usual case, without a Python step for each row."""
-        if self.dialect.spaced:
-            return None
-        delimiter, quoted = self.delimiter, self.dialect.quoted
-        with suppress(csv.Error):
-            with_quotes = [line for line in lines if '"' in line] if quoted else []
-            if len(parsed := list(self.dialect.parse(with_quotes, strict=True))) == len(with_quotes):
-                take = iter(parsed).__next__
-                return [
-                    take() if quoted and '"' in line else line.rstrip("\r\n").split(delimiter)
-                    for line in lines
-                ]
-        return None
 
     def _rows(self, first: int, lines: list[str], blocks: Iterator[list[str]]) -> tuple[NumberedRows, int]:
         """The rows that start in `lines`, and how many lines they take. An open quote extends `lines`."""

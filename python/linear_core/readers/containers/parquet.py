@@ -3,10 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from linear_core.base.extras import import_extra
 from linear_core.readers.cells import at_path
+from linear_core.readers.columns import match
 from linear_core.readers.containers.base import Container, Records, with_asked_paths
 from linear_core.readers.options import ReadOptions
 from linear_core.readers.source import Source
@@ -29,16 +31,30 @@ class Parquet(Container):
         self.cell_names = self._schema.names
         nested = [part.name for field in self._schema for part in field.flatten() if part.name != field.name]
         self.names = with_asked_paths(self._schema.names + nested, options)
+        layout = match(self.names, options) if options.labelled else None
+        self._likely = [*layout.inputs, *layout.labels] if layout else []
+        self._begun: Iterator[Records] | None = None
 
     def read(self) -> Iterator[Records]:
         return self._blocks(None, _ROWS_AT_ONCE)
 
     def blocks(self, columns: Sequence[int] | None = None) -> Iterator[Records]:
+        begun, self._begun = self._begun, None
+        if begun and columns == self._likely:
+            return begun
         return self._blocks(columns if self.options.labelled else None, _ROWS_AT_ONCE)
 
     def read_sample(self, column: int) -> list[Any]:
-        first = next(self._blocks([column], _SAMPLE_ROWS), None)
-        return first.column(column) if first else []
+        """A sample of the columns that will likely be used is the start of the first pass."""
+        is_likely = column in self._likely and self._begun is None
+        blocks = (
+            self._blocks(self._likely, _ROWS_AT_ONCE) if is_likely else self._blocks([column], _SAMPLE_ROWS)
+        )
+        if (first := next(blocks, None)) is None:
+            return []
+        if is_likely:
+            self._begun = chain(iter([first]), blocks)
+        return first.column(column)
 
     def class_names(self, column: int) -> list[str] | None:
         """Hugging Face's `datasets` stores a ClassLabel, alone or as the item of a list, in the metadata."""

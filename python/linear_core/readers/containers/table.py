@@ -1,8 +1,8 @@
 """Rows of cells under an optional header: what CSV, TSV and Excel have in common."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, compress
 from operator import itemgetter
 
@@ -56,12 +56,14 @@ class Table(Container):
         for numbers, rows in blocks if names else ():
             if above := bisect_right(numbers, self._header_line):
                 numbers, rows = numbers[above:], rows[above:]
-            if not self._is_regular(rows):
+            column = cache(partial(_column, rows))
+            if not self._is_regular(rows, column):
                 numbers, rows = self._regular(numbers, rows)
+                column = cache(partial(_column, rows))
             if named < len(names):
                 lines = [n for n, row in zip(numbers, rows, strict=True) if not is_empty(row[named:])]
                 unnamed, spilled = unnamed or lines, spilled + len(lines)
-            yield Records(numbers, partial(_column, rows), rows)
+            yield Records(numbers, column, rows)
         if spilled:
             self.source.warn(
                 None,
@@ -77,11 +79,11 @@ class Table(Container):
             if layout.header and not rows[layout.header - 1][0].startswith("sep="):
                 self.source.warn(self._header_line, "this is the header; what is above it is skipped")
 
-    def _is_regular(self, rows: list[list[str]]) -> bool:
+    def _is_regular(self, rows: list[list[str]], column: Callable[[int], list[str]]) -> bool:
         """Whether `_regular` has nothing to do, told without a Python step for each row."""
         if set(map(len, rows)) != {len(self.layout.names)}:
             return False
-        texts = _column(rows, self.layout.inputs[0])
+        texts = column(self.layout.inputs[0])
         return all(map(str.strip, texts)) and self.names[self.layout.inputs[0]] not in texts
 
     def _regular(self, numbers: list[int], rows: list[list[str]]) -> NumberedRows:
