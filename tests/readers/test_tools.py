@@ -234,6 +234,19 @@ def test_parquet_with_bytes_or_categories(tmp_path):
     assert read_texts(tmp_path / "a.parquet") == (TEXTS, LABELS)
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "remedy"),
+    [
+        ("a.ann", "", "their folder"),
+        ("a.spacy", "", "to_json"),
+        ("a.tsv", "#FORMAT=WebAnno TSV 3.3\n", "CoNLL"),
+    ],
+)
+def test_an_export_that_is_not_read_names_one_that_is(write, name, content, remedy):
+    with pytest.raises(ValueError, match=remedy):
+        read_spans(write(name, content))
+
+
 def test_a_second_pass_gives_the_same(write):
     file = open_texts(write("a.json", samples.CLASSIFIED["label-studio.json"]))
     assert list(file) == list(file) == [(TEXTS, LABELS)]

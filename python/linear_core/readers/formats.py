@@ -35,10 +35,8 @@ _BY_ENDING = {
     ".svmlight": "svmlight",
     ".libsvm": "svmlight",
 }
-_REMEDIES = {
-    (".zip", ".bz2", ".xz", ".zst", ".7z", ".rar", ".tar", ".tar.gz", ".tgz"): (
-        "of packed files only one gzipped file is read; unpack it first"
-    ),
+_ARCHIVES = (".zip", ".bz2", ".xz", ".zst", ".7z", ".rar", ".tar", ".tar.gz", ".tgz")
+_UNREAD_ENDINGS = {
     (".ann",): "brat's annotations are read with their texts; give their folder",
     (".spacy",): "spaCy's binary format is not read; write each Doc's to_json() on a line",
     (".arrow", ".feather"): "Arrow files are not read; save the data as Parquet",
@@ -55,13 +53,8 @@ def with_format(source: Source, options: ReadOptions, *, shares_options: bool = 
 
     An option that the format has no use for is an error, unless the file `shares_options` with another.
     """
-    for endings, remedy in _REMEDIES.items():
-        if (
-            source.path.lower().endswith(endings)
-            and not source.is_folder
-            and (".zip" in endings or (options.labelled and not options.format))
-        ):
-            raise source.error(None, remedy)
+    if source.path.lower().endswith(_ARCHIVES) and not source.is_folder:
+        raise source.error(None, "of packed files only one gzipped file is read; unpack it first")
     found = options.format or _find_format(source, options)
     if source.is_folder and found not in ("folder", "brat"):
         raise source.error(None, f"this is a folder; give a {found} file")
@@ -80,6 +73,9 @@ def with_format(source: Source, options: ReadOptions, *, shares_options: bool = 
 def _find_format(source: Source, options: ReadOptions) -> str:
     if source.is_folder:
         return "brat" if is_brat(source.path) else "folder"
+    for endings, remedy in _UNREAD_ENDINGS.items():
+        if options.labelled and source.path.lower().endswith(endings):
+            raise source.error(None, remedy)
     named = format_by_name(source.path)
     if named not in (None, "csv", "tsv", "conll"):
         return str(named)
@@ -97,9 +93,12 @@ def _find_format(source: Source, options: ReadOptions) -> str:
         return "conllu"
     if named == "conll":
         return named
-    if words or any(label_words(line, options) for line in lines[: 20 * (named is None)] if line[:1] == "_"):
+    if words:
         return "fasttext"
     if options.labelled and not named:
+        # With several labels a text, the first lines may have none.
+        if any(label_words(line, options) for line in lines[:20] if line.startswith("_")):
+            return "fasttext"
         refuse_other_prefix(source)
         if looks_like_svmlight(lines):
             return "svmlight"

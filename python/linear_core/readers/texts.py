@@ -53,7 +53,7 @@ def _are_tokens(value: Any) -> bool:
 
 
 class LabelledTexts(TextFile):
-    """If any row has a list of labels, every row has. In a pass by batches that holds from that row's on."""
+    """If any row has a list of labels, every row gets one: in batches, from that row's batch on."""
 
     def __init__(self, container: Container, layout: Layout) -> None:
         super().__init__(container, layout)
