@@ -8,7 +8,7 @@ from hypothesis import assume, given, settings, strategies
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import linear_core as lc
-from linear_core.features import counting
+from linear_core.features import ngram_counts
 from tests.text import twins
 
 DOCUMENTS = strategies.lists(
@@ -45,9 +45,9 @@ def names(vectorizer):
 
 @pytest.fixture
 def tiny_slices(monkeypatch):
-    monkeypatch.setattr(counting, "_WORTH_A_THREAD", 8)
-    monkeypatch.setattr(counting, "_SHARED_SLICE", 300)
-    monkeypatch.setattr(counting, "_PROBE", 64)
+    monkeypatch.setattr(ngram_counts, "_WORTH_A_THREAD", 8)
+    monkeypatch.setattr(ngram_counts, "_SHARED_SLICE", 300)
+    monkeypatch.setattr(ngram_counts, "_SMALL_BATCH", 64)
 
 
 @settings(max_examples=300)
@@ -318,10 +318,10 @@ def test_a_union_joins_columns_and_keeps_them_as_it_grows(messages):
 
 @pytest.mark.usefixtures("tiny_slices")
 def test_a_failure_on_one_thread_stops_the_others(messages, monkeypatch):
-    def fail_halfway(self, stop):
+    def fail_halfway(self, start, stop):
         if stop > 150:
             raise MemoryError("halfway")
 
-    monkeypatch.setattr(counting._RowCounter, "_expect_terms", fail_halfway)
+    monkeypatch.setattr(ngram_counts._RowCounter, "_reserve_pairs", fail_halfway)
     with pytest.raises(MemoryError, match="halfway"):
         lc.TextVectorizer(n_jobs=4).fit(messages[0])

@@ -2,10 +2,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core.documents import Documents
+from linear_core._core.tables import Pairs, Strings
+
+_Orders = tuple[int, int] | None
 
 class Analyzer:
     capsule: object
-    def __init__(self, settings: object, tables: object, growing: bool) -> None: ...
+    def __init__(
+        self,
+        words: Strings,
+        pairs: Pairs,
+        chars: Strings,
+        word_orders: _Orders,
+        char_orders: _Orders,
+        hash_bits: int,
+        growing: bool,
+    ) -> None: ...
+    def set_tokens(
+        self,
+        lowercase: bool,
+        strip_accents: bool,
+        stop_words: Strings | None,
+        negators: Strings | None,
+        position: bool,
+    ) -> None: ...
+    def set_weighting(self, weighting: str, norm: str | None) -> None: ...
     def set_columns(
         self, columns: NDArray[np.int32] | None, scales: NDArray[np.float32] | None, width: int
     ) -> None: ...

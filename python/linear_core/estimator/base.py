@@ -19,13 +19,8 @@ State = dict[str, Any]
 _Value = TypeVar("_Value")
 
 
-def _defaults(estimator: object) -> dict[str, object]:
-    cls: type = type(estimator)
-    return _class_defaults(cls)
-
-
 @functools.cache
-def _class_defaults(cls: type) -> dict[str, object]:
+def _defaults(cls: type) -> dict[str, object]:
     parameters = inspect.signature(cls).parameters.values()
     return {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
@@ -94,7 +89,7 @@ class Estimator(MetadataRequester):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments; with `deep`, also those of nested estimators as `outer__inner`."""
-        params = {name: getattr(self, name) for name in _defaults(self)}
+        params = {name: getattr(self, name) for name in _defaults(cast(type, type(self)))}
         if deep:
             for name, value in list(params.items()):
                 for prefix, inner in _nested(name, value):
@@ -129,7 +124,7 @@ class Estimator(MetadataRequester):
 
     def __repr__(self) -> str:
         shown = []
-        for name, default in _defaults(self).items():
+        for name, default in _defaults(cast(type, type(self))).items():
             value = getattr(self, name)
             if value is not default and reprlib.repr(value) != reprlib.repr(default):
                 shown.append(f"{name}={repr(value) if any(_nested(name, value)) else reprlib.repr(value)}")

@@ -2,19 +2,16 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Set
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import feature_dicts, tables
 from linear_core.estimator.base import State, require_fitted
-from linear_core.features.base import Featurizer, as_matrix
+from linear_core.features.base import Featurizer, Matrix, as_matrix
 from linear_core.features.moments import Moments
 from linear_core.runtime.arrays import Floats, Ids, Offsets
-
-if TYPE_CHECKING:
-    from linear_core.features.base import Matrix
 
 _SLICE = 4096  # items a call, between which Ctrl-C gets its turn
 
@@ -29,29 +26,24 @@ class DictVectorizer(Featurizer):
     def __init__(self, function: Callable[[Any], Mapping[str, Any]] | None = None) -> None:
         self.function = function
 
-    def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
-        seen, names = tables.Strings(), tables.Strings()
-        values, ids, offsets = self._encode(X, seen, grow=True)
+    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
+        names = tables.Strings()
+        values, columns, offsets = self._learn_names(X, names)
         if len(offsets) == 1:
             raise ValueError("X is empty: give at least one item")
-        names.add(sorted(arrived := seen.names()))
-        matrix = _summed(values, names.find(arrived)[ids], offsets, len(names))
+        matrix = _summed(values, columns, offsets, len(names))
         self._adopt(names, Moments.zeros(0).including(matrix.data, matrix.indices, matrix.shape))
         return matrix
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        seen = tables.Strings()
-        values, ids, offsets = self._encode(X, seen, grow=True)
-        # A copy grows, since other threads may be reading the table without the GIL.
-        names = self._names.copy()
-        names.add(sorted(arrived := seen.names()))
-        shape = (len(offsets) - 1, len(names))
-        self._adopt(names, self._moments.including(values, names.find(arrived)[ids], shape))
+        names = self._names.copy()  # other threads may be reading the table without the GIL
+        values, columns, offsets = self._learn_names(X, names)
+        self._adopt(names, self._moments.including(values, columns, (len(offsets) - 1, len(names))))
         return self
 
-    def transform(self, X: Any) -> "Matrix":
+    def transform(self, X: Any) -> Matrix:
         require_fitted(self)
         names = self._names
         return _summed(*self._encode(X, names, grow=False), len(names))
@@ -65,6 +57,13 @@ class DictVectorizer(Featurizer):
 
     def _adopt(self, names: "tables.Strings", moments: Moments) -> None:
         self._names, self._moments, self.n_features_out_ = names, moments, len(names)
+
+    def _learn_names(self, X: Any, names: "tables.Strings") -> tuple[Floats, Ids, Offsets]:
+        """The rows, once their new names have been added to `names` in alphabetical order."""
+        seen = tables.Strings()
+        values, ids, offsets = self._encode(X, seen, grow=True)
+        names.add(sorted(arrived := seen.names()))
+        return values, names.find(arrived)[ids], offsets
 
     def _encode(self, X: Any, names: "tables.Strings", grow: bool) -> tuple[Floats, Ids, Offsets]:
         if isinstance(X, str | bytes | Mapping | Set) or hasattr(X, "columns") or not isinstance(X, Iterable):
@@ -94,7 +93,7 @@ class DictVectorizer(Featurizer):
         self._adopt(names, Moments.restored(state.get("moments"), len(names)))
 
 
-def _summed(values: Floats, columns: Ids, offsets: Offsets, width: int) -> "Matrix":
+def _summed(values: Floats, columns: Ids, offsets: Offsets, width: int) -> Matrix:
     """A name that an item has twice, as in `{"word": ["a", "a"]}`, gets the sum."""
     matrix = as_matrix(values, columns, offsets, width)
     matrix.sum_duplicates()

@@ -2,22 +2,19 @@
 
 from collections.abc import Callable
 from copy import copy
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from linear_core.base.options import flag, real_number, whole_number
 from linear_core.estimator.base import State, require_fitted
-from linear_core.features.base import Featurizer, as_matrix
+from linear_core.features.base import Featurizer, Matrix, as_matrix
 from linear_core.features.moments import Moments
 from linear_core.features.returned import finite_floats
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, stored_array
 from linear_core.validation.texts import as_strings
-
-if TYPE_CHECKING:
-    from linear_core.features.base import Matrix
 
 _LARGEST = float(np.finfo(np.float32).max)
 _ENOUGH_ROWS = 100  # to fix the centre and the scales for good
@@ -72,7 +69,7 @@ class EncoderVectorizer(Featurizer):
         self.batch_size = batch_size
         self.name = name
 
-    def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
+    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
         fitted = copy(self)  # scaling can still fail
         matrix = fitted._scaled(fitted._learn(as_strings(X), None))
         vars(self).update(vars(fitted))
@@ -82,7 +79,7 @@ class EncoderVectorizer(Featurizer):
         self._learn(as_strings(X), self._deviations if self.__sklearn_is_fitted__() else None)
         return self
 
-    def transform(self, X: Any) -> "Matrix":
+    def transform(self, X: Any) -> Matrix:
         require_fitted(self)
         return self._scaled(self._encode(as_strings(X), self.n_features_out_))
 
@@ -140,7 +137,7 @@ class EncoderVectorizer(Featurizer):
             vectors[start : start + count] = block
         return vectors
 
-    def _scaled(self, vectors: Floats) -> "Matrix":
+    def _scaled(self, vectors: Floats) -> Matrix:
         rows, width = vectors.shape
         for start in range(0, rows, _BLOCK_ROWS):
             block = vectors[start : start + _BLOCK_ROWS]

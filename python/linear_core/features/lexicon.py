@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from linear_core.base.options import one_of
 from linear_core.estimator.base import State, require_fitted, unfitted_copy
-from linear_core.features.base import Featurizer, as_matrix, side_by_side_matrices
+from linear_core.features.base import Featurizer, Matrix, as_matrix, side_by_side_matrices
 from linear_core.features.lexicon_counter import PhraseCounter, named, strings
 from linear_core.features.moments import Moments
 from linear_core.features.returned import finite_floats
@@ -19,7 +19,6 @@ from linear_core.runtime.arrays import Floats
 from linear_core.validation.texts import as_strings
 
 if TYPE_CHECKING:
-    from linear_core.features.base import Matrix
     from linear_core.taggers.base import Tagger
 
 _SLICE = 1 << 20  # characters a call
@@ -85,7 +84,7 @@ class LexiconVectorizer(Featurizer):
         self._set_up(counting, self.tagger, self.tags, self.functions, self.weighting)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
+    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
         texts = as_strings(X)
         fitted = unfitted_copy(self).fit()
         matrix = fitted._measured(texts)
@@ -100,7 +99,7 @@ class LexiconVectorizer(Featurizer):
             self.fit_transform(texts)
         return self
 
-    def transform(self, X: Any) -> "Matrix":
+    def transform(self, X: Any) -> Matrix:
         from scipy.sparse import vstack
 
         require_fitted(self)
@@ -120,7 +119,7 @@ class LexiconVectorizer(Featurizer):
     def moments(self) -> Moments:
         return self._moments
 
-    def _measured(self, texts: list[str]) -> "Matrix":
+    def _measured(self, texts: list[str]) -> Matrix:
         matrix = self.transform(texts)
         self._moments = self._moments.including(matrix.data, matrix.indices, matrix.shape)
         return matrix
@@ -140,7 +139,7 @@ class LexiconVectorizer(Featurizer):
         self._counter, self._tagger, self._tags, self._functions = counter, tagger, chosen, own
         self._moments, self.n_features_out_ = Moments.zeros(width), width
 
-    def _count(self, texts: list[str]) -> "Matrix":
+    def _count(self, texts: list[str]) -> Matrix:
         weigh = _WEIGHTINGS[self._weighting]
         values, columns, offsets = self._counter.matcher.count(tuple(texts))
         matrix = as_matrix(
@@ -214,5 +213,5 @@ def _chosen_tags(tagger: Any, tags: object) -> list[str]:
     return chosen
 
 
-def _beside(matrix: "Matrix", columns: Floats) -> "Matrix":
+def _beside(matrix: Matrix, columns: Floats) -> Matrix:
     return side_by_side_matrices([matrix, type(matrix)(columns)])

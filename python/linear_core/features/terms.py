@@ -30,7 +30,7 @@ class Terms:
         return len(self.words) + 2
 
     @property
-    def first_gram(self) -> int:
+    def first_char(self) -> int:
         return self.first_pair + len(self.pairs) + 1
 
     def copy(self) -> "Terms":
@@ -38,8 +38,8 @@ class Terms:
         other.words, other.pairs, other.chars = self.words.copy(), self.pairs.copy(), self.chars.copy()
         return other
 
-    def absorb(self, other: "Terms", wanted: Mask | None = None) -> list[Ids]:
-        """Add another's terms, or only the wanted ones and their parts. Pass the result to `places`."""
+    def merge(self, other: "Terms", wanted: Mask | None = None) -> Ids:
+        """Add another's terms, or only the wanted ones and their parts. Return each one's index here."""
         pairs = other.pairs.to_array()
         if wanted is None:
             chosen = [np.arange(size, dtype=np.int32) for size in other.sizes]
@@ -50,12 +50,8 @@ class Terms:
         words, chars = np.zeros(len(other.words) + 1, np.int32), np.zeros(len(other.chars) + 1, np.int32)
         words[chosen[0] + 1] = self.words.add_from(other.words, chosen[0]) + 1
         chars[chosen[2] + 1] = self.chars.add_from(other.chars, chosen[2]) + 1
-        return [words, term_tables.add_pairs(self.pairs, pairs, chosen[1], words), chars]
-
-    def places(self, numbers: list[Ids]) -> Ids:
-        """The index that each term taken by `absorb` has here."""
-        words, pairs, chars = numbers
-        return np.concatenate([words, pairs + (self.first_pair - 1), chars + (self.first_gram - 1)])
+        pairs = term_tables.add_pairs(self.pairs, pairs, chosen[1], words)
+        return np.concatenate([words, pairs + (self.first_pair - 1), chars + (self.first_char - 1)])
 
     def padded(self, array: Ids, sizes: tuple[int, int, int], fill: int) -> Ids:
         """An array over the terms as they were at `sizes`, extended over those added since."""
@@ -68,10 +64,6 @@ class Terms:
     @property
     def sizes(self) -> tuple[int, int, int]:
         return len(self.words), len(self.pairs), len(self.chars)
-
-    def kinds(self, indices: NDArray[np.intp]) -> NDArray[np.intp]:
-        """0 for a word, 1 for a longer word n-gram and 2 for a character n-gram."""
-        return (indices >= self.first_pair).astype(np.intp) + (indices >= self.first_gram)
 
     def fingerprints(self) -> NDArray[np.uint64]:
         return term_tables.fingerprints(self.words, self.pairs.to_array(), self.chars)
@@ -100,7 +92,7 @@ class Terms:
         return self
 
     def by_kind(self, array: NDArray[Any]) -> list[NDArray[Any]]:
-        return np.split(array, [self.first_pair - 1, self.first_gram - 1])
+        return np.split(array, [self.first_pair - 1, self.first_char - 1])
 
 
 def _check_nesting(pairs: Ids, n_words: int, longest: int) -> None:

@@ -4,24 +4,22 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from linear_core._core import documents
 from linear_core.base.options import flag
 from linear_core.estimator.base import State, require_fitted
 from linear_core.estimator.compression import quantised
-from linear_core.features import counting, learning
-from linear_core.features.base import Compiled, Featurizer, TextBlocks, Trace, as_matrix
+from linear_core.features import ngram_counts, selection
+from linear_core.features.base import Compiled, Featurizer, Matrix, TextBlocks, Trace, as_matrix
 from linear_core.features.moments import Moments
 from linear_core.features.text_settings import TextSettings
 from linear_core.features.vocabulary import Vocabulary
 from linear_core.runtime.arrays import Floats
 from linear_core.validation.matrices import CheckedRows, Rows, own_rows
-
-if TYPE_CHECKING:
-    from linear_core.features.base import Matrix
 
 
 class TextVectorizer(Featurizer):
@@ -81,11 +79,10 @@ class TextVectorizer(Featurizer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the vocabulary and its document counts."""
-        settings, job = self._first_job(X)
-        self._adopt(learning.useful(learning.learn(settings, None, job)))
+        self._adopt(selection.require_columns(selection.learn(None, self._count_first(X))))
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
+    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
         """`fit`, then `transform`, reading the texts once."""
         return as_matrix(*self._fit_arrays(X), self.n_features_out_)
 
@@ -93,14 +90,15 @@ class TextVectorizer(Featurizer):
         """Update the document counts, and add the new n-grams that meet `min_df` within this batch."""
         known = getattr(self, "_vocabulary", None)
         settings = self._settings() if known is None else known.settings
-        self._adopt(learning.learn(settings, known, self._job(settings, X)))
+        self._adopt(selection.learn(known, self._count(settings, settings.read(X))))
         return self
 
-    def transform(self, X: Any) -> "Matrix":
+    def transform(self, X: Any) -> Matrix:
         """One row for each text. Within a row, columns are in order of appearance, not sorted."""
         require_fitted(self)
         vocabulary = self._vocabulary
-        return as_matrix(*counting.transform(vocabulary, self._job(vocabulary.settings, X)), vocabulary.width)
+        batch, progress = vocabulary.settings.read(X), flag("progress", self.progress)
+        return as_matrix(*ngram_counts.transform(vocabulary, batch, self.n_jobs, progress), vocabulary.width)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The name of each column, such as `good`, `not good` or `chars:␣goo`."""
@@ -125,7 +123,7 @@ class TextVectorizer(Featurizer):
         known, grown = self._vocabulary, self.grown(X)
         if not pruned or grown.n_features_out_ == known.width:
             return grown
-        # An n-gram that comes back is taken to be as common as those that stayed.
+        # A new n-gram may be one that was pruned, so it is taken to be as common as those that stayed.
         frequencies = grown._vocabulary.frequencies.copy()
         frequencies[known.width :] += int(known.frequencies.mean())
         return self._with(replace(grown._vocabulary, frequencies=frequencies))
@@ -180,9 +178,9 @@ class TextVectorizer(Featurizer):
         twin._adopt(vocabulary)
         return twin
 
-    def _fit_arrays(self, X: Any) -> counting.Arrays:
-        vocabulary, rows = learning.learn_with_rows(*self._first_job(X))
-        self._adopt(learning.useful(vocabulary))
+    def _fit_arrays(self, X: Any) -> ngram_counts.CsrArrays:
+        vocabulary, rows = selection.learn_with_rows(self._count_first(X))
+        self._adopt(selection.require_columns(vocabulary))
         return rows
 
     def fit_rows(self, X: Any, n_jobs: int | None) -> CheckedRows:
@@ -198,15 +196,15 @@ class TextVectorizer(Featurizer):
         del options["n_jobs"], options["progress"]
         return TextSettings(options)
 
-    def _job(self, settings: TextSettings, texts: Any) -> counting.Job:
-        return counting.Job(settings.read(texts), self.n_jobs, flag("progress", self.progress))
+    def _count(self, settings: TextSettings, batch: documents.Documents) -> ngram_counts.CountedBatch:
+        return ngram_counts.CountedBatch(settings, batch, self.n_jobs, flag("progress", self.progress))
 
-    def _first_job(self, texts: Any) -> tuple[TextSettings, counting.Job]:
+    def _count_first(self, texts: Any) -> ngram_counts.CountedBatch:
         settings = self._settings()
-        job = self._job(settings, texts)
-        if not len(job.batch):
+        batch = settings.read(texts)
+        if not len(batch):
             raise ValueError("texts is empty: give at least one text")
-        return TextSettings(settings.options | {"from_strings": not job.batch.is_tokenized}), job
+        return self._count(TextSettings(settings.options | {"from_strings": not batch.is_tokenized}), batch)
 
     def _adopt(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary

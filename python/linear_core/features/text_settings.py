@@ -5,9 +5,10 @@ import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from linear_core._core import documents, tables
+from linear_core._core import documents, tables, vectorize
 from linear_core.base.options import flag, one_of, real_number, whole_number
 from linear_core.features import english
+from linear_core.features.terms import Terms
 from linear_core.features.tokens import tokenize
 from linear_core.limits import MAX_HASH_BITS, MAX_NGRAM_ORDER
 from linear_core.validation.texts import ArrowTexts, as_items, as_strings
@@ -48,8 +49,19 @@ class TextSettings:
         # Not an option: whether the vocabulary was learned through our own tokenizer.
         self.from_strings = flag("from_strings", options.get("from_strings", False))
         self.options = {name: getattr(self, name) for name in options}
-        self.stop_table = self._table(self.stop_words)
-        self.negator_table = self._table(negators)
+        self._stop_table = self._table(self.stop_words)
+        self._negator_table = self._table(negators)
+
+    def analyzer(self, terms: Terms, growing: bool) -> vectorize.Analyzer:
+        """What finds these n-grams among `terms`. A growing one adds those that are new."""
+        analyzer = vectorize.Analyzer(
+            terms.words, terms.pairs, terms.chars, self.words, self.chars, self.hash_bits or 0, growing
+        )
+        analyzer.set_tokens(
+            self.lowercase, self.strip_accents, self._stop_table, self._negator_table, self.position
+        )
+        analyzer.set_weighting(self.weighting, self.norm)
+        return analyzer
 
     def read(self, texts: Any) -> documents.Documents:
         """Check a column of texts, or of token lists, and make it readable by compiled code."""

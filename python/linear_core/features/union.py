@@ -3,19 +3,16 @@
 import itertools
 from collections.abc import Sequence
 from copy import copy
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.estimator.base import State, require_fitted, unfitted_copy
-from linear_core.features.base import Featurizer, TextBlocks, as_matrix, side_by_side_matrices
+from linear_core.features.base import Featurizer, Matrix, TextBlocks, as_matrix, side_by_side_matrices
 from linear_core.features.moments import Moments
 from linear_core.runtime.arrays import Ids, stored_array
 from linear_core.validation.texts import as_items
-
-if TYPE_CHECKING:
-    from linear_core.features.base import Matrix
 
 
 class FeatureUnion(Featurizer):
@@ -30,21 +27,19 @@ class FeatureUnion(Featurizer):
     def of_fitted(cls, parts: Sequence[Featurizer]) -> Self:
         for part in checked_parts(parts):
             require_fitted(part)
-        return cls(unfitted_copy(list(parts)))._adopt([copy(part) for part in parts], None)
+        return cls(unfitted_copy(list(parts)))._adopt([copy(part) for part in parts])
 
-    def fit_transform(self, X: Any, y: Any = None) -> "Matrix":
+    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
         items, parts = as_items(X), unfitted_copy(checked_parts(self.parts))
         matrix = side_by_side_matrices([part.fit_transform(items, y) for part in parts])
-        self._adopt(parts, None)
+        self._adopt(parts)
         return matrix
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         items = as_items(X)
-        if not self.__sklearn_is_fitted__():
-            return self._adopt(
-                [p.partial_fit(items, y) for p in unfitted_copy(checked_parts(self.parts))], None
-            )
-        return self._extend([part.grown(items) for part in self.parts_])
+        if self.__sklearn_is_fitted__():
+            return self._extend([part.grown(items) for part in self.parts_])
+        return self._adopt([part.partial_fit(items, y) for part in unfitted_copy(checked_parts(self.parts))])
 
     def updated(self, X: Any, pruned: bool) -> Self:
         return copy(self)._extend([part.updated(X, pruned) for part in self.parts_])
@@ -80,7 +75,7 @@ class FeatureUnion(Featurizer):
         order = np.concatenate(columns)
         return self._adopt(parts, None if np.array_equal(order, np.arange(end)) else order)
 
-    def transform(self, X: Any) -> "Matrix":
+    def transform(self, X: Any) -> Matrix:
         require_fitted(self)
         items = as_items(X)
         matrix = side_by_side_matrices([part.transform(items) for part in self.parts_])
@@ -110,7 +105,7 @@ class FeatureUnion(Featurizer):
             start += part.n_features_out_
         return list(names)
 
-    def _adopt(self, parts: list[Featurizer], order: Ids | None) -> Self:
+    def _adopt(self, parts: list[Featurizer], order: Ids | None = None) -> Self:
         self.parts_, self._order = parts, order
         self.n_features_out_ = sum(part.n_features_out_ for part in parts)
         return self
@@ -119,7 +114,7 @@ class FeatureUnion(Featurizer):
         return {"parts": self.parts_, "order": self._order}
 
     def _restore(self, state: State) -> None:
-        self._adopt(checked_parts(state["parts"]), None)
+        self._adopt(checked_parts(state["parts"]))
         if state["order"] is not None:
             self._order = stored_array("order", state["order"], np.int32, (self.n_features_out_,))
             if not np.array_equal(np.sort(self._order), np.arange(self.n_features_out_)):

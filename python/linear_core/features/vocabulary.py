@@ -18,7 +18,7 @@ from linear_core.runtime.arrays import Floats, Ids, stored_array
 
 NO_COLUMN = -1
 TOO_COMMON = -2  # remembered, so that a later small batch does not bring the term back
-Counts = NDArray[np.int64]
+Frequencies = NDArray[np.int64]  # numbers of documents
 
 
 @record
@@ -32,7 +32,7 @@ class Vocabulary:
     settings: TextSettings
     terms: Terms
     columns: Ids | None
-    frequencies: Counts
+    frequencies: Frequencies
     n_documents: int
     factors: Floats | None = None
     floor: NormFloor | None = None
@@ -53,25 +53,26 @@ class Vocabulary:
 
     @functools.cached_property
     def analyzer(self) -> vectorize.Analyzer:
-        analyzer = vectorize.Analyzer(self.settings, self.terms, False)
+        analyzer = self.settings.analyzer(self.terms, growing=False)
         analyzer.set_columns(self.columns, self.scales, self.width)
         if (floor := self.floor) is not None:
             analyzer.set_norm_floor(floor.least, floor.coverage, floor.unknown_squares)
         return analyzer
 
     @functools.cached_property
-    def places(self) -> NDArray[np.intp]:
-        """The place of each column's term."""
+    def term_indices(self) -> NDArray[np.intp]:
+        """The index of each column's term."""
         assert self.columns is not None
-        places, (used,) = np.zeros(self.width, np.intp), np.nonzero(self.columns >= 0)
-        places[self.columns[used]] = used
-        return places
+        indices, (used,) = np.zeros(self.width, np.intp), np.nonzero(self.columns >= 0)
+        indices[self.columns[used]] = used
+        return indices
 
     def kinds(self) -> NDArray[np.intp]:
-        return self.terms.kinds(self.places)
+        """For each column, 0 for a word, 1 for a longer word n-gram and 2 for a character n-gram."""
+        return np.searchsorted([self.terms.first_pair, self.terms.first_char], self.term_indices, "right")
 
     def estimated_floor(self) -> NormFloor:
-        """A hashed vocabulary has no unknown terms, and its norm counts them all as it is."""
+        """Hashing has no unknown terms, so its columns pass as word n-grams, whose unknowns do not count."""
         scales = np.ones(self.width, np.float32) if self.scales is None else self.scales
         kinds = np.ones(self.width, np.intp) if self.settings.hash_bits else self.kinds()
         return NormFloor.estimated(self.frequencies, scales, kinds, self.n_documents)
@@ -95,24 +96,24 @@ class Vocabulary:
     def names(self, columns: NDArray[np.integer[Any]]) -> list[str]:
         if self.settings.hash_bits:
             return [f"hash:{column}" for column in columns.tolist()]
-        return self.terms.names(self.places[columns])
+        return self.terms.names(self.term_indices[columns])
 
     def compacted(self) -> "Vocabulary":
         """Without the terms that no column needs."""
         if self.settings.hash_bits or self.columns is None or self.width == len(self.terms) - 3:
             return self
         terms, wanted = Terms(), self.columns != NO_COLUMN
-        places = terms.places(terms.absorb(self.terms, wanted))
+        indices = terms.merge(self.terms, wanted)
         columns = np.full(len(terms), NO_COLUMN, np.int32)
         (kept,) = np.nonzero(wanted)
-        columns[places[kept]] = self.columns[kept]
+        columns[indices[kept]] = self.columns[kept]
         return replace(self, terms=terms, columns=columns)
 
     def pruned(self, kept: NDArray[np.intp]) -> tuple["Vocabulary", float]:
         """With only these columns of an exact vocabulary, and by how much the shorter norm raises values."""
         assert self.columns is not None
         columns = np.where(self.columns == TOO_COMMON, self.columns, np.int32(NO_COLUMN))
-        columns[self.places[kept]] = np.arange(len(kept))
+        columns[self.term_indices[kept]] = np.arange(len(kept))
         factors = None if self.factors is None else self.factors[kept]
         smaller = replace(self, columns=columns, frequencies=self.frequencies[kept], factors=factors)
         if self.settings.norm is None:
@@ -155,7 +156,7 @@ class Vocabulary:
         vocabulary = Vocabulary(settings, terms, columns, frequencies, n_documents, factors, floor)
         vocabulary.analyzer  # noqa: B018 - it checks that the parts fit
         if columns is not None and not settings.hash_bits:
-            unknown = [0, terms.first_pair - 1, terms.first_gram - 1]
+            unknown = [0, terms.first_pair - 1, terms.first_char - 1]
             used = np.zeros(width - TOO_COMMON, bool)  # the negative numbers land past the columns
             used[columns] = True
             if (

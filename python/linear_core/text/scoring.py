@@ -8,7 +8,7 @@ import numpy as np
 from linear_core._core import predict
 from linear_core.estimator.base import require_fitted
 from linear_core.features.base import Featurizer
-from linear_core.features.counting import SLICE
+from linear_core.features.ngram_counts import SLICE
 from linear_core.models.fitted import LinearClassifier
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, stride_for

@@ -6,25 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from linear_core.features import counting, learning
+from linear_core.features import ngram_counts, selection
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
-from linear_core.features.vocabulary import NO_COLUMN, Counts, Vocabulary
+from linear_core.features.vocabulary import NO_COLUMN, Frequencies, Vocabulary
 
 
 @dataclass
 class TermCounts:
-    """`counts` has a place for each term; under hashing, for each column."""
+    """`counts` has an item for each term; under hashing, for each column."""
 
     settings: TextSettings
     terms: Terms
-    counts: Counts
+    counts: Frequencies
     n_documents: int
 
     @classmethod
     def of(cls, settings: TextSettings, texts: Any) -> "TermCounts":
         batch = settings.read(texts)
-        counted = counting.Counted(settings, counting.Job(batch))
+        counted = ngram_counts.CountedBatch(settings, batch)
         return cls(settings, counted.terms, counted.frequencies.astype(np.int64), len(batch))
 
     def add(self, other: "TermCounts") -> None:
@@ -33,8 +33,8 @@ class TermCounts:
             self.counts += other.counts
             return
         sizes = self.terms.sizes
-        added = self.terms.places(self.terms.absorb(other.terms))
-        # New terms take the count of place 0, the unknown word's, which is 0.
+        added = self.terms.merge(other.terms)
+        # New terms take the count at index 0, the unknown word's, which is 0.
         self.counts = self.counts[self.terms.padded(np.arange(len(self.counts), dtype=np.int32), sizes, 0)]
         self.counts[added] += other.counts
 
@@ -45,9 +45,9 @@ class TermCounts:
         wanted, ties = self.counts > least, np.flatnonzero(self.counts == least)
         wanted[ties[::-1][: n_terms - wanted.sum()]] = True
         terms = Terms()
-        places = terms.places(terms.absorb(self.terms, wanted))
+        indices = terms.merge(self.terms, wanted)
         counts = np.zeros(len(terms), np.int64)
-        counts[places[wanted]] = self.counts[wanted]
+        counts[indices[wanted]] = self.counts[wanted]
         self.terms, self.counts = terms, counts
 
     def recount(self, blocks: Iterable[Any]) -> None:
@@ -58,22 +58,23 @@ class TermCounts:
         settings = TextSettings(self.settings.options | {"weighting": "presence", "norm": None})
         candidates = Vocabulary(settings, self.terms, columns, counts, 0)
         for texts in blocks:
-            np.add.at(counts, counting.transform(candidates, counting.Job(settings.read(texts)))[1], 1)
+            np.add.at(counts, ngram_counts.transform(candidates, settings.read(texts))[1], 1)
         self.counts[kept] = counts
 
     def vocabulary(self) -> Vocabulary:
-        chooser = learning.Chooser(self.settings, self.n_documents)
+        selector = selection.Selector(self.settings, self.n_documents)
         if self.settings.hash_bits:
-            return chooser.hashed(None, self.counts)
-        columns = np.full(len(self.terms), NO_COLUMN, np.int32)
+            return selector.hashed(None, self.counts)
         capped = np.minimum(self.counts, np.iinfo(np.int32).max).astype(np.int32)
-        vocabulary = learning.useful(chooser.exact(None, self.terms, columns, capped))
-        return replace(vocabulary, frequencies=self.counts[vocabulary.places]).compacted()
+        vocabulary = selection.require_columns(selector.exact(None, self.terms, capped))
+        return replace(vocabulary, frequencies=self.counts[vocabulary.term_indices]).compacted()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self.settings.options, self.terms.state(), self.counts, self.n_documents)
 
 
-def _restore(options: dict[str, Any], terms: dict[str, Any], counts: Counts, n_documents: int) -> TermCounts:
+def _restore(
+    options: dict[str, Any], terms: dict[str, Any], counts: Frequencies, n_documents: int
+) -> TermCounts:
     settings = TextSettings(options)
     return TermCounts(settings, Terms.restore(terms, (settings.words or (1, 1))[1]), counts, n_documents)

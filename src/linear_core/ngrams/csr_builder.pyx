@@ -47,7 +47,7 @@ cdef inline int append(Buffer* target, size_t end, const Buffer* source, size_t 
 
 
 cdef class StagedBatch:
-    """Up to `room` documents on their way to `CsrBuilder.count_staged`, in steps that threads can share out.
+    """Up to `room` documents on their way to `CsrBuilder.add_staged`, in steps that threads can share out.
 
     Only the two `find` steps use tables, and not the same ones: each must have one thread at a time.
     """
@@ -115,7 +115,7 @@ cdef class StagedBatch:
 
 
 cdef class Counter:
-    """One thread's scratch for `CsrBuilder.count_staged`."""
+    """One thread's scratch for `CsrBuilder.add_staged`."""
 
     cdef TermCounter counter
 
@@ -154,20 +154,20 @@ cdef class CsrBuilder:
         self.counted += 1
         self.ends[self.counted] = self.entries.count
 
-    def count(self, documents, Py_ssize_t start, Py_ssize_t stop, bint finished):
-        """Add documents as terms and counts, or if `finished` as finished rows."""
+    def add_documents(self, documents, Py_ssize_t start, Py_ssize_t stop, bint tfidf):
+        """Add documents as terms and counts, or with `tfidf` as columns and values."""
         cdef const DocumentList* batch = documents_of(documents, start, stop)
         cdef Py_ssize_t row
         self.check_room(stop - start)
         with nogil:
             for row in range(start, stop):
-                if finished:
+                if tfidf:
                     add_row(self.analysis, batch, row, &self.work)
                 else:
                     count_terms(self.analysis, batch, row, &self.work)
                 self.close_row()
 
-    def count_staged(self, StagedBatch staged not None, Counter scratch not None):
+    def add_staged(self, StagedBatch staged not None, Counter scratch not None):
         """Add documents whose n-grams have been found, as terms and counts."""
         cdef Py_ssize_t i
         self.check_room(staged.size)
@@ -179,7 +179,7 @@ cdef class CsrBuilder:
                 )
                 self.close_row()
 
-    def append_rows(self, CsrBuilder other not None):
+    def add_rows(self, CsrBuilder other not None):
         """Move another's rows to the end of these."""
         cdef int64_t row, end = self.ends[self.counted], size = other.ends[other.counted]
         self.check_room(other.counted)
@@ -198,7 +198,7 @@ cdef class CsrBuilder:
         reserve(&self.entries.indices, size)
         reserve(&self.entries.values, size)
 
-    def add_document_counts(self, int32_t[::1] frequencies not None, Py_ssize_t start, Py_ssize_t stop):
+    def add_document_frequencies(self, int32_t[::1] frequencies not None, Py_ssize_t start, Py_ssize_t stop):
         """Add 1 for each term of each of these rows, which must still hold terms and counts."""
         cdef TermLayout layout = layout_of(&self.analysis.ngrams)
         cdef const int32_t* terms = <int32_t*>self.entries.indices.data
@@ -213,7 +213,7 @@ cdef class CsrBuilder:
                 for j in range(size):
                     frequencies[indices[j]] += 1
 
-    def finish(self, Py_ssize_t start, Py_ssize_t stop, int64_t target, int64_t[::1] sizes not None):
+    def convert_to_tfidf(self, Py_ssize_t start, Py_ssize_t stop, int64_t target, int64_t[::1] sizes):
         """Turn counted rows into tf-idf, once the analyzer has its columns, and give their `sizes`.
 
         They are written from entry `target` on, which is where they start or before. Return where they end.
@@ -232,6 +232,7 @@ cdef class CsrBuilder:
         return target
 
     def move(self, int64_t source, int64_t target, int64_t size):
+        """Move `size` entries."""
         with nogil:
             memmove(self.entries.indices.data + 4 * target, self.entries.indices.data + 4 * source, 4 * size)
             memmove(self.entries.values.data + 4 * target, self.entries.values.data + 4 * source, 4 * size)

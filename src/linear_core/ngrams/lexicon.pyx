@@ -5,15 +5,17 @@ import numpy as np
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
+from libc.string cimport memset
 
 from linear_core.hashing.lookups cimport look_up_all
 from linear_core.hashing.pair_table cimport PairTable, find_pair, first_bucket, pair_table_of
 from linear_core.hashing.string_table cimport StringTable, string_table_of
+from linear_core.ngrams.negation cimport first_character
 from linear_core.support.buffers cimport Buffer, allocate_zeros, release, reserve
 from linear_core.support.interrupts cimport allow_interrupt
-from linear_core.tokenizer.characters cimport IS_ALPHABETIC, IS_DIGIT, IS_PUNCTUATION, character
+from linear_core.tokenizer.characters cimport IS_ALPHABETIC, IS_DIGIT, IS_PUNCTUATION
 from linear_core.tokenizer.scanner cimport Rules, Scanner, release_scanner, scan, set_rules
-from linear_core.tokenizer.text_view cimport TextView, next_utf8, view_text
+from linear_core.tokenizer.text_view cimport TextView, view_text
 from linear_core.tokenizer.token_list cimport TokenList, token_at, token_size
 
 
@@ -60,11 +62,6 @@ cdef inline int finish_row(Matches* matches, Py_ssize_t first) except -1 nogil:
     return 0
 
 
-cdef inline int first_flags(const TokenList* tokens, Py_ssize_t i) noexcept nogil:
-    cdef Py_ssize_t position = 0
-    return character(next_utf8(token_at(tokens, i), &position, token_size(tokens, i))).flags
-
-
 @cython.final
 cdef class Matcher:
     """A trie of phrases. Node n has `outputs[starts[n]:starts[n + 1]]`.
@@ -97,18 +94,18 @@ cdef class Matcher:
         result = np.zeros(len(texts) + 1, np.int64)
         cdef int64_t[::1] offsets = result
         cdef Py_ssize_t row, rows = len(texts)
-        cdef Scanner* scanner = NULL
+        cdef Scanner scanner
         cdef TextView* views = NULL
         cdef Matches matches = Matches(NULL, Buffer(NULL, 0), Buffer(NULL, 0), Buffer(NULL, 0), 0)
+        memset(&scanner, 0, sizeof(scanner))
         try:
-            scanner = <Scanner*>allocate_zeros(sizeof(Scanner))
             views = <TextView*>allocate_zeros(rows * sizeof(TextView))
             matches.sums = <ColumnSum*>allocate_zeros(self.width * sizeof(ColumnSum))
             for row in range(rows):
                 view_text(<str?>texts[row], views + row)
             with nogil:
                 for row in range(rows):
-                    scan(scanner, &self.rules, views + row)
+                    scan(&scanner, &self.rules, views + row)
                     self.count_row(&matches, &scanner.tokens)
                     finish_row(&matches, offsets[row])
                     offsets[row + 1] = matches.size
@@ -118,9 +115,7 @@ cdef class Matcher:
                 result,
             )
         finally:
-            if scanner != NULL:
-                release_scanner(scanner)
-            free(scanner)
+            release_scanner(&scanner)
             free(views)
             free(matches.sums)
             release(&matches.words)
@@ -135,7 +130,7 @@ cdef class Matcher:
         words[tokens.count] = -1
         for i in range(tokens.count):
             allow_interrupt(i)
-            flags = first_flags(tokens, i)
+            flags = first_character(token_at(tokens, i), token_size(tokens, i)).flags
             word_count += flags & (IS_ALPHABETIC | IS_DIGIT) != 0
             if scope_start <= i < scope_end and flags & IS_PUNCTUATION:
                 scope_end = 0

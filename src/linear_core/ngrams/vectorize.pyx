@@ -43,7 +43,7 @@ cdef object copied(const Buffer* numbers, Py_ssize_t count):
 
 
 cdef class Analyzer:
-    """`settings` is a checked `TextSettings`; `tables` has `words`, `pairs` and `chars`.
+    """Finds the n-grams of these orders, (shortest, longest) or None, in three tables.
 
     A growing analyzer adds to the tables and serves one thread. Any other only reads them, and they must
     not change while it lives.
@@ -53,26 +53,17 @@ cdef class Analyzer:
     cdef list owners
     cdef readonly object capsule
 
-    def __cinit__(self, settings, tables, bint growing):
-        cdef Analysis* analysis = &self.analysis
-        cdef Ngrams* ngrams = &analysis.ngrams
-        self.owners = [settings, tables]
-        self.capsule = PyCapsule_New(analysis, "Analysis", NULL)
-        set_rules(&analysis.rules, settings.lowercase, settings.strip_accents)
-        if settings.stop_table is not None:
-            analysis.marks.stop_words = string_table_of(settings.stop_table)
-        if settings.negator_table is not None:
-            analysis.marks.negators = string_table_of(settings.negator_table)
-        analysis.marks.position = settings.position
-        ngrams.least_words, ngrams.most_words = settings.words or (0, 0)
-        ngrams.least_characters, ngrams.most_characters = settings.chars or (0, 0)
-        ngrams.hash_bits = settings.hash_bits or 0
-        ngrams.growing = growing
-        ngrams.words = string_table_of(tables.words)
-        ngrams.pairs = pair_table_of(tables.pairs)
-        ngrams.chars = string_table_of(tables.chars)
-        set_frequency(&analysis.tfidf, FREQUENCIES[settings.weighting])
-        analysis.tfidf.norm = NORMS[settings.norm]
+    def __cinit__(
+        self, words, pairs, chars, tuple word_orders, tuple char_orders, int hash_bits, bint growing
+    ):
+        cdef Ngrams* ngrams = &self.analysis.ngrams
+        self.owners = [words, pairs, chars]
+        self.capsule = PyCapsule_New(&self.analysis, "Analysis", NULL)
+        ngrams.words, ngrams.chars = string_table_of(words), string_table_of(chars)
+        ngrams.pairs = pair_table_of(pairs)
+        ngrams.least_words, ngrams.most_words = word_orders or (0, 0)
+        ngrams.least_characters, ngrams.most_characters = char_orders or (0, 0)
+        ngrams.hash_bits, ngrams.growing = hash_bits, growing
         cdef Workspace work
         memset(&work, 0, sizeof(work))
         try:
@@ -84,6 +75,18 @@ cdef class Analyzer:
     def __dealloc__(self):
         release_ngrams(&self.analysis.ngrams)
         release_pool(&self.analysis.pool)
+
+    def set_tokens(self, bint lowercase, bint strip_accents, stop_words, negators, bint position):
+        """`stop_words` and `negators` are tables of strings, or None."""
+        self.owners += [stop_words, negators]
+        set_rules(&self.analysis.rules, lowercase, strip_accents)
+        self.analysis.marks.stop_words = NULL if stop_words is None else string_table_of(stop_words)
+        self.analysis.marks.negators = NULL if negators is None else string_table_of(negators)
+        self.analysis.marks.position = position
+
+    def set_weighting(self, str weighting, str norm):
+        set_frequency(&self.analysis.tfidf, FREQUENCIES[weighting])
+        self.analysis.tfidf.norm = NORMS[norm]
 
     def set_columns(self, const int32_t[::1] columns, const float[::1] scales, Py_ssize_t width):
         """Give each term's column or -1 (None if hashed), and each column's scale (None for 1)."""

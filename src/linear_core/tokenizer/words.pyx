@@ -10,26 +10,22 @@ from linear_core.tokenizer.token_list cimport TokenList, clear_tokens, release_t
 from linear_core.tokenizer.word_shape cimport add_normal_form
 
 
-cdef Rules RULES[2][2]
-cdef int option
-for option in range(4):
-    set_rules(&RULES[option >> 1][option & 1], option >> 1, option & 1)
-
-
 def split(text, bint lowercase, bint strip_accents, bint spans):
     """The tokens, or with `spans` the (start, end) of each."""
     if not isinstance(text, str):
         raise TypeError(f"text must be a string, not {type(text).__name__}")
+    cdef Rules rules
     cdef Scanner scanner
     cdef TextView view
     cdef Py_ssize_t i
     cdef const Py_ssize_t* offsets
     cdef list result = []
     view_text(text, &view)
+    set_rules(&rules, lowercase, strip_accents)
     memset(&scanner, 0, sizeof(scanner))
     scanner.with_spans = spans
     try:
-        scan(&scanner, &RULES[lowercase][strip_accents], &view)
+        scan(&scanner, &rules, &view)
         offsets = <Py_ssize_t*>scanner.spans.data
         for i in range(scanner.tokens.count):
             allow_interrupt(i)

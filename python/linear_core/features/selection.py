@@ -1,38 +1,36 @@
-"""Learn a vocabulary from counted documents: which terms get a column, and in what order."""
+"""Select the terms that get a column, by their document frequencies, and number the columns."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import term_tables
-from linear_core.features.counting import Arrays, Counted, Job
+from linear_core.features.ngram_counts import CountedBatch, CsrArrays
 from linear_core.features.terms import Terms
 from linear_core.features.text_settings import TextSettings
-from linear_core.features.vocabulary import NO_COLUMN, TOO_COMMON, Counts, Vocabulary
+from linear_core.features.vocabulary import NO_COLUMN, TOO_COMMON, Frequencies, Vocabulary
 from linear_core.runtime.arrays import Ids
 
 
-def learn(settings: TextSettings, known: Vocabulary | None, job: Job) -> Vocabulary:
-    """`known`, if any, extended by the job's documents."""
-    vocabulary = _chosen(settings, known, Counted(settings, job), len(job.batch)).compacted()
+def learn(known: Vocabulary | None, counted: CountedBatch) -> Vocabulary:
+    """`known`, if any, extended by the batch."""
+    vocabulary = _select(known, counted).compacted()
     if known is None or known.floor is None:
         return vocabulary
-    # The earlier estimate allowed for terms that were dropped, of which the counts no longer tell.
-    share = len(job.batch) / max(vocabulary.n_documents, 1)
+    # The known floor allowed for dropped terms, which a new estimate cannot see, so it moves only part way.
+    share = counted.n_documents / max(vocabulary.n_documents, 1)
     return replace(vocabulary, floor=known.floor.toward(vocabulary.estimated_floor(), share))
 
 
-def learn_with_rows(settings: TextSettings, job: Job) -> tuple[Vocabulary, Arrays]:
-    counted = Counted(settings, job)
-    vocabulary, compact = _chosen(settings, None, counted, len(job.batch)), []
-    rows = counted.weigh(vocabulary, lambda: compact.append(vocabulary.compacted()))
+def learn_with_rows(counted: CountedBatch) -> tuple[Vocabulary, CsrArrays]:
+    vocabulary, compact = _select(None, counted), []
+    rows = counted.tfidf_rows(vocabulary, lambda: compact.append(vocabulary.compacted()))
     return compact[0], rows
 
 
-def useful(vocabulary: Vocabulary) -> Vocabulary:
+def require_columns(vocabulary: Vocabulary) -> Vocabulary:
     if vocabulary.columns is not None and vocabulary.columns.max() < 0:
         raise ValueError(
             "the texts have no n-gram to keep: check them, or loosen min_df, max_df or stop_words"
@@ -40,25 +38,21 @@ def useful(vocabulary: Vocabulary) -> Vocabulary:
     return vocabulary
 
 
-def _chosen(
-    settings: TextSettings, known: Vocabulary | None, counted: Counted, n_documents: int
-) -> Vocabulary:
-    chooser = Chooser(settings, n_documents + (known.n_documents if known else 0))
-    if settings.hash_bits:
-        return chooser.hashed(known, counted.frequencies.astype(np.int64))
+def _select(known: Vocabulary | None, counted: CountedBatch) -> Vocabulary:
+    selector = Selector(counted.settings, counted.n_documents + (known.n_documents if known else 0))
+    if counted.settings.hash_bits:
+        return selector.hashed(known, counted.frequencies.astype(np.int64))
     if known is None:
-        columns = np.full(len(counted.terms), NO_COLUMN, np.int32)
-        return chooser.exact(None, counted.terms, columns, counted.frequencies)
-    assert known.columns is not None
+        return selector.exact(None, counted.terms, counted.frequencies)
     terms = known.terms.copy()
-    places = terms.places(terms.absorb(counted.terms))
+    indices = terms.merge(counted.terms)
     frequencies = np.zeros(len(terms), np.int32)
-    frequencies[places] = counted.frequencies
-    return chooser.exact(known, terms, terms.padded(known.columns, known.terms.sizes, NO_COLUMN), frequencies)
+    frequencies[indices] = counted.frequencies
+    return selector.exact(known, terms, frequencies)
 
 
-class Chooser:
-    """Applies `min_df`, `max_df` and `max_features`."""
+class Selector:
+    """Applies `min_df`, `max_df` and `max_features` to `counts`, the document frequencies in a new batch."""
 
     def __init__(self, settings: TextSettings, n_documents: int) -> None:
         self.settings, self.n_documents = settings, n_documents
@@ -67,22 +61,24 @@ class Chooser:
             for limit in (settings.min_df, settings.max_df)
         )
 
-    def exact(self, known: Vocabulary | None, terms: Terms, columns: Ids, counts: Ids) -> Vocabulary:
+    def exact(self, known: Vocabulary | None, terms: Terms, counts: Ids) -> Vocabulary:
         """New columns follow the known ones in the order of their terms, so that no table need map them."""
-        before = np.zeros(0, np.int64) if known is None else known.frequencies.copy()
-        if known is not None:
+        if known is None:
+            columns, before = np.full(len(terms), NO_COLUMN, np.int32), np.zeros(0, np.int64)
+        else:
+            assert known.columns is not None
+            columns = terms.padded(known.columns, known.terms.sizes, NO_COLUMN)
+            before = known.frequencies.copy()
             (seen,) = np.nonzero(counts > 0)
             seen = seen[columns[seen] >= 0]
             before[columns[seen]] += counts[seen]
         if self.most < self.n_documents:
             columns[(counts > self.most) & (columns == NO_COLUMN)] = TOO_COMMON
-        least, budget = max(math.ceil(min(self.least, 2**31 - 1)), 1), self.settings.max_features
-        room = len(counts) if budget is None else budget - len(before)
-        if (
-            room < len(counts)
-            and len(new := np.flatnonzero((counts >= least) & (columns == NO_COLUMN))) >= room
-        ):
-            new = np.sort(_most_frequent(new, counts, room, terms.fingerprints))
+        least = max(math.ceil(min(self.least, 2**31 - 1)), 1)
+        if self.settings.max_features:
+            new = np.flatnonzero((counts >= least) & (columns == NO_COLUMN))
+            if len(new) > (room := self.settings.max_features - len(before)):
+                new = np.sort(_most_frequent(new, counts, room, terms.fingerprints()))
             columns[new] = np.arange(len(before), len(before) + len(new))
             frequencies = np.concatenate([before, counts[new]])
         else:
@@ -101,7 +97,7 @@ class Chooser:
                 factors[new] = (old.sum(dtype=np.float64) + known.factors.mean()) / (len(old) + 1)
         return replace(vocabulary, factors=factors)
 
-    def hashed(self, known: Vocabulary | None, counts: Counts) -> Vocabulary:
+    def hashed(self, known: Vocabulary | None, counts: Frequencies) -> Vocabulary:
         """Columns never move; those that fail the limits stay empty."""
         if known is not None:
             counts += known.frequencies
@@ -109,9 +105,7 @@ class Chooser:
         if self.least > 1 or self.most < self.n_documents or self.settings.max_features:
             (kept,) = np.nonzero((counts >= (self.least if self.least > 1 else 0)) & (counts <= self.most))
             if self.settings.max_features:
-                kept = _most_frequent(
-                    kept, counts, self.settings.max_features, lambda: np.arange(len(counts))
-                )
+                kept = _most_frequent(kept, counts, self.settings.max_features, np.arange(len(counts)))
             columns = np.full(len(counts) + 3, NO_COLUMN, np.int32)
             columns[kept + 1] = kept
         factors = None if known is None else known.factors
@@ -119,12 +113,12 @@ class Chooser:
 
 
 def _most_frequent(
-    candidates: NDArray[np.intp], counts: Ids | Counts, room: int, ranks: Callable[[], NDArray[np.integer]]
+    candidates: NDArray[np.intp], counts: Ids | Frequencies, room: int, ranks: NDArray[np.integer]
 ) -> NDArray[np.intp]:
     """Ties go by `ranks`, which must not depend on the order of the documents."""
     if room <= 0:
         return candidates[:0]
     if len(candidates) > room:
         candidates = candidates[counts[candidates] >= np.partition(counts[candidates], -room)[-room]]
-    candidates = candidates[np.argsort(ranks()[candidates])]
+    candidates = candidates[np.argsort(ranks[candidates])]
     return candidates[np.argsort(-counts[candidates], kind="stable")[:room]]
