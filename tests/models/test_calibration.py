@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import special
+from scipy import sparse, special
 from sklearn.metrics import f1_score, log_loss
 
 import linear_core as lc
@@ -38,6 +38,42 @@ def test_calibration_is_kept_up_in_a_stream(make, n_classes):
     for start in range(0, 4000, 200):
         model.partial_fit(X[start : start + 200], y[start : start + 200])
     assert calibration_error(model, *overconfident(n_classes, 1)) < 0.05
+
+
+def memorable(n_rows, n_classes, seed):
+    """Rows with many rare words of no class, by which a model can learn them by heart."""
+    X, y = topics(n_rows, n_classes, length=2, seed=seed)
+    rare = np.random.default_rng(seed).integers(3000, size=4 * n_rows)
+    noise = sparse.csr_matrix((np.ones(len(rare)), rare, 4 * np.arange(n_rows + 1)), (n_rows, 3000))
+    return sparse.hstack([X, noise], "csr"), y
+
+
+def overconfidence(model, X, y):
+    return model.predict_proba(X).max(axis=1).mean() - model.score(X, y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize(("size", "passes", "bound"), [(4000, 1, 0.04), (4000, 5, 0.08), (200, 5, 0.08)])
+def test_calibration_survives_large_and_repeated_batches(make, n_classes, size, passes, bound):
+    """Were repeated rows taken for new ones, confidence would be far too high."""
+    (X, y), model = memorable(4000, n_classes, 0), make(calibrate=True)
+    for start in [*range(0, 4000, size)] * passes:
+        model.partial_fit(X[start : start + size], y[start : start + size])
+    assert abs(overconfidence(model, *memorable(4000, n_classes, 1))) < bound
+
+
+def test_a_saved_model_knows_the_rows_of_fit(make, tmp_path):
+    X, y = memorable(4000, 2, 0)
+    make(calibrate=True).fit(X, y).save(tmp_path / "model")
+    model = lc.load(tmp_path / "model").partial_fit(X, y)
+    assert abs(overconfidence(model, *memorable(4000, 2, 1))) < 0.05
+
+
+def test_calibration_is_learned_from_single_rows():
+    (X, y), model = memorable(800, 2, 0), lc.LinearSVM(calibrate=True)
+    for row in range(800):
+        model.partial_fit(X[row], y[row : row + 1])
+    assert abs(overconfidence(model, *memorable(4000, 2, 1))) < 0.05
 
 
 @pytest.mark.parametrize("unit", [1e-4, 1, 1e6])

@@ -66,7 +66,7 @@ def test_every_stored_array_is_checked(make):
     for holder, name in _arrays(saved["state"]):
         good = holder[name]
         wild = np.full_like(good, np.nan if good.dtype.kind == "f" else -1)
-        for holder[name] in good[..., :-1], wild, good.astype(np.float16):
+        for holder[name] in good[..., :-1], wild, np.zeros_like(good, np.float16):
             with pytest.raises(ValueError, match=r"shape|range|array|ascend"):
                 make.__new__(make).__setstate__(saved)
         holder[name] = good

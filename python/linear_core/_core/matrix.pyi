@@ -1,16 +1,19 @@
 from linear_core.runtime.arrays import Floats, Ids, Offsets
 from linear_core.validation.labels import Doubles
-from linear_core.validation.matrices import MatrixArrays, Rows
+from linear_core.validation.matrices import MatrixArrays
 
 def first_bad_pointer(indptr: Offsets, nnz: int) -> int: ...
 def inspect(
     arrays: MatrixArrays, start: int, stop: int, squared_norms: Floats, distinct: bool
 ) -> tuple[int, bool, bool]: ...
-def dense_to_csr(
-    dense: Floats, start: int, stop: int, data: Floats, indices: Ids, indptr: Offsets
-) -> None: ...
 def score(
-    rows: Rows, chosen: Ids | None, start: int, stop: int, weights: Floats, bias: Floats, scores: Floats
+    arrays: MatrixArrays,
+    chosen: Ids | None,
+    start: int,
+    stop: int,
+    weights: Floats,
+    bias: Floats,
+    scores: Floats,
 ) -> bool: ...
 def add_column_squares(
     arrays: MatrixArrays, weights: Doubles, start: int, stop: int, squares: Doubles

@@ -29,7 +29,7 @@ class Split:
 
 @record
 class Dataset(ABC):
-    """`labels` and `weights` stand for the classes: they have all rows, or one row for each class."""
+    """`labels` and `weights` are those of all rows in memory. Elsewhere they have one row for each class."""
 
     rough_tolerance: ClassVar[float] = Stopping.tol  # the `tol` past which hardly any answer changes
 
@@ -51,7 +51,7 @@ class Dataset(ABC):
         return 1.0
 
     def class_weight(self, given: ClassWeight) -> ClassWeight:
-        """In a form that each block can apply by itself."""
+        """The same weights, stated so that each block can apply them by itself."""
         return given
 
     def has_rows_to_spare(self) -> bool:

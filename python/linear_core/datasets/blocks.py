@@ -1,4 +1,4 @@
-"""Blocks of rows, and the interface of the places where they lie: memory, a file, a cluster."""
+"""Blocks of rows, and the interface of where they lie: memory, a file, a cluster."""
 
 import contextlib
 from abc import ABC, abstractmethod
@@ -14,6 +14,7 @@ from linear_core.solvers.problem import Problem
 from linear_core.solvers.settings import Learned, SolverSettings
 from linear_core.validation.labels import Doubles, Labels
 from linear_core.validation.matrices import CheckedRows
+from linear_core.validation.texts import ArrowTexts
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -89,6 +90,13 @@ class Blocks(ABC, Generic[Item]):
 
     def __iter__(self) -> Iterator[Item]:
         return iter(self.gathered())
+
+
+def take(items: Any, rows: NDArray[Any]) -> Any:
+    """These rows of an array, a matrix or an Arrow column; of another sequence, as a list."""
+    if isinstance(items, ArrowTexts):
+        return ArrowTexts(items.column.take(rows))
+    return items[rows] if hasattr(items, "shape") else list(map(items.__getitem__, rows.tolist()))
 
 
 @contextlib.contextmanager

@@ -36,5 +36,5 @@ class Census:
 
 
 def _one_row_each(kind: Labels, classes: Any) -> Labels:
-    ids, starts = np.arange(len(classes), dtype=np.int32), np.arange(len(classes) + 1, dtype=np.int64)
-    return dataclasses.replace(kind, classes=classes, ids=ids, starts=starts)
+    ids, indptr = np.arange(len(classes), dtype=np.int32), np.arange(len(classes) + 1, dtype=np.int64)
+    return dataclasses.replace(kind, classes=classes, ids=ids, indptr=indptr)

@@ -84,7 +84,7 @@ def grouped_folds(labels: Labels, groups: Iterable[Hashable], n_folds: int, seed
 
 
 def _group_strata(labels: Labels, copies: Copies) -> NDArray[Any]:
-    """Where copies differ in label, the least stands for them, whichever of them comes first."""
+    """A group whose rows differ in label takes the least, so that their order does not matter."""
     strata = labels.strata().copy()
     np.minimum.at(strata, copies.groups, labels.strata())
     return strata

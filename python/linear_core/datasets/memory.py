@@ -44,7 +44,7 @@ class OneBlock(Blocks[Item]):
         solution = solve_exactly(problem, stopping, settings.n_jobs, settings.advance)
         report = report_of(solution.converged, solution.passes, solution.objective)
         shortfall = None if solution.converged else f"did not converge in {solution.passes} epochs: {ADVICE}"
-        return Learned(solution.weights, SGDState.after(problem).saved(), report, shortfall)
+        return Learned(solution.weights, SGDState.after(problem).state(), report, shortfall)
 
 
 @record

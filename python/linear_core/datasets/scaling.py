@@ -17,13 +17,13 @@ from linear_core.validation.matrices import CheckedRows
 
 def rescaled(rows: CheckedRows, factors: Floats, n_jobs: int | None = 1) -> CheckedRows:
     """Sparse rows with their columns multiplied, and length 1 again."""
-    starts, result, norms = rows.indptr, np.empty_like(rows.data), np.empty(rows.n_rows, np.float32)
+    indptr, result, norms = rows.indptr, np.empty_like(rows.data), np.empty(rows.n_rows, np.float32)
     factors = plain(factors, np.float32)  # they may have come through Dask, misaligned
-    assert starts is not None
+    assert indptr is not None
 
     def rescale(run: tuple[int, int]) -> None:
         part = slice(run[0], run[1] + 1)
-        vectorize.rescale_rows(rows.data, rows.indices, starts[part], factors, result, norms[part])
+        vectorize.rescale_rows(rows.data, rows.indices, indptr[part], factors, result, norms[part])
 
     list(map_in_order(rescale, rows.slices(), n_jobs))
     return dataclasses.replace(rows, data=result, squared_norms=norms)
@@ -51,7 +51,7 @@ def _frequencies(blocks: Iterable[Block]) -> tuple[int, Any]:
     for rows in (block.rows for block in blocks):
         if rows.indptr is None or (np.abs(rows.squared_norms[rows.squared_norms > 0] - 1) > 1e-3).any():
             return 1, 0
-        frequencies += np.bincount(rows.indices, minlength=rows.n_columns)
+        frequencies += rows.column_counts()
     return 0, frequencies
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.base.options import seed_of, whole_number
+from linear_core.datasets.blocks import take
 from linear_core.datasets.copies import Copies, Fingerprints
 from linear_core.datasets.folds import grouped_folds, stratified_folds
 from linear_core.estimator.base import Estimator, unfitted_copy
@@ -116,7 +117,7 @@ def cross_validate(
         train, test = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
         try:
             learner: Any = unfitted_copy(model)
-            fitted = learner.fit(_take(inputs, train), _take(taught, train))
+            fitted = learner.fit(take(inputs, train), take(taught, train))
         except ValueError as error:
             before = f"cannot train on the rows outside fold {fold}: "
             if isinstance(error, SentenceError):
@@ -125,9 +126,9 @@ def cross_validate(
                 ) from error
             raise ValueError(f"{before}{error}") from error
         if not tagging:
-            return answer(fitted, _take(inputs, test))
+            return answer(fitted, take(inputs, test))
         try:
-            return answer_tokens(fitted, _take(inputs, test))
+            return answer_tokens(fitted, take(inputs, test))
         except SentenceError as error:
             raise _among(test, error) from error
 
@@ -138,13 +139,13 @@ def cross_validate(
             advance(1)
 
     covered = np.flatnonzero(np.isin(fold_of, used))
-    gold = _take(labels, covered)
+    gold = take(labels, covered)
     rows = np.repeat(covered, list(map(len, gold))) if tagging else covered
     gold = list(chain.from_iterable(gold)) if tagging else gold
     items = [np.flatnonzero(fold_of[rows] == fold) for fold in used]
     answers = _merged(parts, items)
     accuracies = [
-        accuracy(_take(gold, at), part.labels) for at, part in zip(items, parts, strict=True) if len(at)
+        accuracy(take(gold, at), part.labels) for at, part in zip(items, parts, strict=True) if len(at)
     ]
     conflicts = [] if isinstance(model, LinearClassifier) else _conflicts(prints.exact.tolist(), labels)
     return CrossValidation(
@@ -165,10 +166,7 @@ def _inputs(model: Estimator, X: Any) -> tuple[Any, Fingerprints]:
 
 def _label_list(y: Any, n_rows: int) -> list[Any]:
     labels = encode_labels(y, n_rows)
-    names: list[Any] = labels.classes[labels.ids].tolist()
-    if not labels.multilabel:
-        return names
-    return [names[start:stop] for start, stop in zip(labels.starts[:-1], labels.starts[1:], strict=True)]
+    return labels.lists() if labels.multilabel else list(labels.classes[labels.ids].tolist())
 
 
 def _tag_lists(sentences: list[Any], y: Any) -> list[Any]:
@@ -192,10 +190,6 @@ def _among(rows: NDArray[np.intp], error: SentenceError) -> SentenceError:
     return error.moved_to(int(rows[error.position.sentence]))
 
 
-def _take(rows: Any, chosen: NDArray[np.intp]) -> Any:
-    return list(map(rows.__getitem__, chosen.tolist())) if isinstance(rows, list) else rows[chosen]
-
-
 def _merged(parts: list[Answers], items: list[NDArray[np.intp]]) -> Answers:
     """The folds' answers in the order of the data. A class that a fold never saw gets the lowest value."""
     classes = sorted(set(chain.from_iterable(part.classes for part in parts)))
@@ -205,7 +199,7 @@ def _merged(parts: list[Answers], items: list[NDArray[np.intp]]) -> Answers:
     for part, at in zip(parts, items, strict=True):
         values[np.ix_(at, np.array([column[label] for label in part.classes]))] = part.values
     labels = [label for part in parts for label in part.labels]
-    labels = _take(labels, np.argsort(np.concatenate(items)))
+    labels = take(labels, np.argsort(np.concatenate(items)))
     return Answers(labels, classes, values, parts[0].are_probabilities, parts[0].multilabel)
 
 

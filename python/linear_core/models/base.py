@@ -17,6 +17,7 @@ from linear_core.estimator.base import State, require_fitted
 from linear_core.models.calibration import Calibration, fit_calibration
 from linear_core.models.fitted import LinearClassifier
 from linear_core.models.new_classes import UNLIKELY, NewClasses
+from linear_core.models.recalibration import learned_rows, recalibrated, sketch_of
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import Advance, thread_count
 from linear_core.solvers.dense_weights import DenseWeights
@@ -68,7 +69,7 @@ class Classifier(LinearClassifier):
         It takes effect all at once, and changes no array that the model had.
         """
         self.check_options()
-        fitted, names = self.__sklearn_is_fitted__(), self._feature_names(X)
+        fitted, names = self.__sklearn_is_fitted__(), feature_names(X, vars(self).get("feature_names_in_"))
         y = self.encoded_labels(y) if fitted else y
         block, known = self.checked_block(X, y, sample_weight), self.classes_ if fitted else ()
         if fitted:
@@ -78,9 +79,20 @@ class Classifier(LinearClassifier):
             raise ValueError("y has no label at all: give some, or name them in classes=")
         block = dataclasses.replace(block, labels=block.labels.among(union))
         before, calibration = self._so_far(block.labels) if fitted else (None, None)
-        calibration = self._kept_up(block, before, calibration)
+        if calibration is None and self.calibrate:
+            calibration = Calibration.neutral(block.labels.n_outputs, block.labels.multilabel)
         with progress_bar(self.progress, "training", None, "slices") as advance:
-            learned = self._train_further(MemoryDataset.of(block), before, advance)
+
+            def train(rows: Block) -> Learned:
+                return self._train_further(MemoryDataset.of(rows), before, advance)
+
+            learned = train(block)
+            if calibration is not None and len(union) >= 2 - block.labels.multilabel:
+                # A class's first rows are bound to be answered wrong.
+                earlier = before.weights if before and len(known) == len(union) else None
+                calibration = recalibrated(
+                    calibration, block, self.class_weight, earlier, learned.weights, train
+                )
         return self.adopt(learned, block.labels, calibration, names)
 
     def widen(self, n_features: int) -> Self:
@@ -98,6 +110,10 @@ class Classifier(LinearClassifier):
     def train(self, data: Dataset, advance: Advance) -> Learned:
         """Without calibration, and without changing this model."""
         return self._train_further(data, None, advance)
+
+    def _train_roughly(self, data: Dataset, advance: Advance) -> Learned:
+        """Just far enough to score held-out rows."""
+        return self.train(data, advance)
 
     def _train_further(self, data: Dataset, before: Learned | None, advance: Advance) -> Learned:
         """Changes no array of `before`, which other models and threads may share."""
@@ -155,13 +171,14 @@ class Classifier(LinearClassifier):
         splits = data.splits(N_FOLDS, enough, self.class_weight)
         scores, private = [np.zeros((0, data.labels.n_outputs), np.float32)], has_private_columns(data)
         for split in splits:
-            trained = self.train(split.training, advance).weights
+            trained = self._train_roughly(split.training, advance).weights
             rows = without_private_columns(split.training) if private else split.training
             scores.append(rows.held_out_scores(trained, self.n_jobs))
             del trained, rows
         labels, weights = scored_rows(data.labels, splits)
         targets = labels.targets(weights, data.class_weight(self.class_weight))
-        return fit_calibration(np.concatenate(scores), targets, labels.multilabel)
+        calibration = fit_calibration(np.concatenate(scores), targets, labels.multilabel)
+        return dataclasses.replace(calibration, seen=sketch_of(*data.blocks.mapped(learned_rows).gathered()))
 
     def _uncalibrated_weights(self) -> DenseWeights:
         weights = self.weights_.dense()
@@ -178,20 +195,3 @@ class Classifier(LinearClassifier):
             calibration = new.calibration(calibration)
             new = dataclasses.replace(new, handicap=UNLIKELY / float(np.median(calibration.scale)))
         return self._with_classes(before, new), calibration
-
-    def _kept_up(
-        self, block: Block, before: Learned | None, calibration: Calibration | None
-    ) -> Calibration | None:
-        """The calibration, corrected by this batch while its rows are still unseen."""
-        labels = block.labels
-        if calibration is None:
-            if not self.calibrate:
-                return None
-            calibration = Calibration.neutral(labels.n_outputs, labels.multilabel)
-        targets = labels.targets(block.weights, self.class_weight)
-        if before is None or not 2 - labels.multilabel <= len(self.classes_) == len(labels.classes):
-            return calibration
-        if not targets.costs.any():
-            return calibration
-        scores = before.weights.shifted(calibration.offsets).scores(block.rows, self.n_jobs)
-        return calibration.updated(scores, targets, labels.multilabel)

@@ -12,15 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import probability
+from linear_core.base.options import whole_number
 from linear_core.base.records import record
 from linear_core.models.histograms import Histograms, as_unit
-from linear_core.runtime.arrays import Floats, stored_array
+from linear_core.runtime.arrays import Floats, Ids, plain, stored_array
 from linear_core.validation.labels import Doubles, Targets
 
+HASH_LIMIT = 1 << 30
 _MOST_CELLS = 2_000_000  # of a table of scores, past which its rows are sampled or sliced
 _HALF_TRUST = 20  # rows of a class at which its offset counts by half
 _HALF_TRUST_IN_WEIGHT = 300  # rows of a label at which its class weight moves its threshold by half
-_MEMORY = 2000  # rows over which `updated` forgets all but 1/e
 _LEAST_SCALE = 1e-45
 
 Derivatives = Callable[[Doubles], tuple[Doubles, Doubles]]
@@ -32,13 +33,6 @@ def sigmoid(z: NDArray[Any]) -> Doubles:
     return result
 
 
-def softmax(z: NDArray[Any]) -> NDArray[Any]:
-    powers: NDArray[Any] = z - z.max(axis=1, keepdims=True)
-    np.exp(powers, out=powers)
-    powers /= powers.sum(axis=1, keepdims=True)
-    return powers
-
-
 @record
 class Calibration:
     """`offsets` has one number an output. So have the others for several labels a row; else they have one."""
@@ -46,7 +40,8 @@ class Calibration:
     scale: Doubles
     shift: Doubles
     offsets: Doubles
-    precision: Doubles  # how firmly the rows so far fix `scale`
+    precision: Doubles  # the second derivative by `scale` of the loss of the rows so far
+    seen: Ids = dataclasses.field(default_factory=lambda: np.zeros(0, np.int32))  # see recalibration.py
 
     @classmethod
     def neutral(cls, n_outputs: int, multilabel: bool, scale: float = 1.0) -> "Calibration":
@@ -54,48 +49,46 @@ class Calibration:
         return cls(scale * ones, 0 * ones, np.zeros(n_outputs), 5 / scale**2 * ones)
 
     @classmethod
-    def restored(cls, state: dict[str, object], n_outputs: int, multilabel: bool) -> "Calibration":
+    def restored(cls, state: dict[str, Any], n_outputs: int, multilabel: bool) -> "Calibration":
+        seen, n_seen = (state["seen"], state["n_seen"]) if "seen" in state else (np.zeros(0, np.int32), 0)
         shape = (n_outputs if multilabel else 1,)
         return cls(
             stored_array("scale", state["scale"], np.float64, shape, (_LEAST_SCALE, 1e100)),
             stored_array("shift", state["shift"], np.float64, shape),
             stored_array("offsets", state["offsets"], np.float64, (n_outputs,), (-1e38, 1e38)),
             stored_array("precision", state["precision"], np.float64, shape, (0, 1e200)),
+            stored_array("seen", seen, np.int32, (whole_number("n_seen", n_seen),), (0, HASH_LIMIT - 1)),
         )
 
-    def state(self) -> dict[str, Doubles]:
+    def state(self) -> dict[str, Any]:
         return {
             "scale": self.scale,
             "shift": self.shift,
             "offsets": self.offsets,
             "precision": self.precision,
+            "seen": self.seen,
+            "n_seen": len(self.seen),
         }
 
     def probabilities(self, scores: Floats, multilabel: bool) -> Doubles:
-        found = probability.of_scores(scores, self, multilabel)
-        if found is not None:
-            return found
-        scores, n_outputs = np.array(scores, np.float32, order="C"), len(self.offsets)
+        scores, n_outputs = plain(np.asarray(scores), np.float32), len(self.offsets)
         if scores.ndim != 2 or scores.shape[1] != n_outputs:
             raise ValueError(f"scores has shape {scores.shape}: give (rows, {n_outputs})")
-        return self.probabilities(scores, multilabel)
+        return probability.of_scores(scores, self.scale, self.shift, multilabel)
 
-    def with_classes(self, places: NDArray[np.intp], n_outputs: int, multilabel: bool) -> "Calibration":
-        """For more classes, among which class k is now `places[k]`."""
-        grown = Calibration.neutral(n_outputs, multilabel, float(np.median(self.scale)))
-        if multilabel:
-            for name, values in vars(self).items():
-                getattr(grown, name)[places] = values
-        elif len(self.offsets) > 1:
-            grown.offsets[places] = self.offsets
-        return grown
-
-    def updated(self, scores: Floats, targets: Targets, multilabel: bool) -> "Calibration":
-        """With the scale moved toward what one more batch of unseen rows says."""
+    def updated(self, scores: Floats, targets: Targets, multilabel: bool, memory: float) -> "Calibration":
+        """With the scale moved by unseen rows. Earlier evidence fades to 1/e over `memory` rows."""
         rows, weights = _sample(targets.costs, scores.shape[1])
         batch = self._derivatives(scores, targets, rows, weights, multilabel)
-        firmness = self.precision * np.exp(-len(rows) / _MEMORY) + 1 / self.scale**2
-        scale, precision = _best_scale(batch, self.scale, firmness, np.maximum(self.scale / 10, _LEAST_SCALE))
+        # The prior is worth a few rows, whatever the unit of the scores.
+        leads = scores[rows].astype(np.float64)
+        if len(self.scale) < scores.shape[1]:
+            leads = (leads.max(axis=1) - np.median(leads, axis=1))[:, None]
+        weakest = np.square(leads).mean(axis=0) + 1e-3 / self.scale**2
+        precision = np.maximum(self.precision * np.exp(-len(rows) / memory), weakest)
+        scale, precision = _best_scale(
+            batch, self.scale, precision, np.maximum(self.scale / (1 + len(rows)), _LEAST_SCALE)
+        )
         return dataclasses.replace(self, scale=scale, precision=precision)
 
     def overconfidence(self, scores: Floats, targets: Targets, multilabel: bool) -> tuple[float, float]:
@@ -134,19 +127,19 @@ def _sample(costs: Doubles, n_outputs: int) -> tuple[NDArray[np.intp], Doubles]:
 
 
 def _best_scale(
-    derivatives: Derivatives, prior: Doubles, firmness: Doubles, least: Doubles
+    derivatives: Derivatives, prior: Doubles, precision: Doubles, least: Doubles
 ) -> tuple[Doubles, Doubles]:
-    """Minimise a convex loss + firmness · ½(scale - prior)² by bracketed Newton steps. Also the curvature."""
+    """The scale that minimises a convex loss + precision · ½(scale - prior)², and the Hessian there."""
     scale, low, high = prior, least, np.full_like(prior, np.inf)
     for _ in range(40):
-        slope, curvature = derivatives(scale)
-        slope, curvature = slope + firmness * (scale - prior), curvature + firmness
-        low, high = np.where(slope < 0, scale, low), np.where(slope > 0, scale, high)
-        newton = np.minimum(scale - slope / curvature, 8 * scale)
+        gradient, hessian = derivatives(scale)
+        gradient, hessian = gradient + precision * (scale - prior), hessian + precision
+        low, high = np.where(gradient < 0, scale, low), np.where(gradient > 0, scale, high)
+        newton = np.minimum(scale - gradient / hessian, 8 * scale)
         before, scale = scale, np.where((low <= newton) & (newton <= high), newton, np.sqrt(low * high))
         if (np.abs(scale - before) <= 0.01 * before).all():
             break
-    return scale, curvature
+    return scale, hessian
 
 
 def _sigmoid_derivatives(
@@ -154,9 +147,8 @@ def _sigmoid_derivatives(
 ) -> Derivatives:
     def derivatives(scale: Doubles) -> tuple[Doubles, Doubles]:
         p = sigmoid(scale * scores + shift)
-        return ((total * p - positive) * scores).sum(axis=0), (total * p * (1 - p) * scores * scores).sum(
-            axis=0
-        )
+        gradient, hessian = (total * p - positive) * scores, total * p * (1 - p) * scores * scores
+        return gradient.sum(axis=0), hessian.sum(axis=0)
 
     return derivatives
 
@@ -164,19 +156,19 @@ def _sigmoid_derivatives(
 def _softmax_derivatives(
     scores: Floats, gold: NDArray[Any], weights: Doubles, smoothing: float = 1
 ) -> Derivatives:
-    """`smoothing` rows are of any class alike, so that the scale is finite when there is no mistake."""
-    behind = scores - scores.max(axis=1, keepdims=True)
-    unit = as_unit(-behind.mean(dtype=np.float64))  # keeps squares within float32
-    behind /= unit
-    aim = weights @ behind[np.arange(len(gold)), gold] - smoothing
+    """`smoothing` rows of a random class are added, so the scale is finite even without mistakes."""
+    gaps = scores - scores.max(axis=1, keepdims=True)
+    unit = as_unit(-gaps.mean(dtype=np.float64))  # keeps squares within float32
+    gaps /= unit
+    observed = weights @ gaps[np.arange(len(gold)), gold] - smoothing
 
     def derivatives(scale: Doubles) -> tuple[Doubles, Doubles]:
-        powers = np.exp(np.float32(scale[0] * unit) * behind)
+        powers = np.exp(np.float32(scale[0] * unit) * gaps)
         total = powers.sum(axis=1)
-        powers *= behind
+        powers *= gaps
         mean = powers.sum(axis=1) / total
-        variance = np.maximum(np.einsum("ij,ij->i", powers, behind) / total - mean * mean, 0)
-        return np.array([unit * (weights @ mean - aim)]), np.array([unit * unit * (weights @ variance)])
+        variance = np.maximum(np.einsum("ij,ij->i", powers, gaps) / total - mean * mean, 0)
+        return np.array([unit * (weights @ mean - observed)]), np.array([unit * unit * (weights @ variance)])
 
     return derivatives
 
@@ -191,10 +183,10 @@ def _fit_classes(scores: Floats, gold: NDArray[Any], weights: Doubles) -> Calibr
     unit = np.array([1 / spread])
     scale, _ = _best_scale(_softmax_derivatives(scores, gold, weights), unit, 0.1 / unit**2, unit / 20)
     mass, shifts = np.bincount(gold, weights, scores.shape[1]), np.zeros(scores.shape[1])
-    logits, row_weights = np.float32(scale[0]) * scores, weights.astype(np.float32)
+    logits = np.ascontiguousarray(scale[0] * scores, np.float32)
     for _ in range(4):
-        p = softmax(logits + shifts.astype(np.float32))
-        step = (mass - row_weights @ p - _HALF_TRUST * shifts) / (row_weights @ (p - p * p) + _HALF_TRUST)
+        p = probability.of_scores(logits + shifts.astype(np.float32), np.ones(1), np.zeros(1), False)
+        step = (mass - weights @ p - _HALF_TRUST * shifts) / (weights @ (p - p * p) + _HALF_TRUST)
         shifts += 0.7 * np.clip(step, -2, 2)  # all classes move at once, so full steps would overshoot
     offsets = _trusted(shifts / scale, spread, np.bincount(gold, minlength=len(mass)).astype(np.float64))
     derivatives = _softmax_derivatives(scores + offsets.astype(np.float32), gold, weights)
@@ -203,7 +195,7 @@ def _fit_classes(scores: Floats, gold: NDArray[Any], weights: Doubles) -> Calibr
 
 
 def _fit_sigmoids(
-    table: Histograms, prior: tuple[Doubles, Doubles], firmness: float
+    table: Histograms, prior: tuple[Doubles, Doubles], precision: float
 ) -> tuple[Doubles, Doubles, Doubles]:
     """Each column's (scale, shift, precision), under a Gaussian prior in units of the scores' spread."""
     x, positive, total = table.centres[:, None] / table.spread, table.positive, table.total
@@ -211,28 +203,26 @@ def _fit_sigmoids(
 
     def loss(point: Doubles) -> Any:
         z = point[0] * x + point[1]
-        return (total * np.logaddexp(0, z) - positive * z).sum(0) + firmness / 2 * ((point - start) ** 2).sum(
-            0
-        )
+        penalty = precision / 2 * ((point - start) ** 2).sum(0)
+        return (total * np.logaddexp(0, z) - positive * z).sum(0) + penalty
 
-    point, reach = start, np.ones(positive.shape[1])
+    point, length = start, np.ones(positive.shape[1])
     value = loss(point)
     for _ in range(60):
         p = sigmoid(point[0] * x + point[1])
-        error, bend = total * p - positive, total * p * (1 - p)
-        slope = np.array([(error * x).sum(0), error.sum(0)]) + firmness * (point - start)
-        xx, x1, ones = (bend * x * x).sum(0) + firmness, (bend * x).sum(0), bend.sum(0) + firmness
-        step = np.array([ones * slope[0] - x1 * slope[1], xx * slope[1] - x1 * slope[0]]) / (
-            xx * ones - x1 * x1
-        )
-        if (reach * np.abs(step)).max() < 1e-3:
+        error, variance = total * p - positive, total * p * (1 - p)
+        by_scale, by_shift = np.array([(error * x).sum(0), error.sum(0)]) + precision * (point - start)
+        # Newton's step, with the Hessian [[a, b], [b, c]].
+        a, b, c = (variance * x * x).sum(0) + precision, (variance * x).sum(0), variance.sum(0) + precision
+        step = np.array([c * by_scale - b * by_shift, a * by_shift - b * by_scale]) / (a * c - b * b)
+        if (length * np.abs(step)).max() < 1e-3:
             break
-        trial = point - reach * step
+        trial = point - length * step
         trial[0] = np.maximum(trial[0], 0.05)
         better = (trial_value := loss(trial)) <= value
         point, value = np.where(better, trial, point), np.where(better, trial_value, value)
-        reach = np.where(better, np.minimum(1.5 * reach, 1), reach / 4)
-    return point[0] / table.spread, point[1], xx * table.spread**2
+        length = np.where(better, np.minimum(1.5 * length, 1), length / 4)
+    return point[0] / table.spread, point[1], a * table.spread**2
 
 
 def _fit_two_classes(table: Histograms) -> Calibration:

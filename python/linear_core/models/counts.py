@@ -22,7 +22,7 @@ from linear_core.validation.labels import Doubles, Labels
 from linear_core.validation.matrices import SLICE_WORK
 
 TRACE = 1e-30  # stands in for a count of 0 under alpha=0, so that every weight is finite
-_CELLS_PER_ENTRY = 16  # so a joined block takes about an eighth of the room of the weights
+_CELLS_PER_ENTRY = 16  # at 8 bytes an entry, a joined block is an eighth the size of the weights
 _BLOCK_CELLS = 1 << 15
 
 
@@ -33,21 +33,21 @@ class ClassCounts(Aligned):
     With many classes nearly all counts are 0, and a dense table would take twice the room of the weights.
     """
 
-    starts: Offsets
-    features: Ids
-    values: Doubles
+    indptr: Offsets
+    indices: Ids
+    data: Doubles
     rows: Doubles
     n_features: int
 
     @classmethod
     def empty(cls, n_classes: int, n_features: int) -> "ClassCounts":
-        starts = np.zeros(n_classes + 1, np.int64)
-        return cls(starts, np.zeros(0, np.int32), np.zeros(0), np.zeros(n_classes), n_features)
+        indptr = np.zeros(n_classes + 1, np.int64)
+        return cls(indptr, np.zeros(0, np.int32), np.zeros(0), np.zeros(n_classes), n_features)
 
     @classmethod
     def of(cls, data: Dataset, before: Learned | None = None) -> "ClassCounts":
         """The counts of the rows, each times its weight, added to those of the model so far."""
-        start = None if before is None else cls.kept_in(before.state, before.weights.n_features)
+        start = None if before is None else cls.kept_in(before.state, data.n_features)
         counts: ClassCounts = data.blocks.total(partial(_count, start))[0]
         return counts
 
@@ -61,15 +61,15 @@ class ClassCounts(Aligned):
     @classmethod
     def restored(cls, state: State, n_classes: int, n_features: int) -> "ClassCounts":
         kept, bounds = cls.kept_in(state, n_features), (0, 1e200)
-        features = stored_array("count_features", kept.features, np.int32, (None,), (0, n_features - 1))
-        starts = stored_array("count_starts", kept.starts, np.int64, (n_classes + 1,), (0, len(features)))
-        if starts[0] != 0 or starts[-1] != len(features) or (np.diff(starts) < 0).any():
+        features = stored_array("count_features", kept.indices, np.int32, (None,), (0, n_features - 1))
+        indptr = stored_array("count_starts", kept.indptr, np.int64, (n_classes + 1,), (0, len(features)))
+        if indptr[0] != 0 or indptr[-1] != len(features) or (np.diff(indptr) < 0).any():
             raise ValueError("count_starts does not divide the counts among the classes")
-        if not np.isin(np.flatnonzero(features[1:] <= features[:-1]) + 1, starts).all():
+        if not np.isin(np.flatnonzero(features[1:] <= features[:-1]) + 1, indptr).all():
             raise ValueError("count_features does not ascend within each class")
-        values = stored_array("count_values", kept.values, np.float64, features.shape, bounds)
+        values = stored_array("count_values", kept.data, np.float64, features.shape, bounds)
         rows = stored_array("class_counts", kept.rows, np.float64, (n_classes,), bounds)
-        return cls(starts, features, values, rows, n_features)
+        return cls(indptr, features, values, rows, n_features)
 
     def including(self, block: Block) -> "ClassCounts":
         """With a block of the same classes and columns counted in."""
@@ -80,26 +80,22 @@ class ClassCounts(Aligned):
         classes, members = labels.ids, everyone
         if labels.multilabel:
             classes = np.append(classes, np.full(rows.n_rows, n_classes - 1, np.int32))
-            members = np.append(np.repeat(everyone, np.diff(labels.starts)), everyone)
+            members = np.append(np.repeat(everyone, np.diff(labels.indptr)), everyone)
         lengths = np.full(rows.n_rows, rows.n_columns) if rows.indptr is None else np.diff(rows.indptr)
-        most = np.diff(self.starts) + np.bincount(classes, lengths[members], n_classes)
+        most = np.diff(self.indptr) + np.bincount(classes, lengths[members], n_classes)
         room = int(np.minimum(most, self.n_features).sum()) + 1
         what = f"counting {self.n_features:,} features in {n_classes:,} classes"
         memory.require(12 * room + 8 * self.n_features, what, FEWER_FEATURES)
         class_rows = self.rows + np.bincount(classes, costs[members], n_classes)
-        space = np.empty(3 * room, np.int32)  # one large array gets huge pages sooner than two would
-        arrays = np.zeros_like(self.starts), space[2 * room :], space[: 2 * room].view(np.float64)
-        counts = ClassCounts(*arrays, class_rows, self.n_features)
+        arrays = np.zeros_like(self.indptr), np.empty(room, np.int32), np.empty(room)
         bounds = np.append(0, np.bincount(classes, minlength=n_classes).cumsum())
-        members, old = members[classes.argsort(kind="stable")], (self.starts, self.features, self.values)
+        members, old = members[classes.argsort(kind="stable")], (self.indptr, self.indices, self.data)
         counter = class_counts.ClassCounter(rows.arrays, costs, members, bounds, old, arrays)
         while counter.advance(SLICE_WORK):
             checkpoint()
         # The room that is left over was never touched, so it takes no memory.
-        used = slice(counts.starts[-1])
-        return ClassCounts(
-            counts.starts, counts.features[used], counts.values[used], class_rows, self.n_features
-        )
+        indptr, indices, data = arrays
+        return ClassCounts(indptr, indices[: indptr[-1]], data[: indptr[-1]], class_rows, self.n_features)
 
     def __add__(self, other: "ClassCounts") -> "ClassCounts":
         both = self.to_scipy() + other.to_scipy()
@@ -109,13 +105,13 @@ class ClassCounts(Aligned):
     def to_scipy(self) -> Any:
         from scipy.sparse import csr_array
 
-        return csr_array((self.values, self.features, self.starts), (len(self.rows), self.n_features))
+        return csr_array((self.data, self.indices, self.indptr), (len(self.rows), self.n_features))
 
-    def saved(self) -> State:
+    def state(self) -> State:
         return {
-            "count_starts": self.starts,
-            "count_features": self.features,
-            "count_values": self.values,
+            "count_starts": self.indptr,
+            "count_features": self.indices,
+            "count_values": self.data,
             "class_counts": self.rows,
         }
 
@@ -123,15 +119,15 @@ class ClassCounts(Aligned):
         """For more classes, among which class k is now `positions[k]`. Their order stays."""
         grown = ClassCounts.empty(len(labels.classes) + labels.multilabel, self.n_features)
         positions = np.append(positions, len(labels.classes)) if labels.multilabel else positions
-        grown.starts[positions + 1], grown.rows[positions] = np.diff(self.starts), self.rows
-        return ClassCounts(grown.starts.cumsum(), self.features, self.values, grown.rows, self.n_features)
+        grown.indptr[positions + 1], grown.rows[positions] = np.diff(self.indptr), self.rows
+        return ClassCounts(grown.indptr.cumsum(), self.indices, self.data, grown.rows, self.n_features)
 
     def sums(self) -> Doubles:
         """Each class's total count."""
-        return np.array([self.values[start:stop].sum() for start, stop in pairwise(self.starts.tolist())])
+        return np.array([self.data[start:stop].sum() for start, stop in pairwise(self.indptr.tolist())])
 
     def against_rest(self, multilabel: bool) -> Callable[[int], "ClassCounts"]:
-        """What gives an output's two classes: everything but its own class, and that class."""
+        """A function from an output to the counts of two classes: all the others, and its own."""
         n_classes, n_features = len(self.rows), self.n_features
         if n_classes == 2 and not multilabel:
             return lambda _: self
@@ -146,8 +142,8 @@ class ClassCounts(Aligned):
             both = np.concatenate([total, values])
             both[features] = np.maximum(total[features] - values, 0)
             rows = np.array([max(total_rows - self.rows[k], 0), self.rows[k]])
-            starts = np.array([0, n_features, len(both)], np.int64)
-            return ClassCounts(starts, np.concatenate([everything, features]), both, rows, n_features)
+            indptr = np.array([0, n_features, len(both)], np.int64)
+            return ClassCounts(indptr, np.concatenate([everything, features]), both, rows, n_features)
 
         return pair
 
@@ -166,7 +162,7 @@ class ClassCounts(Aligned):
             unseen = np.log(alpha) - np.log(trials + alpha)
             blank = -self.n_features * np.log1p(alpha / (trials + alpha))
         width = min(max(_BLOCK_CELLS // len(factors), 64), self.n_features)
-        counts = self.starts, self.features, self.values
+        counts = self.indptr, self.indices, self.data
         log_odds = naive_bayes.LogOdds(counts, factors, alpha, trials, unseen, blank, width)
         for first in range(0, self.n_features, width):
             run = weights[first : first + width]
@@ -179,8 +175,8 @@ class ClassCounts(Aligned):
         return blank
 
     def of_class(self, k: int) -> tuple[Ids, Doubles]:
-        entries = slice(self.starts[k], self.starts[k + 1])
-        return self.features[entries], self.values[entries]
+        entries = slice(self.indptr[k], self.indptr[k + 1])
+        return self.indices[entries], self.data[entries]
 
 
 def _count(counts: ClassCounts | None, blocks: Iterable[Block]) -> tuple[ClassCounts | None]:

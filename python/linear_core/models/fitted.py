@@ -129,9 +129,11 @@ class LinearClassifier(Estimator):
         return self
 
     def with_weights(self, weights: Weights) -> Self:
-        """A copy that scores with these. It has no counts or other optimiser state, which would not fit."""
+        """A copy that scores with these. It drops what only `partial_fit` needs, such as counts."""
         twin = copy(self)
         twin.weights_, twin._optimiser_state = weights, {}
+        if self.calibration_ is not None:
+            twin.calibration_ = dataclasses.replace(self.calibration_, seen=np.zeros(0, np.int32))
         return twin
 
     @property
@@ -206,7 +208,7 @@ class LinearClassifier(Estimator):
             if self._from_indicator:
                 return chosen.astype(np.int64)
             return [self.classes_[row].tolist() for row in chosen]
-        labels = self.classes_[self._best(scores)]
+        labels = self.classes_[self.best_classes(scores)]
         if sure is not None:
             labels = labels.astype(object)
             labels[~sure.any(axis=1)] = None
@@ -214,17 +216,16 @@ class LinearClassifier(Estimator):
 
     def probabilities_from_scores(self, scores: Floats) -> Doubles:
         """What `predict_proba` answers for scores [rows, outputs] computed elsewhere."""
-        require_probabilities(self)
+        link = self._required_link()
         if len(self.classes_) == 1 and not self.multilabel_:
             return np.ones((len(scores), 1))
-        return self._required_link().probabilities(scores, self.multilabel_)
+        return link.probabilities(scores, self.multilabel_)
 
     def log_probabilities_from_scores(self, scores: Floats) -> Doubles:
         """What `predict_log_proba` answers for scores [rows, outputs] computed elsewhere."""
-        require_probabilities(self)
+        link = self._required_link()
         if len(self.classes_) == 1 and not self.multilabel_:
             return np.zeros((len(scores), 1))
-        link = self._required_link()
         logits: Doubles = link.scale * scores + link.shift
         if self.multilabel_:
             return -np.logaddexp(0, -logits)
@@ -249,8 +250,11 @@ class LinearClassifier(Estimator):
             chosen[:, ours] = scores > 0
             right = (chosen == labels.class_targets().indicator()).all(axis=1)
         else:
-            right = ours[self._best(scores)] == labels.ids
+            right = ours[self.best_classes(scores)] == labels.ids
         return np.asarray(right)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "weights_" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
@@ -272,6 +276,7 @@ class LinearClassifier(Estimator):
 
     def _required_link(self) -> Calibration:
         if (calibration := self.link()) is None:
+            require_probabilities(self)
             raise ValueError(f"this {type(self).__name__} was fitted without calibrate=True: fit it again")
         return calibration
 
@@ -280,19 +285,19 @@ class LinearClassifier(Estimator):
         model = self.__copy__()
         require_fitted(model)
         if "feature_names_in_" in vars(model):
-            model._feature_names(X)
+            feature_names(X, model.feature_names_in_)
         rows = as_rows(X)
         model._check_width(rows)
         if model.binary_input:
             rows = checked_rows(rows, model.n_jobs).presence()
         return model, model.weights_.scores(rows, model.n_jobs)
 
-    def _best(self, scores: Floats) -> NDArray[np.intp]:
-        if scores.shape[1] > 1:
-            best: NDArray[np.intp] = scores.argmax(axis=1)
-            return best
+    def best_classes(self, scores: Floats) -> NDArray[np.intp]:
+        """The number of each row's highest scoring class."""
         return (
-            (scores[:, 0] > 0).astype(np.intp) if len(self.classes_) > 1 else np.zeros(len(scores), np.intp)
+            (scores[:, 0] > 0).astype(np.intp)
+            if scores.shape[1] < len(self.classes_)
+            else scores.argmax(axis=1)
         )
 
     def _check_width(self, rows: Rows) -> None:
@@ -309,10 +314,6 @@ class LinearClassifier(Estimator):
             kind = "a list of labels" if self.multilabel_ else "one label"
             raise ValueError(f"this model was fitted on {kind} a row: give y in the same way")
         return labels
-
-    def _feature_names(self, X: Any) -> FeatureNames | None:
-        """The names of X's columns, checked against those that the model knows."""
-        return feature_names(X, vars(self).get("feature_names_in_"))
 
     def _state(self) -> State:
         names = vars(self).get("feature_names_in_")

@@ -60,7 +60,7 @@ class Histograms:
         return Histograms(self.centres, positive, total, self.spread, self.rarer_count.sum(keepdims=True))
 
     def smoothed(self) -> "Histograms":
-        """With Platt's targets, (n + 1) / (n + 2) for n rows, which keep the fitted slope finite."""
+        """With Platt's targets, (n + 1) / (n + 2) for n rows, which keep the fitted scale finite."""
         negative = self.total - self.positive
         doubt = negative / (negative.sum(axis=0) + 2) - self.positive / (self.positive.sum(axis=0) + 2)
         return dataclasses.replace(self, positive=self.positive + doubt)

@@ -92,7 +92,7 @@ class NaiveBayes(Classifier):
                 advance(1)
         elif n_classes > 1:
             self._write_outputs(counts, factors, weights, 0)
-        return Learned(weights, counts.saved())
+        return Learned(weights, counts.state())
 
     def _write_outputs(
         self, counts: ClassCounts, factors: Doubles, weights: DenseWeights, first: int
@@ -116,12 +116,12 @@ class NaiveBayes(Classifier):
         counts = ClassCounts.kept_in(before.state, before.weights.n_features).with_classes(
             new.positions, new.labels
         )
-        return Learned(before.weights, counts.saved())
+        return Learned(before.weights, counts.state())
 
     def _checked_optimiser_state(self, state: State) -> State:
         return ClassCounts.restored(
             state, len(self.classes_) + self.multilabel_, self.weights_.n_features
-        ).saved()
+        ).state()
 
 
 class MultinomialNB(NaiveBayes):

@@ -174,8 +174,8 @@ def _scaled_problem(ratio: Floats, output: int, threads: int, whole: Problem) ->
 def _saved_state(counts: ClassCounts, svms: DenseWeights | State, stream: State) -> State:
     """`svms` are the SVMs themselves, or how they were blended into the model's weights."""
     if isinstance(svms, DenseWeights):
-        return counts.saved() | {"svm_weights": svms.coef, "svm_bias": svms.bias, "stream": stream}
-    return counts.saved() | {"blend": svms, "stream": stream}
+        return counts.state() | {"svm_weights": svms.coef, "svm_bias": svms.bias, "stream": stream}
+    return counts.state() | {"blend": svms, "stream": stream}
 
 
 def _svms(learned: Learned, multilabel: bool) -> DenseWeights:

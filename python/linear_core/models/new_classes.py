@@ -47,8 +47,13 @@ class NewClasses:
         return grown
 
     def calibration(self, old: Calibration) -> Calibration:
-        grown = old.with_classes(self.positions, self.labels.n_outputs, self.labels.multilabel)
-        if self.labels.multilabel or len(self.positions) == 1:
+        multilabel = self.labels.multilabel
+        grown = Calibration.neutral(self.labels.n_outputs, multilabel, float(np.median(old.scale)))
+        grown = dataclasses.replace(grown, seen=old.seen)
+        if multilabel:
+            for name in ("scale", "shift", "offsets", "precision"):
+                getattr(grown, name)[self.positions] = getattr(old, name)
+        if multilabel or len(self.positions) == 1:
             return grown
         offsets = old.offsets * self._sides()
         grown.offsets[:], grown.offsets[self.positions] = offsets.mean(), offsets

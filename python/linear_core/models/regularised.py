@@ -7,7 +7,7 @@ from functools import partial
 from linear_core.base.options import one_of, real_number, seed_of, whole_number
 from linear_core.datasets.base import Dataset
 from linear_core.datasets.blocks import Block, Blocks
-from linear_core.estimator.base import State
+from linear_core.estimator.base import State, unfitted_copy
 from linear_core.limits import LEAST_COST, MAX_COST
 from linear_core.models.base import Classifier
 from linear_core.models.new_classes import NewClasses
@@ -77,6 +77,13 @@ class Regularised(Classifier):
     def train(self, data: Dataset, advance: Advance) -> Learned:
         return data.blocks.mapped(self.problem_maker(data)).solve(self.solver_settings(advance))
 
+    def _train_roughly(self, data: Dataset, advance: Advance) -> Learned:
+        # Outputs share one duality gap, and a rare label needs all of `tol` to be learned.
+        if self.solver == "sgd" or data.labels.multilabel:
+            return self.train(data, advance)
+        tol = max(self.tol or 0, data.rough_tolerance)
+        return unfitted_copy(self).set_params(tol=tol).train(data, advance)
+
     def _train_further(self, data: Dataset, before: Learned | None, advance: Advance) -> Learned:
         weights = (
             before.weights.copied() if before else DenseWeights.zeros(data.n_features, data.labels.n_outputs)
@@ -91,13 +98,13 @@ class Regularised(Classifier):
         state = SGDState.restored(saved)
         for problem in problems:
             state.learn(problem, weights, seed_of(self.random_state), advance)
-        return Learned(weights, state.saved())
+        return Learned(weights, state.state())
 
     def _with_classes(self, before: Learned, new: NewClasses) -> Learned:
         return Learned(new.weights(before.weights), before.state)
 
     def _checked_optimiser_state(self, state: State) -> State:
-        return SGDState.restored(state).saved()
+        return SGDState.restored(state).state()
 
 
 def _problem(

@@ -79,9 +79,7 @@ class CscMatrix(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, chosen: NDArray[np.intp]) -> "CscMatrix":
         rows = problem.rows
-        counts, size = np.zeros(rows.n_columns + 1, np.int64), len(rows.data)
-        for run in rows.slices():
-            loops.count_columns(rows.arrays, *run, counts)
+        counts, size = np.append(rows.column_counts(), 0), len(rows.data)
         ends = counts.cumsum() - counts
         starts = ends[chosen]
         indices, data = np.empty(size + rows.n_rows, np.int32), np.empty(size + rows.n_rows, np.float32)

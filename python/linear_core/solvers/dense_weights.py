@@ -81,9 +81,9 @@ class DenseWeights(Weights, Aligned):
         scores = np.empty(shape, np.float32)
 
         def score(run: tuple[int, int]) -> bool:
-            return loops.score(rows, chosen, *run, self.coef, self.bias, scores)
+            return loops.score(rows.arrays, chosen, *run, self.coef, self.bias, scores)
 
-        if not all(map_in_order(score, runs, n_jobs)):
+        if not (score(runs[0]) if len(runs) == 1 else all(map_in_order(score, runs, n_jobs))):
             checked_rows(rows)
             raise ValueError("the scores of X overflow float32: scale its values down")
         return scores

@@ -43,7 +43,7 @@ def solve_lbfgs(total: Total, settings: SolverSettings) -> Learned:
     converged = search.run(settings.tol or Stopping.tol, settings.max_epochs or _ROUNDS)
     return Learned(
         DenseWeights.of(search.weights[:-1], search.weights[-1]),
-        state.saved(),
+        state.state(),
         report_of(converged, search.rounds, search.objective),
         None if converged else f"did not converge in {search.rounds} rounds: {ADVICE}",
     )

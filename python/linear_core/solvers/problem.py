@@ -36,18 +36,18 @@ class Problem:
 
     def __post_init__(self) -> None:
         costs = self.targets.costs
-        if costs.shape != (self.rows.n_rows,) or len(self.targets.starts) != len(costs) + 1:
+        if costs.shape != (self.rows.n_rows,) or len(self.targets.indptr) != len(costs) + 1:
             raise ValueError(f"there are {self.rows.n_rows:,} rows and {len(costs):,} costs")
         if not 0 <= costs.min() <= costs.max() * self.targets.boosts.max() <= MAX_COST:
             raise ValueError(f"C times a row's weight must be at most {MAX_COST:g}: lower C or the weights")
-        if self.loss >= Loss.SOFTMAX and (np.diff(self.targets.starts) != 1).any():
+        if self.loss >= Loss.SOFTMAX and (np.diff(self.targets.indptr) != 1).any():
             raise ValueError(f"the {self.loss.name.lower()} loss needs one class a row")
 
     @property
     def arrays(self) -> tuple[Any, ...]:
         """The problem as compiled code takes it: see problem.pxd."""
         rows, targets = self.rows, self.targets
-        by_row = rows.squared_norms, targets.starts, targets.positives, targets.costs
+        by_row = rows.squared_norms, targets.indptr, targets.positives, targets.costs
         return rows.arrays, *by_row, targets.boosts, self.loss, self.fit_intercept
 
 

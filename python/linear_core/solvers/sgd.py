@@ -28,8 +28,8 @@ from linear_core.validation.matrices import SLICE_WORK, CheckedRows
 _REACH = {Loss.HINGE: 4.0, Loss.SQUARED_HINGE: 2.0, Loss.LOGISTIC: 32.0, Loss.SOFTMAX: 32.0}
 _STALLS = 3  # epochs in a row without progress, each of which halves the rate, before training stops
 _LEAST_PART = 200  # rows
-_MATTERS = 100  # Σ costᵢ · xᵢⱼ², beside the penalty's 1
-_SETTLED = 0.3
+_MATTERS = 100  # the Σ costᵢ · xᵢⱼ² from which a column's loss far outweighs its penalty
+_SETTLED = 0.3  # the Σ rate · Hessian below which a weight has barely moved
 _SAVED_KEYS = ("rows", "stiffness", "energy", "length", "owed")  # of `SGDState`'s fields, in model files
 _STREAM_WARMTH = 1000  # rows after which a stream's rate falls as 1/√t
 
@@ -38,9 +38,9 @@ def run_rows(
     optimiser: sgd.SGD, order: Ids, first_rate: float, last_rate: float, advance: Advance = unwatched
 ) -> float:
     """Step through `order` in slices, at a rate that changes linearly. Return the sum of the losses."""
-    done, loss, slope = 0, 0.0, (last_rate - first_rate) / max(len(order), 1)
+    done, loss, change = 0, 0.0, (last_rate - first_rate) / max(len(order), 1)
     while done < len(order):
-        count, part = optimiser.run(order[done:], first_rate + slope * done, slope, SLICE_WORK)
+        count, part = optimiser.run(order[done:], first_rate + change * done, change, SLICE_WORK)
         done, loss = done + count, loss + part
         advance(1)
     return loss
@@ -94,7 +94,7 @@ def solve_sgd(problems: Problems, epochs: int, settings: SolverSettings, where: 
             f"Scale the columns alike, or {remedy}"
         )
     report = report_of(stalls == _STALLS and not shortfall, epoch + 1, objective)
-    return Learned(weights, state.saved(), report, shortfall)
+    return Learned(weights, state.state(), report, shortfall)
 
 
 def _shuffled_parts(problems: Problems, seed: int) -> Iterator[tuple[Problem, Ids, float, float]]:
@@ -131,7 +131,7 @@ class SGDState:
         """From nothing, the state before any row."""
         return cls(*(real_number(key, saved[key], 0, 1e200) for key in _SAVED_KEYS if saved))
 
-    def saved(self) -> dict[str, float]:
+    def state(self) -> dict[str, float]:
         sums = self.n_rows, self.squared_lengths, self.squared_gradients
         return dict(zip(_SAVED_KEYS, (*sums, self.weight_norm, self.pending_penalty), strict=True))
 
@@ -140,7 +140,7 @@ class SGDState:
         return SGDState(self.n_rows + other.n_rows, self.squared_lengths + other.squared_lengths)
 
     def first_rate(self, loss: Loss) -> float:
-        """At most 1, the step that the optimum gives a row: its cost times the loss's slope."""
+        """At most 1, the step that the optimum gives a row: its cost times the loss's derivative."""
         return min(_REACH[loss] * self.n_rows / max(self.squared_lengths, 1e-30), 1.0)
 
     def learn(self, problem: Problem, weights: DenseWeights, seed: int, advance: Advance) -> None:
@@ -163,9 +163,8 @@ class SGDState:
             run_rows(optimiser, part, rate, rate, advance)
             self.n_rows, self.squared_gradients = self.n_rows + len(part), optimiser.squared_gradients
             # The penalty is shared among all rows so far. It touches every weight, so it waits a while.
-            self.pending_penalty = step = self.pending_penalty + rate * len(part) / max(
-                total.n_rows, _LEAST_PART
-            )
+            step = self.pending_penalty + rate * len(part) / max(total.n_rows, _LEAST_PART)
+            self.pending_penalty = step
             if step > rate / 20 and self.n_rows >= _LEAST_PART:
                 shrink(weights, problem.l1_ratio * step, math.exp((problem.l1_ratio - 1) * step))
                 self.weight_norm, self.pending_penalty = math.sqrt(2 * penalty(weights, 0)), 0.0

@@ -25,7 +25,7 @@ def relevance(presence: ClassCounts) -> tuple[Floats, Doubles]:
     For two classes that is the size of the log-count ratio. For more it is 1 - entropy / ln(classes).
     """
     n_classes, n_features = len(presence.rows), presence.n_features
-    frequency = np.bincount(presence.features, presence.values, n_features).astype(np.float64, copy=False)
+    frequency = np.bincount(presence.indices, presence.data, n_features).astype(np.float64, copy=False)
     if n_classes == 2:
         return np.abs(log_count_ratio(presence, 1.0)), frequency
     floor = _ENTROPY_SMOOTHING / n_classes

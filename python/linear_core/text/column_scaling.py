@@ -1,9 +1,6 @@
 """Factors on columns that the default model trains with."""
 
 import dataclasses
-import functools
-import itertools
-from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -54,14 +51,12 @@ def hand_made_factors(features: Featurizer, blocks: Blocks[Block]) -> Floats | N
     own = [columns for part, columns in features.leaves() if part.is_hand_made]
     if not own:
         return None
-    largest = np.maximum.reduce(blocks.total(_largest_values)[0])
     factors = np.ones(features.n_features_out_, np.float32)
+    largest = blocks.mapped(_largest_values).folded(np.maximum, factors.copy())
     for columns in own:
         factors[columns] = 1 / largest[columns]
     return factors if factors.min() < 1 else None
 
 
-def _largest_values(blocks: Iterable[Block]) -> tuple[list[Floats]]:
-    """Each column's largest magnitude, or 1. It is in a list, since results of groups are added."""
-    found = (largest_values(block.rows) for block in blocks)
-    return ([functools.reduce(np.maximum, found, first) for first in itertools.islice(found, 1)],)
+def _largest_values(block: Block) -> Floats:
+    return largest_values(block.rows)

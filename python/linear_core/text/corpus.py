@@ -11,7 +11,7 @@ import numpy as np
 from linear_core.base.options import seed_of
 from linear_core.base.records import record
 from linear_core.datasets.base import Dataset
-from linear_core.datasets.blocks import Blocks, RawBlock
+from linear_core.datasets.blocks import Blocks, RawBlock, take
 from linear_core.datasets.census import Census
 from linear_core.datasets.copies import Fingerprints, merged_copies
 from linear_core.datasets.memory import MemoryDataset
@@ -67,13 +67,8 @@ class MemoryCorpus(Corpus):
             isinstance(items, ArrowTexts) or all(isinstance(x, str) for x in items)
         ):
             return self
-        items = (
-            ArrowTexts(items.column.take(kept))
-            if isinstance(items, ArrowTexts)
-            else [items[row] for row in kept.tolist()]
-        )
         repeats = sizes / np.median(sizes)
-        merged = MemoryCorpus(items, self.labels.take(kept), means * repeats, self._n_jobs)
+        merged = MemoryCorpus(take(items, kept), self.labels.take(kept), means * repeats, self._n_jobs)
         merged._prints, merged._repeats = self._prints.take(kept), repeats
         return merged
 
@@ -111,10 +106,8 @@ class OutOfCoreCorpus(Corpus):
         self, features: _Features, model: Classifier, chosen: bool, split: bool
     ) -> tuple[_Features, Dataset]:
         model.check_classes(self.labels, None)  # before the long passes
-        features, seed = (
-            features.fit_blocks(_Texts(self, chosen)),
-            seed_of(model.random_state) if split else None,
-        )
+        features = features.fit_blocks(_Texts(self, chosen))
+        seed = seed_of(model.random_state) if split else None
         quiet = copy(features).set_params(progress=False) if hasattr(features, "progress") else features
         rows_of, width = functools.partial(_rows, quiet, unfitted_copy(model)), features.n_features_out_
         return features, OutOfCoreDataset.of(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from linear_core.base.records import record
+from linear_core.datasets.blocks import take
 from linear_core.datasets.copies import Fingerprints
 from linear_core.features.text import TextVectorizer
 from linear_core.features.tokens import tokenize
@@ -59,7 +60,7 @@ class Profile:
 def sample_of(items: Sequence[Any], n_rows: int, prints: Fingerprints | None = None) -> list[Any]:
     """These items' share of a sample of all `n_rows`, chosen by their hashes and so whatever their order."""
     rows = np.unique((prints or Fingerprints.of(items)).exact, return_index=True)[1]
-    return [items[row] for row in rows[: math.ceil(_SAMPLE * len(items) / n_rows)].tolist()]
+    return list(take(items, rows[: math.ceil(_SAMPLE * len(items) / n_rows)]))
 
 
 def _as_text(item: Any) -> str:

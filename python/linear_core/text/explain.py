@@ -21,10 +21,9 @@ def class_weights(model: LinearClassifier, number: int) -> tuple[Floats, float, 
 
 def explain(scorer: TextScorer, item: Any, label: Any) -> Explanation:
     """Why `item` has its score for `label`, or with None for the label that scores highest."""
-    model, (scores,) = scorer.model, scorer.scores([item], 1)
+    model, scores = scorer.model, scorer.scores([item], 1)
     if label is None:
-        paired = len(scores) == 1 and not model.multilabel_
-        number = int(scores[0] > 0) * (len(scorer.labels) - 1) if paired else int(scores.argmax())
+        number = int(model.best_classes(scores)[0])
     elif label in scorer.labels:
         number = scorer.labels.index(label)
     else:

@@ -1,6 +1,6 @@
 """The default model: an SVM with a share of Naive Bayes, tuned and calibrated on held-out training rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -62,7 +62,7 @@ class _Recipe:
 
     def __init__(self, model: LinearSVM, data: Dataset, scaled: Callable[[Dataset, bool], Dataset]) -> None:
         model.check_classes(data.labels, data.weights)
-        squares, negative = data.blocks.total(_measure)
+        squares, negative = np.sum(data.blocks.mapped(_measure).gathered(), axis=0)
         self._length = float(np.sqrt(squares / data.n_rows)) or 1.0
         self._blends = not (data.labels.multilabel or negative)
         # C is for rows of weight 1, and rows that all come three times say no more than they would once.
@@ -131,13 +131,8 @@ class _Recipe:
         return training.held_out_scores(weights, self._model.n_jobs)
 
 
-def _measure(blocks: Iterable[Block]) -> tuple[float, int]:
-    """The sum of squared lengths, and how many blocks have a negative value."""
-    squares, negative = 0.0, 0
-    for block in blocks:
-        squares += float(block.rows.squared_norms.sum(dtype=np.float64))
-        negative += block.rows.has_negative
-    return squares, negative
+def _measure(block: Block) -> tuple[float, bool]:
+    return float(block.rows.squared_norms.sum(dtype=np.float64)), block.rows.has_negative
 
 
 def _reweighed(factor: float, block: Block) -> Block:

@@ -66,7 +66,7 @@ class TextScorer:
         self.best = self._scorer.best if is_plain and not model.multilabel_ else lambda _: -1
         self.probabilities_of_one = self._scorer.probabilities_of_one
         if is_plain and (link := model.link()):
-            self._scorer.set_calibration(link, model.multilabel_)
+            self._scorer.set_calibration(link.scale, link.shift, model.multilabel_)
 
     def scores(self, items: Sequence[Any], n_jobs: int | None, progress: bool = False) -> Floats:
         """float32 [items, outputs]"""

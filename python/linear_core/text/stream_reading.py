@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from linear_core._core import documents
-from linear_core.datasets.blocks import RawBlock
+from linear_core.datasets.blocks import RawBlock, take
 from linear_core.datasets.spool import Spool
 from linear_core.readers import open_texts
 from linear_core.readers.labels import as_label_lists
@@ -60,9 +60,7 @@ class Shuffled:
 
     def add(self, items: list[Any], labels: list[Any]) -> None:
         for rows in np.array_split(self._random.permutation(len(items)), _PIECES):
-            self._spool.append(
-                ([items[row] for row in rows.tolist()], [labels[row] for row in rows.tolist()])
-            )
+            self._spool.append((take(items, rows), take(labels, rows)))
 
     def block(self, number: int) -> Chunk:
         """No block is empty: each has the first piece of one chunk."""

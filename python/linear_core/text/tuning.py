@@ -8,7 +8,7 @@ from linear_core.base.records import record
 from linear_core.runtime.arrays import Floats
 from linear_core.validation.labels import Doubles, Labels
 
-MANY_OUTPUTS = 128  # past this a fit is so dear that C is not tuned, and fewer rows are held out
+MANY_OUTPUTS = 128  # past this a fit is so slow that C is not tuned, and fewer rows are held out
 _BAYES_SHARES = (0.0, 0.3, 1.0)  # the spread of its scores over that of the SVM's
 _SOFTNESS = 0.1  # of the margins' spread
 _ENOUGH_TO_CHOOSE = 100  # held-out rows

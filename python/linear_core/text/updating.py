@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core.datasets.blocks import Block
+from linear_core.datasets.blocks import Block, take
 from linear_core.features.base import Featurizer
 from linear_core.models.base import Classifier
 from linear_core.models.calibration import Calibration
@@ -107,7 +107,7 @@ def _learned(
     history = known.history or _assumed_history(model, moments.n_rows or _ASSUMED_ROWS)
     seen = np.isin(checksums, history.checksums)
     taught, weights = _worth_learning(options, known, items, labels, weights, checksums, seen)
-    items, labels = [items[row] for row in taught.tolist()], labels.take(taught)
+    items, labels = list(take(items, taught)), labels.take(taught)
     if items and history.experience.n_rows:
         features = features.updated(items, "compressed" in known.recipe)
     if known.history is None:
@@ -145,15 +145,12 @@ def _worth_learning(
     totals = np.zeros(len(items))
     totals[first] = np.bincount(copy_of, weights)
     if len(again := np.flatnonzero(seen & (totals > 0))):
-        scores = TextScorer(known.features, known.model).scores(
-            [items[row] for row in again.tolist()], options.n_jobs
-        )
+        scores = TextScorer(known.features, known.model).scores(take(items, again), options.n_jobs)
         totals[again[known.model.hits_from_scores(scores, labels.take(again))]] = 0
     taught = np.flatnonzero(totals)
     return taught, totals[taught]
 
 
 def _checksums(items: Sequence[Any], labels: Labels) -> NDArray[np.uint32]:
-    names, starts = labels.classes[labels.ids].tolist(), labels.starts.tolist()
-    rows = (repr((item, names[starts[row] : starts[row + 1]])) for row, item in enumerate(items))
+    rows = map(repr, zip(items, labels.lists(), strict=True))
     return np.fromiter((zlib.crc32(row.encode(errors="replace")) for row in rows), np.uint32, len(items))

@@ -29,9 +29,9 @@ class DataConversionWarning(UserWarning):
 
 @record
 class Targets(Aligned):
-    """Row i's positive outputs are `positives[starts[i]:starts[i + 1]]`. A row of cost 0 is skipped."""
+    """Row i's positive outputs are `positives[indptr[i]:indptr[i + 1]]`. A row of cost 0 is skipped."""
 
-    starts: Offsets
+    indptr: Offsets
     positives: Ids
     costs: Doubles
     boosts: Doubles  # for each output, a factor on the cost of its positive rows
@@ -42,23 +42,23 @@ class Targets(Aligned):
 
     def indicator(self) -> NDArray[np.bool_]:
         truth = np.zeros((len(self.costs), self.n_outputs), bool)
-        truth[np.repeat(np.arange(len(self.costs)), np.diff(self.starts)), self.positives] = True
+        truth[np.repeat(np.arange(len(self.costs)), np.diff(self.indptr)), self.positives] = True
         return truth
 
     def column(self, output: int) -> "Targets":
         """One output against the rest."""
         before = np.append(0, np.cumsum(self.positives == output))
         positives = np.zeros(before[-1], np.int32)
-        return Targets(before[self.starts], positives, self.costs, self.boosts[output : output + 1])
+        return Targets(before[self.indptr], positives, self.costs, self.boosts[output : output + 1])
 
 
 @record
 class Labels(Aligned):
-    """Row i has the classes `classes[ids[starts[i]:starts[i + 1]]]`: exactly one, unless `multilabel`."""
+    """Row i has the classes `classes[ids[indptr[i]:indptr[i + 1]]]`: exactly one, unless `multilabel`."""
 
     classes: Classes
     ids: Ids
-    starts: Offsets
+    indptr: Offsets
     multilabel: bool = False
     from_indicator: bool = False  # given as a 0/1 matrix, as which predictions are then returned
 
@@ -70,7 +70,7 @@ class Labels(Aligned):
             )
 
     def __len__(self) -> int:
-        return len(self.starts) - 1
+        return len(self.indptr) - 1
 
     @property
     def n_outputs(self) -> int:
@@ -79,24 +79,28 @@ class Labels(Aligned):
     @classmethod
     def joined(cls, parts: Sequence["Labels"]) -> "Labels":
         """Labels of the same classes, one after another."""
-        sizes = np.concatenate([np.diff(part.starts) for part in parts])
+        sizes = np.concatenate([np.diff(part.indptr) for part in parts])
         ids = np.concatenate([part.ids for part in parts])
-        return dataclasses.replace(parts[0], ids=ids, starts=np.append(0, sizes.cumsum()))
+        return dataclasses.replace(parts[0], ids=ids, indptr=np.append(0, sizes.cumsum()))
 
     def take(self, rows: NDArray[np.intp]) -> "Labels":
-        sizes = np.diff(self.starts)[rows]
-        starts = np.append(0, sizes.cumsum())
-        entries = np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])
-        return dataclasses.replace(self, ids=self.ids[entries], starts=starts)
+        sizes = np.diff(self.indptr)[rows]
+        indptr = np.append(0, sizes.cumsum())
+        entries = np.repeat(self.indptr[rows] - indptr[:-1], sizes) + np.arange(indptr[-1])
+        return dataclasses.replace(self, ids=self.ids[entries], indptr=indptr)
+
+    def lists(self) -> list[list[Any]]:
+        names = self.classes[self.ids].tolist()
+        return [names[start:stop] for start, stop in itertools.pairwise(self.indptr.tolist())]
 
     def owners(self) -> NDArray[np.intp]:
         """The row of each of `ids`."""
-        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+        return np.repeat(np.arange(len(self)), np.diff(self.indptr))
 
     def keys(self) -> NDArray[np.uint64]:
         """For each row, a hash of its labels."""
         of_class = np.random.default_rng(0).integers(2**64, size=len(self.classes), dtype=np.uint64)
-        return np.diff(np.append(np.uint64(0), of_class[self.ids].cumsum())[self.starts])
+        return np.diff(np.append(np.uint64(0), of_class[self.ids].cumsum())[self.indptr])
 
     def strata(self) -> Ids:
         """For each row, the class by which it is spread over folds: of several labels, the rarest."""
@@ -110,7 +114,7 @@ class Labels(Aligned):
     def among(self, classes: Classes) -> "Labels":
         """The same labels, numbered by a sorted superset of their classes."""
         ids = np.searchsorted(classes, self.classes).astype(np.int32)[self.ids]
-        return Labels(classes, ids, self.starts, self.multilabel, self.from_indicator)
+        return Labels(classes, ids, self.indptr, self.multilabel, self.from_indicator)
 
     def targets(self, sample_weight: Any = None, class_weight: ClassWeight = None) -> Targets:
         """One output for each class, but of two classes only the second's. A lone class is the first."""
@@ -122,11 +126,11 @@ class Labels(Aligned):
     def class_targets(self, sample_weight: Any = None, class_weight: ClassWeight = None) -> Targets:
         """One output for each class. A class's weight multiplies the cost of its rows."""
         costs = row_weights(sample_weight, len(self))
-        mass = np.bincount(self.ids, np.repeat(costs, np.diff(self.starts)), len(self.classes))
+        mass = np.bincount(self.ids, np.repeat(costs, np.diff(self.indptr)), len(self.classes))
         factors = class_factors(class_weight, self, mass.astype(np.float64), costs.sum())
         if self.multilabel:
-            return Targets(self.starts, self.ids, costs, factors)
-        return Targets(self.starts, self.ids, costs * factors[self.ids], np.ones_like(factors))
+            return Targets(self.indptr, self.ids, costs, factors)
+        return Targets(self.indptr, self.ids, costs * factors[self.ids], np.ones_like(factors))
 
 
 def class_factors(class_weight: ClassWeight, labels: Labels, mass: Doubles, total: float) -> Doubles:
@@ -199,8 +203,8 @@ def _encode(y: Any, indicator: bool | None) -> Labels:
         if y.ndim != 1:
             return _from_indicator(y)
         if y.dtype.kind in "iub":
-            classes, places = np.unique(y, return_inverse=True)
-            return Labels(classes, places.astype(np.int32), np.arange(len(y) + 1, dtype=np.int64))
+            classes, inverse = np.unique(y, return_inverse=True)
+            return Labels(classes, inverse.astype(np.int32), np.arange(len(y) + 1, dtype=np.int64))
         y = y.tolist()
     items = list(y)
     if items and isinstance(items[0], _LABEL_SETS):
@@ -214,8 +218,8 @@ def _from_indicator(y: NDArray[Any]) -> Labels:
         raise ValueError(
             f"y has shape {y.shape}: give a label a row, a list of labels a row, or a 0/1 matrix"
         )
-    starts = np.append(0, np.cumsum(np.count_nonzero(y, axis=1)))
-    return Labels(np.arange(y.shape[1]), np.nonzero(y)[1].astype(np.int32), starts, True, True)
+    indptr = np.append(0, np.cumsum(np.count_nonzero(y, axis=1)))
+    return Labels(np.arange(y.shape[1]), np.nonzero(y)[1].astype(np.int32), indptr, True, True)
 
 
 def _from_sets(items: list[Any], indicator: bool | None) -> Labels:
@@ -229,8 +233,8 @@ def _from_sets(items: list[Any], indicator: bool | None) -> Labels:
     if _is_indicator(items, classes, indicator):
         return _from_indicator(np.array(items))
     rows, distinct = np.divmod(np.unique(rows * len(classes) + ids), max(len(classes), 1))
-    starts = np.searchsorted(rows, np.arange(len(items) + 1)).astype(np.int64)
-    return Labels(classes, distinct.astype(np.int32), starts, True)
+    indptr = np.searchsorted(rows, np.arange(len(items) + 1)).astype(np.int64)
+    return Labels(classes, distinct.astype(np.int32), indptr, True)
 
 
 def _is_indicator(items: list[Any], classes: Classes, expected: bool | None) -> bool:
@@ -250,15 +254,15 @@ def _kind(cls: type) -> type | None:
     return next((kind for kind, members in kinds.items() if issubclass(cls, members)), None)
 
 
-def number_items(items: list[Any], place: Callable[[int], str]) -> tuple[Classes, Ids]:
+def number_items(items: list[Any], where: Callable[[int], str]) -> tuple[Classes, Ids]:
     """The sorted distinct items, and each item's position among them."""
     try:
         arrived, ids, types = tables.number_objects(items)
     except TypeError:  # such as a list, which has no hash
-        raise _first_bad_label(items, place) from None
+        raise _first_bad_label(items, where) from None
     kinds = set(map(_kind, types))
     if None in kinds or len(kinds) > 1 or (numbers.Real in kinds and not all(map(_is_whole, arrived))):
-        raise _first_bad_label(items, place)
+        raise _first_bad_label(items, where)
     order = sorted(range(len(arrived)), key=arrived.__getitem__)
     distinct = [arrived[number] for number in order]
     ids = np.array(order, np.intp).argsort().astype(np.int32).take(ids)
@@ -272,17 +276,17 @@ def _is_whole(number: Any) -> bool:
     return isinstance(number, numbers.Integral) or float(number).is_integer()
 
 
-def _first_bad_label(items: list[Any], place: Callable[[int], str]) -> ValueError:
+def _first_bad_label(items: list[Any], where: Callable[[int], str]) -> ValueError:
     for position, item in enumerate(items):
         kind = _kind(type(item))
         if item is None or type(item).__name__ == "NAType" or (kind is numbers.Real and item != item):
-            return ValueError(f"the label in {place(position)} is missing ({item!r}): drop it or fill it in")
+            return ValueError(f"the label in {where(position)} is missing ({item!r}): drop it or fill it in")
         if kind is None or (kind is numbers.Real and not _is_whole(item)):
             return ValueError(
-                f"Unknown label type: {item!r} in {place(position)}. "
+                f"Unknown label type: {item!r} in {where(position)}. "
                 "Give strings, whole numbers or booleans, not continuous values"
             )
     position = next(i for i, item in enumerate(items) if _kind(type(item)) is not _kind(type(items[0])))
     return ValueError(
-        f"labels mix types: {items[0]!r} in {place(0)} and {items[position]!r} in {place(position)}; use one"
+        f"labels mix types: {items[0]!r} in {where(0)} and {items[position]!r} in {where(position)}; use one"
     )

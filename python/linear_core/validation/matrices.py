@@ -79,6 +79,13 @@ class CheckedRows(Rows):
             np.multiply(self.data[entries], factors.take(self.indices[entries]), out=values[entries])
         return self.with_values(values)
 
+    def column_counts(self) -> Offsets:
+        """How many entries each column has."""
+        counts = np.zeros(self.n_columns, np.int64)
+        for start, stop in self.slices():
+            loops.count_columns(self.arrays, start, stop, counts)
+        return counts
+
     def column_squares(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         """Σᵢ weightᵢ · xᵢⱼ² for each column."""
         squares = np.zeros(self.n_columns)
@@ -192,11 +199,16 @@ def _as_csr_if_sparse(rows: Rows) -> Rows:
         size += int(np.count_nonzero(dense[start:stop] != 0))
         if size >= _SPARSE_ENOUGH * dense.size:
             return rows
-    data, indices = np.empty(size + 1, np.float32), np.empty(size + 1, np.int32)
+    data, indices = np.empty(size, np.float32), np.empty(size, np.int32)
     indptr = np.zeros(rows.n_rows + 1, np.int64)
-    for start, stop in rows.slices():
-        loops.dense_to_csr(dense, start, stop, data, indices, indptr)
-    return Rows(data[:size], indices[:size], indptr, rows.n_rows, rows.n_columns)
+    for start, stop in rows.slices(_SHORT_SLICES):
+        cells = np.flatnonzero(dense[start:stop] != 0)
+        entries = slice(indptr[start], indptr[start] + len(cells))
+        data[entries], indices[entries] = dense[start:stop].take(cells), cells % rows.n_columns
+        indptr[start : stop + 1] = entries.start + cells.searchsorted(
+            np.arange(stop - start + 1) * rows.n_columns
+        )
+    return Rows(data, indices, indptr, rows.n_rows, rows.n_columns)
 
 
 def _inspect(rows: Rows, distinct: bool = False, n_jobs: int | None = 1) -> tuple[CheckedRows, bool]:

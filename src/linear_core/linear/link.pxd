@@ -7,7 +7,6 @@ from linear_core.simd.vector cimport (
     LANES, lowest_bit, vec, vec_equal_bits, vec_exp, vec_if_less, vec_largest, vec_load, vec_max, vec_min,
     vec_splat, vec_store,
 )
-from linear_core.support.borrowed cimport data_of
 
 
 ctypedef struct Link:
@@ -18,13 +17,14 @@ ctypedef struct Link:
     bint shared  # one scale for several outputs, which means softmax
 
 
-cdef inline Link link_of(calibration, bint multilabel) except *:
-    """Borrow the arrays of a `Calibration`, which must outlive the result."""
-    cdef Py_ssize_t n_outputs = len(calibration.offsets)
-    return Link(
-        <double*>data_of(calibration.scale, 8), <double*>data_of(calibration.shift, 8), n_outputs,
-        2 if n_outputs == 1 and not multilabel else n_outputs, len(calibration.scale) < n_outputs,
-    )
+cdef inline Link link_of(
+    const double[::1] scales, const double[::1] shifts, Py_ssize_t n_outputs, bint multilabel
+) except *:
+    """Borrow a calibration's arrays, which must outlive the result."""
+    if not scales.shape[0] == shifts.shape[0] == (n_outputs if multilabel else 1):
+        raise ValueError("the calibration does not fit the outputs")
+    cdef Py_ssize_t width = 2 if n_outputs == 1 and not multilabel else n_outputs
+    return Link(&scales[0], &shifts[0], n_outputs, width, scales.shape[0] < n_outputs)
 
 
 cdef inline void sigmoid_pair(double logit, double* no, double* yes) noexcept nogil:

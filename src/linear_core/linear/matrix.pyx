@@ -1,4 +1,4 @@
-"""Whole-matrix loops: checks, scores, column sums and conversions. Each takes a range of rows."""
+"""Whole-matrix loops: checks, scores and columns. Each takes a range of rows."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
@@ -75,29 +75,13 @@ def inspect(tuple arrays, Py_ssize_t start, Py_ssize_t stop, float[::1] squared_
     return bad, repeated, negative
 
 
-def dense_to_csr(
-    const float[:, ::1] dense, Py_ssize_t start, Py_ssize_t stop, float[::1] data, int32_t[::1] indices,
-    int64_t[::1] indptr,
-):
-    """Copy dense rows into CSR arrays that have room for all non-zeros and one more."""
-    cdef int64_t size = indptr[start], last = data.shape[0] - 1
-    cdef Py_ssize_t i, j
-    with nogil:
-        for i in range(start, stop):
-            for j in range(dense.shape[1]):
-                if dense[i, j] != 0 and size < last:
-                    data[size], indices[size] = dense[i, j], <int32_t>j
-                    size += 1
-            indptr[i + 1] = size
-
-
 def score(
-    rows, const int32_t[::1] chosen, Py_ssize_t start, Py_ssize_t stop, const float[:, ::1] weights,
+    tuple arrays, const int32_t[::1] chosen, Py_ssize_t start, Py_ssize_t stop, const float[:, ::1] weights,
     const float[::1] bias, float[:, ::1] scores,
 ):
     """scores = X[chosen] · W + bias. Return whether all rows were in bounds and all scores finite."""
     cdef float[::1] sums = np.empty(weights.shape[1], np.float32)
-    cdef Matrix matrix = matrix_of(rows.arrays)
+    cdef Matrix matrix = matrix_of(arrays)
     cdef Py_ssize_t i, k, source, stride = weights.shape[1]
     cdef bint valid = True
     cdef Row row

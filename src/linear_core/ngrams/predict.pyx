@@ -146,11 +146,11 @@ cdef class Scorer:
         memcpy(target, self.sums.data, self.outputs * sizeof(float))
         return result
 
-    def set_calibration(self, calibration, bint multilabel):
-        cdef Link link = link_of(calibration, multilabel)
-        if link.n_outputs != self.outputs:
-            raise ValueError("the calibration does not fit the outputs")
-        self.calibration, self.link, self.shape = calibration, link, (1, link.width)
+    def set_calibration(
+        self, const double[::1] scales not None, const double[::1] shifts not None, bint multilabel
+    ):
+        self.link = link_of(scales, shifts, self.outputs, multilabel)
+        self.calibration, self.shape = (scales, shifts), (1, self.link.width)
 
     def probabilities_of_one(self, texts):
         """[1, classes] for a list of one short string, once there is a calibration; or None."""
