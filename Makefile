@@ -27,6 +27,7 @@ lint: .venv/test-extra .venv/lint-extra
 	$(BIN)/mypy
 	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/python tools/check_cimports.py
+	$(BIN)/python tools/check_private.py
 
 # Without --capture=sys, a sanitizer's report would die with the process.
 sanitize: checked

@@ -85,24 +85,26 @@ def test_ctrl_c_stops_every_job(ctrl_c, at_main):
 def test_later_stages_of_a_pipeline_get_each_slice_in_order_with_its_buffer(threads, n_pinned):
     visits = [[], [], []]
 
-    def load(buffer, number, _):
+    def load(buffer, number):
         buffer[:] = [number]
 
     def noting(stage):
-        return lambda buffer, number, thread: visits[stage].append((number, *buffer, thread))
+        return lambda buffer, number: visits[stage].append((number, *buffer, threading.get_ident()))
 
     pipeline, finished = Pipeline(200, list, [load, *map(noting, range(3))], n_pinned), []
     pipeline.run(threads, finished.append)
     assert sorted(finished) == list(range(200))
-    for stage, seen in enumerate(visits):
+    for seen in visits:
         assert [visit[:2] for visit in seen] == [(number, number) for number in range(200)]
-        assert stage >= n_pinned or {visit[2] for visit in seen} == {stage}
+    pinned = [{visit[2] for visit in seen} for seen in visits[:n_pinned]]
+    assert all(len(own) == 1 for own in pinned)
+    assert len(set().union(*pinned)) == n_pinned
 
 
 @pytest.mark.parametrize("failing", range(4))
 def test_an_error_in_any_stage_stops_a_pipeline(failing):
     def stage(number):
-        return lambda _, at, __: 1 / ((number, at) != (failing, 20))
+        return lambda _, at: 1 / ((number, at) != (failing, 20))
 
     pipeline = Pipeline(50, list, list(map(stage, range(4))), 2)
     with pytest.raises(ZeroDivisionError):

@@ -43,7 +43,7 @@ class Compiled(NamedTuple):
 
 
 class TextBlocks(Protocol):
-    """Items on disk or on a cluster."""
+    """Items on disk or on a cluster, which are read a block at a time."""
 
     def folded(self, step: Callable[[_Folded, Sequence[Any]], _Folded], start: _Folded) -> _Folded: ...
 

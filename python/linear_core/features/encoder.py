@@ -17,7 +17,7 @@ from linear_core.runtime.arrays import Floats, stored_array
 from linear_core.validation.texts import as_strings
 
 _LARGEST = float(np.finfo(np.float32).max)
-_ENOUGH_ROWS = 100  # to fix the centre and the scales for good
+_ENOUGH_ROWS = 100  # after so many, an update no longer moves the centre and the scales
 _BLOCK_ROWS = 1024  # rows held as float64 at a time
 
 

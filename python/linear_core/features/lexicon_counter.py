@@ -104,8 +104,8 @@ class PhraseCounter:
                 )
             weights.setdefault(tokens, []).append(weight)
         self._outputs += [
-            (tokens, (column, column + 1 if negated_name else -1, statistics.fmean(alike)))
-            for tokens, alike in weights.items()
+            (tokens, (column, column + 1 if negated_name else -1, statistics.fmean(same_tokens)))
+            for tokens, same_tokens in weights.items()
         ]
 
     def _trie(self) -> tuple["tables.Strings", "tables.Pairs", Any, Any]:

@@ -131,10 +131,10 @@ class _RowCounter:
     def _fixed_pipeline(self) -> Pipeline:
         """Its buffers are used again. An ordered map with a new one for each slice takes 15% longer."""
 
-        def count(own: csr_builder.CsrBuilder, number: int, _: int) -> None:
+        def count(own: csr_builder.CsrBuilder, number: int) -> None:
             own.add_documents(self._batch, *self.slices[number], self._tfidf)
 
-        def append(own: csr_builder.CsrBuilder, number: int, _: int) -> None:
+        def append(own: csr_builder.CsrBuilder, number: int) -> None:
             self._rows.add_rows(own)
             self._reserve_rows(*self.slices[number])
 
@@ -143,20 +143,19 @@ class _RowCounter:
 
     def _growing_pipeline(self) -> Pipeline:
         """Each table is filled in the order of the documents, so terms are numbered as on one thread."""
-        counters = [csr_builder.Counter() for _ in range(self.threads)]
 
-        def scan(staged: csr_builder.StagedBatch, number: int, _: int) -> None:
+        def scan(staged: csr_builder.StagedBatch, number: int) -> None:
             staged.scan(self._batch, *self.slices[number])
 
-        def find_ngrams(staged: csr_builder.StagedBatch, number: int, _: int) -> None:
+        def find_ngrams(staged: csr_builder.StagedBatch, number: int) -> None:
             staged.find_ngrams()
             self._reserve_pairs(*self.slices[number])
 
-        def count(staged: csr_builder.StagedBatch, number: int, thread: int) -> None:
-            self._rows.add_staged(staged, counters[thread])
+        def count(staged: csr_builder.StagedBatch, number: int) -> None:
+            self._rows.add_staged(staged)
             self._reserve_rows(*self.slices[number])
 
-        stages: list[Stage] = [scan, lambda staged, *_: staged.find_words(), find_ngrams, count]
+        stages: list[Stage] = [scan, lambda staged, _: staged.find_words(), find_ngrams, count]
         new_buffer = partial(csr_builder.StagedBatch, self._analyzer, self._room)
         return Pipeline(len(self.slices), new_buffer, stages, n_pinned=2)
 

@@ -91,7 +91,7 @@ class TextSettings:
         if words is None:
             return None
         table = tables.Strings()
-        # Joined again, a word that our tokenizer would split can still match a caller's own token.
+        # A word is normalised but kept whole, so that one like "e-mail" can match a caller's own token.
         split = functools.partial(tokenize, lowercase=self.lowercase, strip_accents=self.strip_accents)
         table.add(" ".join("".join(split(part)) for part in word.split()) for word in words)
         return table

@@ -118,7 +118,7 @@ class Vocabulary:
         smaller = replace(self, columns=columns, frequencies=self.frequencies[kept], factors=factors)
         if self.settings.norm is None:
             return smaller.compacted(), 1.0
-        # On unseen texts a term is less frequent than on those that it was found in (absolute discounting).
+        # Absolute discounting: a term is rarer in new texts than in those that it was learned from.
         power, expected = 2 if self.settings.norm == "l2" else 1, (self.frequencies - 0.75).clip(0)
         mass = expected if self.scales is None else expected * self.scales.astype(np.float64) ** power
         share, floor = max(float(mass[kept].sum() / (mass.sum() or 1)), 1e-12), self.floor

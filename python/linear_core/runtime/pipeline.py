@@ -10,14 +10,14 @@ from typing import Any
 
 from linear_core.runtime.threads import POLL_SECONDS, checkpoint, map_in_order
 
-Stage = Callable[[Any, int, int], object]
+Stage = Callable[[Any, int], object]
 
 _BUFFERS = 8  # the most slices that one thread may have started and not seen finished
 _BACKLOG = 2  # slices that are enough to keep the pinned stages busy
 
 
 class Pipeline:
-    """`stages[k](buffer, slice, thread)` runs once for each slice, whose buffer holds it between stages.
+    """`stages[k](buffer, slice)` runs once for each slice, whose buffer holds it between stages.
 
     Any number of slices may be in the first stage. Each later stage takes them one at a time and in order.
     The `n_pinned` stages after the first each stay on a thread of their own, so that the table which such a
@@ -60,7 +60,7 @@ class Pipeline:
                 continue
             stage, number, buffer, free = task
             buffer = self._new_buffer() if buffer is None else buffer
-            self._stages[stage](buffer, number, thread)
+            self._stages[stage](buffer, number)
             with self._changed:
                 self._next[stage] += stage > 0
                 if stage < last:
@@ -72,7 +72,10 @@ class Pipeline:
                 finished(number)
 
     def _take(self, thread: int, own: list[object]) -> tuple[int, int, object, list[object]] | None:
-        """The thread's most urgent task: its pinned stage, then the later stages, then a new slice."""
+        """The thread's most urgent task: its pinned stage, then the later stages, then a new slice.
+
+        Thread 0 starts a slice sooner if the pinned stages are about to run out of work.
+        """
         stages = [*range(self._n_pinned + 1, len(self._stages)), 0]
         if thread < self._n_pinned:
             running_low = thread == 0 and self._next[0] - self._next[self._n_pinned] < _BACKLOG

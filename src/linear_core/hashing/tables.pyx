@@ -163,6 +163,7 @@ cdef class Pairs:
         return self.table.size
 
     def copy(self):
+        """Adding the pairs to a new table instead makes a small `partial_fit` take 20% longer."""
         cdef Pairs other = Pairs()
         cdef PairTable* table = &other.table
         with nogil:

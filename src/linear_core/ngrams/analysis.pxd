@@ -65,7 +65,7 @@ cdef inline int add_terms(
     found.terms.count = found.first = 0
     add_word_terms(ngrams, marked if has_marks else plain, words, found)
     if ngrams.most_characters:
-        add_character_terms(ngrams, plain, not has_marks and not ngrams.hash_bits, found)
+        add_character_terms(ngrams, plain, not has_marks and not ngrams.hash_bits, ngrams.growing, found)
     return 0
 
 

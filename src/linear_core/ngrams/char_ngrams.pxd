@@ -98,29 +98,6 @@ cdef inline int cache_next_word(
     return 0
 
 
-cdef inline int fill_cache(Ngrams* ngrams, TermScratch* work) except -1 nogil:
-    """Cache the n-grams of a fixed vocabulary."""
-    cdef TokenList words = TokenList(ngrams.words.text, ngrams.words.offsets, ngrams.words.size)
-    cdef Py_ssize_t counts[TOKENS]
-    cdef Py_ssize_t first, i, total = min(words.count, <Py_ssize_t>CACHED_WORDS)
-    cdef const int32_t* terms
-    cdef Pending pending
-    for first from 0 <= first < total by TOKENS:
-        pending.count = pending.end = work.uncached.count = 0
-        for i in range(first, min(first + TOKENS, total)):
-            counts[i - first] = 0
-            if token_size(&words, i) <= LONGEST_CACHED:
-                counts[i - first] = add_pending(
-                    ngrams, token_at(&words, i), token_size(&words, i), &pending, work
-                )
-        look_up_pending(ngrams, &pending, work)
-        terms = term_items(&work.uncached)
-        for i in range(first, min(first + TOKENS, total)):
-            cache_next_word(ngrams, &words, i, terms, counts[i - first])
-            terms += counts[i - first]
-    return 0
-
-
 cdef inline Py_ssize_t find_cached(
     const Ngrams* ngrams, const int32_t* words, Py_ssize_t size, const int32_t** sources, Py_ssize_t* counts
 ) noexcept nogil:
@@ -137,11 +114,11 @@ cdef inline Py_ssize_t find_cached(
 
 
 cdef inline int add_character_terms(
-    Ngrams* ngrams, const TokenList* tokens, bint cached, TermScratch* work
+    Ngrams* ngrams, const TokenList* tokens, bint cached, bint caching, TermScratch* work
 ) except -1 nogil:
     """A run of letters of a script without spaces counts as one word.
 
-    With `cached`, the list's first terms must be these tokens' words.
+    `cached` reads the cache, and then `work.terms` must start with these tokens' words. `caching` adds to it.
     """
     cdef Py_ssize_t* ends = <Py_ssize_t*>reserve(&work.char_ends, tokens.count * sizeof(Py_ssize_t))
     cdef const int32_t* sources[TOKENS]
@@ -187,8 +164,18 @@ cdef inline int add_character_terms(
             end += counts[i]
             ends[first + i] = end
         work.terms.count = end
-        for j in range(misses if cached and ngrams.growing else 0):
+        for j in range(misses if cached and caching else 0):
             i = missed[j]
             if terms[first + i] - 1 == ngrams.cached_words < CACHED_WORDS:
                 cache_next_word(ngrams, tokens, first + i, sources[i], counts[i])
     return 0
+
+
+cdef inline int fill_cache(Ngrams* ngrams, TermScratch* work) except -1 nogil:
+    """Cache the n-grams of a fixed vocabulary, by reading its first words as if they were a text."""
+    cdef Py_ssize_t i, count = min(ngrams.words.size, <Py_ssize_t>CACHED_WORDS)
+    cdef TokenList words = TokenList(ngrams.words.text, ngrams.words.offsets, count)
+    cdef int32_t* terms = extend_terms(&work.terms, count)
+    for i in range(count):
+        terms[i] = <int32_t>i + 1
+    return add_character_terms(ngrams, &words, True, True, work)

@@ -12,9 +12,7 @@ from linear_core.ngrams.analysis cimport (
     Analysis, Workspace, add_row, add_terms, analysis_of, count_terms, find_tokens, release_workspace,
 )
 from linear_core.ngrams.negation cimport marks_tokens
-from linear_core.ngrams.term_counts cimport (
-    RUN, Entries, TermCounter, add_term_counts, borrow_counter, release_counter, return_counter,
-)
+from linear_core.ngrams.term_counts cimport RUN, Entries, add_term_counts, borrow_counter, return_counter
 from linear_core.ngrams.terms cimport (
     TermLayout, TermList, extend_terms, find_indices, layout_size, term_items,
 )
@@ -31,7 +29,7 @@ cdef object take_array(Buffer* buffer, Py_ssize_t count, str code):
     """A NumPy array of 4-byte items that takes over the buffer's memory."""
     cdef array owner = array((count + 1,), 4, code, allocate_buffer=False)
     cdef char* shrunk = <char*>reserve(buffer, 4 * count)
-    # A small block keeps its size, so that glibc can reuse it for the next batch without new page faults.
+    # Give back spare room, except in a small block that is half full, which glibc can then reuse as it is.
     if buffer.capacity > min(<size_t>(8 * count), <size_t>LARGE):
         shrunk = <char*>realloc(shrunk, 4 * (count + 1))
     owner.data = shrunk if shrunk != NULL else buffer.data
@@ -114,15 +112,6 @@ cdef class StagedBatch:
             self.layout.chars = self.analysis.ngrams.chars.size + 1
 
 
-cdef class Counter:
-    """One thread's scratch for `CsrBuilder.add_staged`."""
-
-    cdef TermCounter counter
-
-    def __dealloc__(self):
-        release_counter(&self.counter)
-
-
 @cython.no_gc_clear
 cdef class CsrBuilder:
     """The rows of up to `room` documents: first as terms and counts, then turned into tf-idf in place."""
@@ -167,14 +156,14 @@ cdef class CsrBuilder:
                     count_terms(self.analysis, batch, row, &self.work)
                 self.close_row()
 
-    def add_staged(self, StagedBatch staged not None, Counter scratch not None):
+    def add_staged(self, StagedBatch staged not None):
         """Add documents whose n-grams have been found, as terms and counts."""
         cdef Py_ssize_t i
         self.check_room(staged.size)
         with nogil:
             for i in range(staged.size):
                 add_term_counts(
-                    &scratch.counter, term_items(&staged.terms) + staged.term_ends[i],
+                    &self.work.counter, term_items(&staged.terms) + staged.term_ends[i],
                     staged.term_ends[i + 1] - staged.term_ends[i], staged.layout, self.entries,
                 )
                 self.close_row()

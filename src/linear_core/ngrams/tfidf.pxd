@@ -22,8 +22,7 @@ cdef enum:
     RUN = 512  # terms at a time
 
 
-# A squared norm counts as at least `least`, and as more again where the known terms have less than the share
-# `coverage` of what it would be with the unknown ones.
+# features/norm_floor.py has the reason and the formula.
 ctypedef struct NormFloor:
     float least
     float coverage

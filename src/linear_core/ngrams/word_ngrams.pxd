@@ -29,7 +29,7 @@ ctypedef struct Ngrams:
 
 ctypedef struct TermScratch:
     TermList terms
-    Py_ssize_t first  # the terms before it are shorter than `least_words`, and only parts of later ones
+    Py_ssize_t first  # where the terms that count begin; those before have fewer than `least_words` words
     Buffer hashes
     TermList uncached  # the character n-grams of the words that are not in the cache
     Buffer padded  # those words, each between spaces
