@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from linear_core import limits as limits
     from linear_core import metrics as metrics
     from linear_core import reports as reports
+    from linear_core import span_metrics as span_metrics
     from linear_core.errors import ConvergenceWarning as ConvergenceWarning
     from linear_core.errors import NotFittedError as NotFittedError
     from linear_core.estimator.explanation import Explanation as Explanation
