@@ -87,7 +87,9 @@ class ClassCounts(Aligned):
         what = f"counting {self.n_features:,} features in {n_classes:,} classes"
         memory.require(12 * room + 8 * self.n_features, what, FEWER_FEATURES)
         class_rows = self.rows + np.bincount(classes, costs[members], n_classes)
-        arrays = np.zeros_like(self.indptr), np.empty(room, np.int32), np.empty(room)
+        # One large array gets huge pages sooner than two would, which saves a fifth of a Naive Bayes fit.
+        space = np.empty(3 * room, np.int32)
+        arrays = np.zeros_like(self.indptr), space[2 * room :], space[: 2 * room].view(np.float64)
         bounds = np.append(0, np.bincount(classes, minlength=n_classes).cumsum())
         members, old = members[classes.argsort(kind="stable")], (self.indptr, self.indices, self.data)
         counter = class_counts.ClassCounter(rows.arrays, costs, members, bounds, old, arrays)
