@@ -18,7 +18,7 @@ from linear_core.solvers.weights import Weights
 from linear_core.validation.labels import ClassWeight
 
 _SKETCH = 1 << 13  # hashes
-_FEW_COLUMNS = 64  # over these, rows are often equal without being copies, and too simple to be memorised
+_FEW_COLUMNS = 64  # with so few, equal rows need not be copies, and a model cannot memorise them
 _LARGE_BATCH = 50  # new rows
 # Under repeated rows, the scale falls as this power of the weights' norm. Chosen on splits of training sets.
 _REPEAT_POWER = 0.7
@@ -65,7 +65,7 @@ def recalibrated(
             calibration, scale=calibration.scale * factor, precision=calibration.precision / factor**2
         )
     if n_new >= max(_LARGE_BATCH, len(known) / 2):
-        # So many rows make it another model. A fifth of them judges one that has learned the rest.
+        # The old weights say little of the new ones. So train without a fifth of the rows, and score those.
         judges &= hashes % 5 == 0
         before, memory = train(replace(block, weights=block.weights * ~judges)).weights, judges.sum() / 3
     if before is None or not judges.any():
