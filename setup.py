@@ -66,7 +66,7 @@ def extensions(variant, sources):
     # Set afterwards, since cythonize would carry one variant's flags over to the next.
     for module in modules:
         module.extra_compile_args, module.extra_link_args = FLAGS + VARIANTS[variant], SANITIZERS
-        if module.name.endswith(".chain") and not MSVC:
+        if module.name.endswith(".optimiser") and not MSVC:
             module.extra_compile_args += INLINING
     return modules
 

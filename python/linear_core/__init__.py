@@ -30,9 +30,9 @@ _HOMES = {
     "read_conll": "readers",
     "read_svmlight": "readers",
     "read_texts": "readers",
-    "CRFTagger": "taggers.discriminative",
-    "MEMMTagger": "taggers.discriminative",
-    "PerceptronTagger": "taggers.discriminative",
+    "CRFTagger": "taggers.crf",
+    "MEMMTagger": "taggers.memm",
+    "PerceptronTagger": "taggers.perceptron",
     "HMMTagger": "taggers.hmm",
     "TokenFeatures": "taggers.token_features",
     "GivenFeatures": "taggers.given_features",
@@ -72,12 +72,12 @@ if TYPE_CHECKING:
     from linear_core.readers import read_svmlight as read_svmlight
     from linear_core.readers import read_texts as read_texts
     from linear_core.taggers.base import Span as Span
+    from linear_core.taggers.crf import CRFTagger as CRFTagger
     from linear_core.taggers.crfsuite import load_crfsuite as load_crfsuite
-    from linear_core.taggers.discriminative import CRFTagger as CRFTagger
-    from linear_core.taggers.discriminative import MEMMTagger as MEMMTagger
-    from linear_core.taggers.discriminative import PerceptronTagger as PerceptronTagger
     from linear_core.taggers.given_features import GivenFeatures as GivenFeatures
     from linear_core.taggers.hmm import HMMTagger as HMMTagger
+    from linear_core.taggers.memm import MEMMTagger as MEMMTagger
+    from linear_core.taggers.perceptron import PerceptronTagger as PerceptronTagger
     from linear_core.taggers.token_features import TokenFeatures as TokenFeatures
     from linear_core.text.classifier import TextClassifier as TextClassifier
 else:

@@ -4,11 +4,12 @@ import itertools
 import operator
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from linear_core.metrics import Scores
 from linear_core.runtime.arrays import Offsets
 from linear_core.validation.schemes import Roles
 from linear_core.validation.sentences import as_sentences, matching_offsets
@@ -17,13 +18,9 @@ __all__ = ["SpanScores", "compare_spans", "span_scores", "token_accuracy"]
 
 
 @dataclass(frozen=True)
-class SpanScores:
+class SpanScores(Scores):
     """Figures over all spans together. `support` counts the gold spans; a ratio of nothing is 0."""
 
-    precision: float
-    recall: float
-    f1: float
-    support: int
     by_label: Mapping[str, "SpanScores"] = field(default_factory=dict, repr=False)
 
 
@@ -60,16 +57,12 @@ def span_scores(
 def compare_spans(
     gold: Iterable[tuple[Hashable, str]], predicted: Iterable[tuple[Hashable, str]]
 ) -> SpanScores:
-    """The figures for spans given as (place, label), where equal places are the same stretch of text."""
+    """The figures for spans given as (position, label), where a position names a stretch of text."""
     truth, answers = set(gold), set(predicted)
     counts = [Counter(label for _, label in spans) for spans in (truth & answers, answers, truth)]
     labels = sorted(counts[1] | counts[2])
-    by_label = {label: SpanScores(*_figures(*(count[label] for count in counts))) for label in labels}
-    return SpanScores(*_figures(*(count.total() for count in counts)), by_label)
-
-
-def _figures(right: int, found: int, support: int) -> tuple[float, float, float, int]:
-    return right / max(found, 1), right / max(support, 1), 2 * right / max(found + support, 1), support
+    by_label = {label: SpanScores.from_counts(*(count[label] for count in counts)) for label in labels}
+    return replace(SpanScores.from_counts(*(count.total() for count in counts)), by_label=by_label)
 
 
 def _flat(gold: Any, predicted: Any) -> tuple[list[Any], list[Any], Offsets]:

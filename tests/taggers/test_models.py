@@ -78,7 +78,7 @@ def test_a_crf_step_is_along_gold_minus_marginals(n_tags, monkeypatch):
     weights = {tag: dict(zip("abc", emissions[:, j], strict=True)) for j, tag in enumerate(tags)}
     tagger = lc.CRFTagger.from_weights(weights, transitions).set_params(l2=0, max_epochs=1)
     monkeypatch.setattr(updating, "_CORRECTING_PASSES", 0)
-    before, gold = tagger._form.weights[:, :n_tags].copy(), (2, 0, 1)
+    before, gold = tagger._model.weights[:, :n_tags].copy(), (2, 0, 1)
     tagger.partial_fit([[["a"], ["b"], ["c"]]], [[tags[i] for i in gold]])
 
     first, second, third = np.ix_(*[range(n_tags)] * 3)
@@ -87,7 +87,7 @@ def test_a_crf_step_is_along_gold_minus_marginals(n_tags, monkeypatch):
     errors[gold] += 1
     states = [errors.sum(axis=(1, 2)), errors.sum(axis=(0, 2)), errors.sum(axis=(0, 1))]
     gradient = np.vstack([*states, errors.sum(axis=2) + errors.sum(axis=0)])
-    moved = (tagger._form.weights[:, :n_tags] - before)[: len(gradient)]
+    moved = (tagger._model.weights[:, :n_tags] - before)[: len(gradient)]
     taken = np.linalg.norm(gradient, axis=1) > 0.02  # each row has its own rate, and a tiny step is skipped
     assert taken.sum() >= 5
     np.testing.assert_allclose(normalize(moved[taken]), normalize(gradient[taken]), atol=1e-3)

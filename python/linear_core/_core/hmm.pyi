@@ -8,10 +8,10 @@ _Counts = NDArray[np.int64]
 def count(
     words: Ids, tags: Ids, offsets: Offsets, earlier: _Counts, n_words: int, transitions: _Counts
 ) -> _Counts: ...
-def estimate_steps(counts: _Counts, mask: Floats, imagined: Floats, weights: Floats) -> None: ...
+def estimate_steps(counts: _Counts, mask: Floats, pseudo_counts: Floats, weights: Floats) -> None: ...
 def estimate_emissions(
     cells: _Counts,
-    tree: Ids,
+    trie: Ids,
     deepest: Ids,
     tag_counts: NDArray[np.float64],
     smoothing: float,

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from linear_core._core.tables import Strings
 from linear_core.runtime.arrays import Floats, Ids, Offsets
-from linear_core.taggers.plan import Plan
 
 _Rows = tuple[Offsets, Ids, Floats | None]
 
@@ -24,7 +23,8 @@ class Program:
     settled: bool
     def __init__(
         self,
-        plan: Plan,
+        plan: tuple[Ids, ...],
+        reach: int,
         n_columns: int,
         values: Strings,
         states: Strings,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from linear_core._core import lattice
+from linear_core._core import decoding
 from linear_core.limits import MAX_TAGS
 from linear_core.runtime.arrays import LANES, Floats, Ids, plain, stride_for
 from linear_core.runtime.threads import cut, map_in_order
@@ -28,14 +28,14 @@ def viterbi(
     `emissions` is [steps, states]. `transitions` is [previous, next], or [steps - 1, previous, next] for a
     table a step. `-inf` forbids. Of equal paths, the one with the lowest states from the end back wins.
     """
-    return lattice.one_sequence(emissions, transitions, start, end, MAX_TAGS, _converted).best_path()
+    return decoding.one_sequence(emissions, transitions, start, end, MAX_TAGS, _converted).best_path()
 
 
 def forward_backward(
     emissions: ArrayLike, transitions: ArrayLike, start: ArrayLike | None = None, end: ArrayLike | None = None
 ) -> tuple[Floats, float]:
     """P(state at t) as [steps, states], and the log of the sum of exp(score) over all paths."""
-    return lattice.one_sequence(emissions, transitions, start, end, MAX_TAGS, _converted).marginals()
+    return decoding.one_sequence(emissions, transitions, start, end, MAX_TAGS, _converted).marginals()
 
 
 def viterbi_nbest(
@@ -47,7 +47,7 @@ def viterbi_nbest(
 ) -> tuple[Ids, NDArray[np.float64]]:
     """The `n` best paths as [paths, steps], best first, and their scores. Fewer if fewer are allowed."""
     emissions = _numbers("emissions", emissions)
-    sequence = lattice.one_sequence(emissions, transitions, start, end, MAX_TAGS, _converted)
+    sequence = decoding.one_sequence(emissions, transitions, start, end, MAX_TAGS, _converted)
     n = checked_n_best(n, len(emissions))
     paths, scores = zip(*sequence.n_best(0, n), strict=True)
     return np.array(paths), np.array(scores)
@@ -82,10 +82,10 @@ def viterbi_batch(
     def decode(run: tuple[int, int]) -> tuple[list[Ids], NDArray[np.float64]]:
         edges = offsets[run[0] : run[1] + 1]
         own = edges - edges[0]
-        sequences = lattice.Sequences(shared, rows[edges[0] : edges[-1]], own, first_number=run[0])
+        sequences = decoding.Sequences(shared, rows[edges[0] : edges[-1]], own, first_number=run[0])
         try:
             paths, scores = sequences.best_paths()
-        except lattice.LatticeError as error:
+        except decoding.LatticeError as error:
             raise ValueError(f"sequence {error.sequence}: {error}") from None
         cuts = own.tolist()
         return list(map(paths.__getitem__, map(slice, cuts, cuts[1:]))), scores
@@ -109,10 +109,10 @@ def _reals(array: NDArray[Any]) -> _Reals:
     return plain(array, np.float32) if array.dtype == np.float32 else plain(array, np.float64)
 
 
-def _transitions(table: NDArray[Any], start: object, end: object) -> "lattice.Transitions":
+def _transitions(table: NDArray[Any], start: object, end: object) -> "decoding.Transitions":
     if table.ndim != 2 or table.shape[0] != table.shape[1] or not 0 < len(table) <= MAX_TAGS:
         raise ValueError(f"transitions must be a square table of 1 to {MAX_TAGS:,} states, not {table.shape}")
-    return lattice.Transitions(_reals(table), _row("start", start, len(table)), _row("end", end, len(table)))
+    return decoding.Transitions(_reals(table), _row("start", start, len(table)), _row("end", end, len(table)))
 
 
 def _row(name: str, value: object, n_states: int) -> _Reals | None:
@@ -146,13 +146,13 @@ def _joined(sequences: Any, n_states: int) -> tuple[NDArray[Any], list[int]]:
     return np.concatenate([np.empty((0, n_states), np.float32), *parts]), list(map(len, parts))
 
 
-def _converted(emissions: object, transitions: object, start: object, end: object) -> "lattice.Sequences":
+def _converted(emissions: object, transitions: object, start: object, end: object) -> "decoding.Sequences":
     tables = _numbers("transitions", transitions)
     stepwise = tables.ndim == 3
     shared = _transitions(np.zeros(tables.shape[1:], np.float32) if stepwise else tables, start, end)
     rows = _emissions(emissions, tables.shape[-1])
     steps = _padded_steps(tables, len(rows)) if stepwise else None
-    return lattice.Sequences(shared, rows, np.array([0, len(rows)], np.int64), steps)
+    return decoding.Sequences(shared, rows, np.array([0, len(rows)], np.int64), steps)
 
 
 def _padded_steps(tables: NDArray[Any], length: int) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 import numpy as np
 
 from linear_core import span_metrics
-from linear_core._core import feature_dicts, lattice
+from linear_core._core import decoding, feature_dicts
 from linear_core.base.options import whole_number
 from linear_core.base.records import record
 from linear_core.errors import not_fitted
@@ -16,7 +16,7 @@ from linear_core.estimator.explanation import Explanation
 from linear_core.runtime.arrays import Floats, Offsets
 from linear_core.runtime.threads import map_in_order, thread_count
 from linear_core.taggers import inspection, raw_text
-from linear_core.taggers.form import ChainForm
+from linear_core.taggers.model import ChainModel
 from linear_core.taggers.rows import Encoded
 from linear_core.taggers.tag_set import TagSet
 from linear_core.validation.lattice_sizes import checked_n_best, steps_in_a_slice
@@ -40,10 +40,10 @@ class Span(NamedTuple):
 
 @record
 class Fitted:
-    """All that a tagger has learned. It never changes, and one assignment replaces it: so a call that fails
+    """All that a tagger has learned. It never changes, and one assignment rebounds it: so a call that fails
     changes nothing, a copy may share it, and another thread sees either the old model or the new one."""
 
-    form: ChainForm
+    model: ChainModel
 
 
 class Tagger(Estimator):
@@ -65,20 +65,20 @@ class Tagger(Estimator):
 
     @property
     def classes_(self) -> list[Any]:
-        return list(self._form.tag_set.tags)
+        return list(self._model.tag_set.tags)
 
     @property
     def scheme_(self) -> str | None:
-        return self._form.tag_set.scheme
+        return self._model.tag_set.scheme
 
     @property
     def n_features_(self) -> int:
-        index = self._form.index
+        index = self._model.index
         return len(index.states) + len(index.edges)
 
     @property
     def n_columns_(self) -> int | None:
-        return self._form.index.n_columns
+        return self._model.index.n_columns
 
     def predict(self, sentences: Sentences, *, allowed: Any = None) -> list[list[Any]]:
         """The best sequence of tags for each sentence."""
@@ -86,11 +86,11 @@ class Tagger(Estimator):
 
     def predict_one(self, tokens: Iterable[Any], *, allowed: Any = None) -> list[Any]:
         """`predict` for one sentence."""
-        form = self._form
-        if allowed is None and (tags := form.quick_tags(tokens)) is not None:
+        model = self._model
+        if allowed is None and (tags := model.quick_tags(tokens)) is not None:
             return tags
-        encoded = form.index.encode([as_list(tokens, "the sentence", "tokens")])
-        return _solve(form, encoded, None if allowed is None else [allowed], 0, _best_tags)[0]
+        encoded = model.index.encode([as_list(tokens, "the sentence", "tokens")])
+        return _solve(model, encoded, None if allowed is None else [allowed], 0, _best_tags)[0]
 
     def predict_proba(self, sentences: Sentences, *, allowed: Any = None) -> list[Floats]:
         """For each sentence, P(tag | sentence) as [token, tag], in the order of `classes_`."""
@@ -99,7 +99,7 @@ class Tagger(Estimator):
     def predict_marginals(self, sentences: Sentences, *, allowed: Any = None) -> list[list[dict[Any, float]]]:
         """`predict_proba` as a dict from tags to probabilities for each token."""
 
-        def as_dicts(lattices: "lattice.Sequences", offsets: Offsets, tag_set: TagSet) -> list[Any]:
+        def as_dicts(lattices: "decoding.Sequences", offsets: Offsets, tag_set: TagSet) -> list[Any]:
             tables, tags = _marginals(lattices, offsets, tag_set), tag_set.tags
             return [[dict(zip(tags, row)) for row in table.tolist()] for table in tables]  # noqa: B905
 
@@ -112,7 +112,7 @@ class Tagger(Estimator):
         rows = as_sentences(sentences)
         n = checked_n_best(n, sum(map(len, rows)))
 
-        def listed(lattices: "lattice.Sequences", offsets: Offsets, tag_set: TagSet) -> list[Any]:
+        def listed(lattices: "decoding.Sequences", offsets: Offsets, tag_set: TagSet) -> list[Any]:
             return [lattices.n_best(number, n, tag_set.tags) for number in range(len(offsets) - 1)]
 
         return self._answers(rows, allowed, listed)
@@ -127,10 +127,10 @@ class Tagger(Estimator):
         return self._answers(sentences, allowed, _spans)
 
     def tag_text(self, text: str) -> list[Span]:
-        """Split a raw string; give each token's place in characters, its tag and that tag's probability."""
+        """Split a raw string; give each token's offsets in characters, its tag and that tag's probability."""
         tokens = raw_text.tokenized([text])
         (found,) = self._answers(tokens.sentences, None, _tags_with_confidence)
-        return [Span(*place, *answer) for place, answer in zip(tokens.places[0], found, strict=True)]
+        return [Span(*bound, *answer) for bound, answer in zip(tokens.bounds[0], found, strict=True)]
 
     def predict_text_spans(self, texts: Iterable[str]) -> list[list[Span]]:
         """`predict_spans` for raw strings, with `start` and `end` in characters."""
@@ -153,22 +153,22 @@ class Tagger(Estimator):
 
     def explain(self, tokens: Iterable[Any], position: int, tag: Any = None) -> Explanation:
         """The terms behind one token's tag, by default the predicted one, given its neighbours' best tags."""
-        form, sentence = self._form, as_list(tokens, "the sentence", "tokens")
+        model, sentence = self._model, as_list(tokens, "the sentence", "tokens")
         if not sentence:
             raise ValueError("the sentence is empty, so it has no tag to explain")
         position = whole_number("position", position, -len(sentence), len(sentence) - 1) % len(sentence)
-        encoded = form.index.encode([sentence])
-        (path,) = _solve(form, encoded, None, 0, lambda lattices, *_: [lattices.paths().tolist()])
-        number = path[position] if tag is None else form.tag_set.number(tag, "tag")
-        return inspection.explain_tag(form, sentence, encoded, path, position, number)
+        encoded = model.index.encode([sentence])
+        (path,) = _solve(model, encoded, None, 0, lambda lattices, *_: [lattices.paths().tolist()])
+        number = path[position] if tag is None else model.tag_set.number(tag, "tag")
+        return inspection.explain_tag(model, sentence, encoded, path, position, number)
 
     def top_features(self, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
         """For each tag, the `n` (feature, weight) pairs of largest weight."""
-        return inspection.top_features(self._form, whole_number("n", n))
+        return inspection.top_features(self._model, whole_number("n", n))
 
     def top_transitions(self, n: int = 10) -> list[tuple[Any, Any, float]]:
         """The `n` legal (previous tag, tag, weight) triples of largest weight."""
-        return inspection.top_transitions(self._form, whole_number("n", n))
+        return inspection.top_transitions(self._model, whole_number("n", n))
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None
@@ -179,24 +179,24 @@ class Tagger(Estimator):
         return Tags(None, TargetTags(required=True), input_tags=InputTags(two_d_array=False))
 
     @property
-    def _form(self) -> ChainForm:
+    def _model(self) -> ChainModel:
         if self._fitted is None:
             raise not_fitted(self)
-        return self._fitted.form
+        return self._fitted.model
 
     def _text_spans(self, tokens: raw_text.Tokenized) -> list[list[Span]]:
         return [
-            [Span(places[span.start][0], places[span.end - 1][1], *span[2:]) for span in spans]
-            for places, spans in zip(tokens.places, self.predict_spans(tokens.sentences), strict=True)
+            [Span(bounds[span.start][0], bounds[span.end - 1][1], *span[2:]) for span in spans]
+            for bounds, spans in zip(tokens.bounds, self.predict_spans(tokens.sentences), strict=True)
         ]
 
     def _answers(
         self,
         sentences: Sentences,
         allowed: Any,
-        ask: Callable[["lattice.Sequences", Offsets, TagSet], list[_Answer]],
+        ask: Callable[["decoding.Sequences", Offsets, TagSet], list[_Answer]],
     ) -> list[_Answer]:
-        form, rows = self._form, cast("list[Any]", sentences)
+        model, rows = self._model, cast("list[Any]", sentences)
         if type(rows) is not list or (offsets := feature_dicts.plain_offsets(rows)) is None:
             rows = as_sentences(sentences)
             offsets = offsets_of(rows)
@@ -206,19 +206,19 @@ class Tagger(Estimator):
                 raise ValueError(
                     f"allowed has {len(allowed):,} entries: give one for each of {len(rows):,} sentences"
                 )
-        runs, threads = _slices(form, offsets, thread_count(self.n_jobs))
+        runs, threads = _slices(model, offsets, thread_count(self.n_jobs))
 
         def answer(run: tuple[int, int]) -> list[Any]:
             start, stop = run
-            encoded = form.index.encode(rows[start:stop], start)
-            return _solve(form, encoded, allowed and allowed[start:stop], start, ask)
+            encoded = model.index.encode(rows[start:stop], start)
+            return _solve(model, encoded, allowed and allowed[start:stop], start, ask)
 
         return [one for part in map_in_order(answer, runs, threads) for one in part]
 
 
-def _slices(form: ChainForm, offsets: Offsets, threads: int) -> tuple[list[tuple[int, int]], int]:
+def _slices(model: ChainModel, offsets: Offsets, threads: int) -> tuple[list[tuple[int, int]], int]:
     """Runs of sentences, and how many threads they are worth."""
-    budget = steps_in_a_slice(len(form.tag_set), _TOKEN_WORK) / (1 + 8 * bool(len(form.index.edges)))
+    budget = steps_in_a_slice(len(model.tag_set), _TOKEN_WORK) / (1 + 8 * bool(len(model.index.edges)))
     count, total = len(offsets) - 1, offsets.item(-1)
     threads = max(min(threads, int(total / min(budget, _LEAST_FOR_A_THREAD))), 1)
     runs, start = [], 0
@@ -233,16 +233,16 @@ def _slices(form: ChainForm, offsets: Offsets, threads: int) -> tuple[list[tuple
 
 
 def _solve(
-    form: ChainForm,
+    model: ChainModel,
     encoded: Encoded,
     allowed: Sequence[Any] | None,
     first_number: int,
-    ask: Callable[["lattice.Sequences", Offsets, TagSet], list[_Answer]],
+    ask: Callable[["decoding.Sequences", Offsets, TagSet], list[_Answer]],
 ) -> list[_Answer]:
-    penalties = None if allowed is None else form.tag_set.penalties(allowed, encoded.offsets, first_number)
+    penalties = None if allowed is None else model.tag_set.penalties(allowed, encoded.offsets, first_number)
     try:
-        return ask(form.lattices(encoded, penalties, first_number), encoded.offsets, form.tag_set)
-    except lattice.LatticeError as error:
+        return ask(model.lattices(encoded, penalties, first_number), encoded.offsets, model.tag_set)
+    except decoding.LatticeError as error:
         remedy = "scale the features' values down"
         if error.no_path:
             remedy = "allow more tags" if allowed else "train on more data, or with smoothing"
@@ -253,15 +253,15 @@ def _by_sentence(rows: Any, offsets: Offsets) -> list[Any]:
     return [rows[start:end] for start, end in itertools.pairwise(offsets.tolist())]
 
 
-def _best_tags(lattices: "lattice.Sequences", offsets: Offsets, tag_set: TagSet) -> list[list[Any]]:
+def _best_tags(lattices: "decoding.Sequences", offsets: Offsets, tag_set: TagSet) -> list[list[Any]]:
     return lattices.best_tags(tag_set.tags)
 
 
-def _marginals(lattices: "lattice.Sequences", offsets: Offsets, tag_set: TagSet) -> list[Floats]:
+def _marginals(lattices: "decoding.Sequences", offsets: Offsets, tag_set: TagSet) -> list[Floats]:
     return _by_sentence(lattices.marginals()[0], offsets)
 
 
-def _tags_with_confidence(lattices: "lattice.Sequences", offsets: Offsets, tag_set: TagSet) -> list[Any]:
+def _tags_with_confidence(lattices: "decoding.Sequences", offsets: Offsets, tag_set: TagSet) -> list[Any]:
     path = lattices.paths()
     confidences = lattices.marginals()[0][np.arange(len(path)), path].tolist()
     return _by_sentence(
@@ -269,7 +269,7 @@ def _tags_with_confidence(lattices: "lattice.Sequences", offsets: Offsets, tag_s
     )
 
 
-def _spans(lattices: "lattice.Sequences", offsets: Offsets, tag_set: TagSet) -> list[list[Span]]:
+def _spans(lattices: "decoding.Sequences", offsets: Offsets, tag_set: TagSet) -> list[list[Span]]:
     names, labels, continues = tag_set.span_tables
     path, lengths, probabilities = lattices.spans(labels, continues)
     firsts = np.flatnonzero(lengths)

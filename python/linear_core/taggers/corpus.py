@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import chain_weights
+from linear_core._core import feature_rows
 from linear_core.errors import warn
 from linear_core.runtime.arrays import Ids, Offsets
 from linear_core.runtime.threads import cut, map_in_order
@@ -34,7 +34,7 @@ class Examples(NamedTuple):
         return len(token) if isinstance(token, tuple | list) and token else 1
 
 
-class Corpus(NamedTuple):
+class TrainingSet(NamedTuple):
     """Piece i has tokens `offsets[i]` to `offsets[i + 1]`; `opens` is 1 at the offsets between sentences."""
 
     offsets: Offsets
@@ -73,16 +73,16 @@ def _encoded(examples: Examples, index: TrainableIndex) -> Encoded:
 
 def build_corpus(
     examples: Examples, index: TrainableIndex, max_features: int | None, max_rows: int, threads: int
-) -> tuple[Corpus, TrainableIndex]:
+) -> tuple[TrainingSet, TrainableIndex]:
     """Grows `index`. The new index has its old features, in place, and then the most frequent new ones."""
     old = len(index.states), len(index.edges)
     _, states, edges = _encoded(examples, index)
     counts = np.zeros(len(index.states) + len(index.edges), np.int64)
     is_edge = np.arange(len(counts)) >= len(index.states)
     is_old = np.concatenate([np.arange(len(index.states)) < old[0], np.arange(len(index.edges)) < old[1]])
-    chain_weights.count_features(states.features, counts)
+    feature_rows.count_features(states.indices, counts)
     if edges is not None:
-        chain_weights.count_features(edges.features, counts[len(index.states) :])
+        feature_rows.count_features(edges.indices, counts[len(index.states) :])
     if max_features is None and len(examples.gold) >= _LARGE_CORPUS:
         # Nearly half of all features, which add next to nothing to their own parts.
         combined = index.combined_states()
@@ -97,7 +97,7 @@ def build_corpus(
     if over_budget and any(old) and len(order) > sum(old):
         warn(f"the tagger is full at {max_features:,} features and left out new ones: raise max_features")
     if any(old) and not over_budget and len(order) == len(counts):
-        return Corpus(*_pieces(examples.offsets), examples.gold, counts, states, edges), index
+        return TrainingSet(*_pieces(examples.offsets), examples.gold, counts, states, edges), index
     order = order[: max(max_features, sum(old))]
     kept_counts = counts[order[np.argsort(is_edge[order], kind="stable")]]
     kept_states, kept_edges = order[~is_edge[order]], order[is_edge[order]] - np.int32(len(index.states))
@@ -109,14 +109,14 @@ def build_corpus(
     ]
     threads = threads if len(examples.gold) >= _LARGE_CORPUS else 1
     chosen, states, edges = map_in_order(lambda job: job(), jobs, threads)
-    return Corpus(*_pieces(examples.offsets), examples.gold, kept_counts, states, edges), chosen
+    return TrainingSet(*_pieces(examples.offsets), examples.gold, kept_counts, states, edges), chosen
 
 
 def _renumbered(rows: FeatureRows, kept: Ids, n_features: int) -> FeatureRows:
     numbers = np.full(n_features, -1, np.int32)
     numbers[kept] = np.arange(len(kept))
-    chain_weights.renumber(*rows, numbers)
-    return rows.first(rows.starts[-1])
+    feature_rows.renumber(*rows, numbers)
+    return rows.first(rows.indptr[-1])
 
 
 def _pieces(offsets: Offsets) -> tuple[Offsets, NDArray[np.uint8]]:

@@ -13,9 +13,9 @@ import numpy as np
 
 from linear_core._core import tables
 from linear_core.persistence.atomic import FilePath
-from linear_core.taggers.discriminative import CRFTagger
-from linear_core.taggers.form import LARGEST_WEIGHT, ChainForm, zero_weights
+from linear_core.taggers.crf import CRFTagger
 from linear_core.taggers.given_features import GivenFeatures, GivenIndex
+from linear_core.taggers.model import LARGEST_WEIGHT, ChainModel, zero_weights
 from linear_core.taggers.tag_set import TagSet, tag_set_without_data
 
 # Magic, size, model type, version, an unused count, the numbers of labels and attributes, and three offsets.
@@ -34,15 +34,15 @@ def load_crfsuite(path: FilePath) -> CRFTagger:
         if data.startswith(b"lCRF"):
             data += file.read()
     try:
-        form = _form(data)
+        model = _model(data)
     except (ValueError, struct.error) as error:
         raise ValueError(f"{os.fspath(path)} is not a valid CRFsuite model: {error}") from None
     tagger = CRFTagger(GivenFeatures())
-    tagger._adopt(form)
+    tagger._adopt(model)
     return tagger
 
 
-def _form(data: bytes) -> ChainForm:
+def _model(data: bytes) -> ChainModel:
     if not data.startswith(b"lCRF"):
         raise ValueError("it does not start with lCRF; for a file that save() wrote, use load()")
     _, size, kind, version, n_labels, n_attributes, features_at, labels_at, attributes_at = (
@@ -71,7 +71,7 @@ def _form(data: bytes) -> ChainForm:
     index = GivenIndex(_strings(data, attributes_at, n_attributes))
     weights = zero_weights(index, tag_set)
     weights[features["source"] + is_transition * n_attributes, features["label"]] = features["weight"]
-    return ChainForm(index, tag_set, weights)
+    return ChainModel(index, tag_set, weights)
 
 
 def _strings(data: bytes, start: int, count: int) -> "tables.Strings":

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import chain_weights
+from linear_core._core import feature_rows
 from linear_core.estimator.base import State
 from linear_core.runtime.arrays import Floats, stored_array
-from linear_core.taggers.corpus import Corpus
-from linear_core.taggers.form import ChainForm
+from linear_core.taggers.corpus import TrainingSet
+from linear_core.taggers.model import ChainModel
 
 _COMMON = 1 / 1000  # of the tokens
 _LEAST_COMMON_COUNT = 20
@@ -34,16 +34,16 @@ class History(NamedTuple):
     def plus(self, batch: "History") -> "History":
         return History(self.counts + batch.counts, np.maximum(self.scales, batch.scales), self.dropped)
 
-    def dropped_beside(self, form: ChainForm, kept: NDArray[np.integer[Any]]) -> dict[int, int]:
+    def dropped_beside(self, model: ChainModel, kept: NDArray[np.integer[Any]]) -> dict[int, int]:
         """`dropped`, once only these features are left. It grows by no more than their number."""
-        counts = self.counts[: len(form.states)].copy()
+        counts = self.counts[: len(model.states)].copy()
         counts[kept[kept < len(counts)]] = 0
-        common = np.flatnonzero(counts >= max(_COMMON * self.n_tokens(form), _LEAST_COMMON_COUNT))
+        common = np.flatnonzero(counts >= max(_COMMON * self.n_tokens(model), _LEAST_COMMON_COUNT))
         common = common[np.argsort(-counts[common], kind="stable")[: len(kept)]]
-        return {**self.dropped, **{name_hash(form, f): round(math.log2(counts[f])) for f in common.tolist()}}
+        return {**self.dropped, **{name_hash(model, f): round(math.log2(counts[f])) for f in common.tolist()}}
 
-    def n_tokens(self, form: ChainForm) -> float:
-        return float(self.counts[len(form.states) :][: len(form.tag_set)].sum())
+    def n_tokens(self, model: ChainModel) -> float:
+        return float(self.counts[len(model.states) :][: len(model.tag_set)].sum())
 
     def state(self) -> State:
         return {
@@ -65,53 +65,53 @@ class History(NamedTuple):
         return cls(counts, scales, dict(zip(hashes.tolist(), logs.tolist(), strict=True)))
 
     @classmethod
-    def empty(cls, form: ChainForm) -> "History":
-        return cls(np.zeros(len(form.weights), np.float32), np.ones(len(form.weights), np.float32))
+    def empty(cls, model: ChainModel) -> "History":
+        return cls(np.zeros(len(model.weights), np.float32), np.ones(len(model.weights), np.float32))
 
     @classmethod
-    def of_corpus(cls, form: ChainForm, corpus: Corpus) -> "History":
-        n_states, n_tags = len(form.states), len(form.tag_set)
+    def of_corpus(cls, model: ChainModel, corpus: TrainingSet) -> "History":
+        n_states, n_tags = len(model.states), len(model.tag_set)
         largest = np.ones(len(corpus.counts), np.float32)
         for rows, first in ((corpus.states, 0), (corpus.edges, n_states)):
-            if rows is not None and rows.values is not None:
-                large = np.flatnonzero(np.abs(rows.values) > 1)
-                np.maximum.at(largest[first:], rows.features[large], np.abs(rows.values[large]))
+            if rows is not None and rows.data is not None:
+                large = np.flatnonzero(np.abs(rows.data) > 1)
+                np.maximum.at(largest[first:], rows.indices[large], np.abs(rows.data[large]))
         steps = np.append(np.bincount(corpus.gold, minlength=n_tags), [corpus.opens.sum() - 1] * 2)
-        return cls(by_row(form, corpus.counts, steps), by_row(form, largest, np.ones(n_tags + 2)))
+        return cls(by_row(model, corpus.counts, steps), by_row(model, largest, np.ones(n_tags + 2)))
 
     @classmethod
-    def estimated(cls, form: ChainForm, n_tokens: float = 0) -> "History":
+    def estimated(cls, model: ChainModel, n_tokens: float = 0) -> "History":
         """For weights that came without one: given, imported, or from a file of format 1.
 
         Features are numbered by frequency or as they first appeared, so Zipf's law gives their counts.
         A feature whose weights are all tiny may have large values.
         """
-        n_tags = len(form.tag_set)
-        n_tokens = n_tokens or _TOKENS_FOR_A_FEATURE * (len(form.states) + 1)
-        ranks = np.append(np.arange(len(form.states)), np.arange(len(form.edges)))
-        counts = by_row(form, 2 * n_tokens / (ranks + 2), np.full(n_tags + 2, n_tokens / n_tags))
-        largest = feature_magnitudes(form)
+        n_tags = len(model.tag_set)
+        n_tokens = n_tokens or _TOKENS_FOR_A_FEATURE * (len(model.states) + 1)
+        ranks = np.append(np.arange(len(model.states)), np.arange(len(model.edges)))
+        counts = by_row(model, 2 * n_tokens / (ranks + 2), np.full(n_tags + 2, n_tokens / n_tags))
+        largest = feature_magnitudes(model)
         scales = np.maximum(_LEAST_USUAL_WEIGHT / np.where(largest > 1e-30, largest, 1), 1)
-        return cls(counts, by_row(form, scales, np.ones(n_tags + 2)))
+        return cls(counts, by_row(model, scales, np.ones(n_tags + 2)))
 
 
-def name_hash(form: ChainForm, state_feature: int) -> int:
-    return zlib.crc32(form.index.name(state_feature).encode(errors="surrogatepass"))
+def name_hash(model: ChainModel, state_feature: int) -> int:
+    return zlib.crc32(model.index.name(state_feature).encode(errors="surrogatepass"))
 
 
-def feature_magnitudes(form: ChainForm) -> Floats:
+def feature_magnitudes(model: ChainModel) -> Floats:
     """The largest weight of each state feature, and then of each edge feature."""
-    edges = form.edges.reshape(-1, (len(form.tag_set) + 1) * form.tag_set.stride)
-    return np.append(chain_weights.largest_magnitudes(form.states), chain_weights.largest_magnitudes(edges))
+    edges = model.edges.reshape(-1, (len(model.tag_set) + 1) * model.tag_set.stride)
+    return np.append(feature_rows.largest_magnitudes(model.states), feature_rows.largest_magnitudes(edges))
 
 
-def by_feature(form: ChainForm, of_rows: Floats) -> Floats:
+def by_feature(model: ChainModel, of_rows: Floats) -> Floats:
     """A number for each row, as one for each state feature and then each edge feature."""
-    n_states, n_tags = len(form.states), len(form.tag_set)
+    n_states, n_tags = len(model.states), len(model.tag_set)
     return np.append(of_rows[:n_states], of_rows[n_states + 2 * n_tags + 2 :: n_tags + 1])
 
 
-def by_row(form: ChainForm, of_features: NDArray[Any], of_transitions: NDArray[Any]) -> Floats:
+def by_row(model: ChainModel, of_features: NDArray[Any], of_transitions: NDArray[Any]) -> Floats:
     """The reverse of `by_feature`, given the rows of the transitions."""
-    states, edges = np.split(of_features, [len(form.states)])
-    return np.concatenate([states, of_transitions, edges.repeat(len(form.tag_set) + 1)], dtype=np.float32)
+    states, edges = np.split(of_features, [len(model.states)])
+    return np.concatenate([states, of_transitions, edges.repeat(len(model.tag_set) + 1)], dtype=np.float32)

@@ -12,9 +12,9 @@ from linear_core.estimator.base import State
 from linear_core.runtime.arrays import stored_array
 from linear_core.taggers.base import Fitted, Sentences, Tagger
 from linear_core.taggers.corpus import Examples, checked_examples
-from linear_core.taggers.form import ChainForm, zero_weights
 from linear_core.taggers.given_features import GivenIndex
-from linear_core.taggers.known_weights import TagWeights, Weights, known_form
+from linear_core.taggers.known_weights import TagWeights, Weights, known_model
+from linear_core.taggers.model import ChainModel, zero_weights
 from linear_core.taggers.tag_set import TagSet
 from linear_core.taggers.word_index import WordIndex
 
@@ -30,7 +30,7 @@ class _Counted(Fitted):
 class HMMTagger(Tagger):
     """P(words, tags) = Π P(tag | previous tag) P(word | tag). Of a token with columns, only the word is read.
 
-    `smoothing` is the number of imagined occurrences added to each word and, on average, to each pair of
+    `smoothing` is the pseudo-count added to each word and, on average, to each pair of
     tags. With 0 the estimates are relative counts.
     """
 
@@ -57,7 +57,9 @@ class HMMTagger(Tagger):
         0. A word that no tag lists says nothing about its tag.
         """
         tagger, index = cls(scheme=scheme), GivenIndex(bare_words=True)
-        tagger._fitted = Fitted(known_form(index, weights, transitions, start, end, scheme, unlisted=-np.inf))
+        tagger._fitted = Fitted(
+            known_model(index, weights, transitions, start, end, scheme, unlisted=-np.inf)
+        )
         return tagger
 
     def fit(self, sentences: Sentences, tags: Sentences) -> Self:
@@ -71,7 +73,7 @@ class HMMTagger(Tagger):
         if earlier is not None and not isinstance(earlier, _Counted):
             raise ValueError("an HMM made by from_weights has no counts to add to: use fit")
         examples = checked_examples(
-            sentences, tags, self.scheme, earlier.form.tag_set if earlier else None, whole=False
+            sentences, tags, self.scheme, earlier.model.tag_set if earlier else None, whole=False
         )
         return self._count(examples, earlier)
 
@@ -82,9 +84,9 @@ class HMMTagger(Tagger):
         if earlier is None:
             index = WordIndex(examples.n_columns, tables.Strings())
         else:
-            assert isinstance(earlier.form.index, WordIndex)
-            index = WordIndex(earlier.form.index.n_columns or 1, earlier.form.index.words.copy())
-            tags = np.array([tag_set.numbers[tag] for tag in earlier.form.tag_set.tags])
+            assert isinstance(earlier.model.index, WordIndex)
+            index = WordIndex(earlier.model.index.n_columns or 1, earlier.model.index.words.copy())
+            tags = np.array([tag_set.numbers[tag] for tag in earlier.model.tag_set.tags])
             transitions[np.append(tags, [n_tags])[:, None], tags] = earlier.transitions
             emissions = earlier.emissions.copy()
             emissions[:, 1] = tags[emissions[:, 1]]
@@ -92,34 +94,34 @@ class HMMTagger(Tagger):
         emissions = hmm.count(
             words, examples.gold, examples.offsets, emissions, len(index.words), transitions
         )
-        form = _estimate(index, emissions, transitions, tag_set, smoothing)
-        self._fitted = _Counted(form, emissions, transitions)
+        model = _estimate(index, emissions, transitions, tag_set, smoothing)
+        self._fitted = _Counted(model, emissions, transitions)
         return self
 
     def _state(self) -> State:
         fitted = self._fitted
         if not isinstance(fitted, _Counted):
-            return {"form": self._form.state(), "counts": None}
+            return {"form": self._model.state(), "counts": None}
         counts = {"emissions": fitted.emissions, "transitions": fitted.transitions}
-        return {"form": fitted.form.state(), "counts": counts}
+        return {"form": fitted.model.state(), "counts": counts}
 
     def _restore(self, state: State) -> None:
         saved = state["counts"]
-        form = ChainForm.restored(state["form"], {"words": WordIndex} if saved else {"given": GivenIndex})
-        if isinstance(form.index, WordIndex):
-            n_tags = len(form.tag_set)
+        model = ChainModel.restored(state["form"], {"words": WordIndex} if saved else {"given": GivenIndex})
+        if isinstance(model.index, WordIndex):
+            n_tags = len(model.tag_set)
             emissions = stored_array("emissions", saved["emissions"], np.int64, (None, 3), (0, 2**53))
             transitions = stored_array(
                 "transitions", saved["transitions"], np.int64, (n_tags + 1, n_tags), (0, 2**53)
             )
-            for column, size in zip(emissions.T, (len(form.index.words), n_tags), strict=False):
+            for column, size in zip(emissions.T, (len(model.index.words), n_tags), strict=False):
                 if column.max(initial=0) != size - 1 or not np.bincount(column).all():
                     raise ValueError("the counts do not fit the words and tags")
             if not len(emissions) or not emissions[:, 2].all():
                 raise ValueError("a word has no count")
-            self._fitted = _Counted(form, emissions, transitions)
+            self._fitted = _Counted(model, emissions, transitions)
         else:
-            self._fitted = Fitted(form)
+            self._fitted = Fitted(model)
 
 
 def _estimate(
@@ -128,12 +130,12 @@ def _estimate(
     transitions: NDArray[np.int64],
     tag_set: TagSet,
     smoothing: float,
-) -> ChainForm:
-    """Adds the clues to `index`."""
-    deepest = index.reader().add_clues()
-    form = ChainForm(index, tag_set, zero_weights(index, tag_set))
+) -> ChainModel:
+    """Adds the nodes to `index`."""
+    deepest = index.reader().build_trie()
+    model = ChainModel(index, tag_set, zero_weights(index, tag_set))
     tag_counts = np.bincount(emissions[:, 1], emissions[:, 2], len(tag_set)).astype(np.float64)
-    hmm.estimate_emissions(emissions, index.clues.to_array(), deepest, tag_counts, smoothing, form.states)
-    imagined = tag_counts * (smoothing * len(tag_set) / tag_counts.sum())
-    hmm.estimate_steps(transitions, tag_set.mask(), imagined.astype(np.float32), form.transitions)
-    return form
+    hmm.estimate_emissions(emissions, index.nodes.to_array(), deepest, tag_counts, smoothing, model.states)
+    pseudo_counts = tag_counts * (smoothing * len(tag_set) / tag_counts.sum())
+    hmm.estimate_steps(transitions, tag_set.mask(), pseudo_counts.astype(np.float32), model.transitions)
+    return model

@@ -8,16 +8,16 @@ import numpy as np
 
 from linear_core.estimator.explanation import Explanation
 from linear_core.runtime.arrays import Floats
-from linear_core.taggers.form import ChainForm
+from linear_core.taggers.model import ChainModel
 from linear_core.taggers.rows import Encoded
 
 
 def explain_tag(
-    form: ChainForm, tokens: Any, encoded: Encoded, path: list[int], position: int, tag: int
+    model: ChainModel, tokens: Any, encoded: Encoded, path: list[int], position: int, tag: int
 ) -> Explanation:
     """The terms of the path's score that depend on one token's tag, with its neighbours' tags as they are."""
-    index, tags, found = form.index, form.tag_set.tags, encoded.states.of_token(position)
-    terms = [(index.name(f), value * form.states.item(f, tag)) for f, value in found]
+    index, tags, found = model.index, model.tag_set.tags, encoded.states.of_token(position)
+    terms = [(index.name(f), value * model.states.item(f, tag)) for f, value in found]
     bias = math.fsum(value for name, value in terms if name == "bias")
     terms = [term for term in terms if term[0] != "bias"]
 
@@ -26,15 +26,15 @@ def explain_tag(
     else:
         steps = [(f"tag[-1]={tags[path[position - 1]]}", position, path[position - 1], tag)]
     # A locally normalised step does not look at the next tag.
-    if position + 1 < len(path) and not form.local:
+    if position + 1 < len(path) and not model.local:
         steps.append((f"tag[1]={tags[path[position + 1]]}", position + 1, tag, path[position + 1]))
-    elif not form.local:
-        terms.append(("last token", form.transitions.item(-1, tag)))
+    elif not model.local:
+        terms.append(("last token", model.transitions.item(-1, tag)))
     for name, token, previous, following in steps:
-        terms.append((name, form.transitions.item(previous, following)))
+        terms.append((name, model.transitions.item(previous, following)))
         for f, value in encoded.edges.of_token(token) if encoded.edges else ():
             terms.append(
-                (f"{index.name(f, edge=True)}, {name}", value * form.edges.item(f, previous, following))
+                (f"{index.name(f, edge=True)}, {name}", value * model.edges.item(f, previous, following))
             )
 
     contributions = sorted([term for term in terms if term[1]], key=lambda t: -abs(t[1]))
@@ -47,16 +47,16 @@ def explain_tag(
     return Explanation(tags[tag], score, bias, contributions, " ".join(words), highlights)
 
 
-def top_features(form: ChainForm, n: int) -> dict[Any, list[tuple[str, float]]]:
+def top_features(model: ChainModel, n: int) -> dict[Any, list[tuple[str, float]]]:
     return {
-        tag: [(form.index.name(f), float(column[f])) for f in _largest(column, n)]
-        for tag, column in zip(form.tag_set.tags, form.states.T, strict=False)
+        tag: [(model.index.name(f), float(column[f])) for f in _largest(column, n)]
+        for tag, column in zip(model.tag_set.tags, model.states.T, strict=False)
     }
 
 
-def top_transitions(form: ChainForm, n: int) -> list[tuple[Any, Any, float]]:
-    tags = form.tag_set.tags
-    table = (form.transitions + form.tag_set.mask())[: len(tags), : len(tags)]
+def top_transitions(model: ChainModel, n: int) -> list[tuple[Any, Any, float]]:
+    tags = model.tag_set.tags
+    table = (model.transitions + model.tag_set.mask())[: len(tags), : len(tags)]
     pairs = (divmod(cell, len(tags)) for cell in _largest(table.ravel(), n))
     return [(tags[previous], tags[tag], float(table[previous, tag])) for previous, tag in pairs]
 

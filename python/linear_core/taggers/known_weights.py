@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from linear_core.base.options import real_number
-from linear_core.taggers.form import LARGEST_WEIGHT, ChainForm, zero_weights
+from linear_core.taggers.model import LARGEST_WEIGHT, ChainModel, zero_weights
 from linear_core.taggers.rows import TrainableIndex
 from linear_core.taggers.tag_set import tag_set_without_data
 
@@ -14,7 +14,7 @@ Weights = Mapping[Any, Mapping[str, float]]
 TagWeights = Mapping[Any, float] | None
 
 
-def known_form(
+def known_model(
     index: TrainableIndex,
     weights: Weights,
     transitions: Any,
@@ -24,7 +24,7 @@ def known_form(
     *,
     local: bool = False,
     unlisted: float = 0.0,
-) -> ChainForm:
+) -> ChainModel:
     """A table that is given has the weight `unlisted` where it says nothing; one that is None is all 0."""
     by_tag = {tag: _mapping(f"weights[{tag!r}]", row) for tag, row in _mapping("weights", weights).items()}
     tag_set = tag_set_without_data(by_tag, scheme)
@@ -32,24 +32,24 @@ def known_form(
         if not all(isinstance(name, str) for name in row):
             raise TypeError(f"weights[{tag!r}] must have strings, the names of features, as its keys")
     features = {tag: index.add_names(list(row)) for tag, row in by_tag.items()}
-    form = ChainForm(index, tag_set, zero_weights(index, tag_set), local)
+    model = ChainModel(index, tag_set, zero_weights(index, tag_set), local)
     n_tags = len(tag_set)
 
-    form.states[:, :n_tags] = unlisted
+    model.states[:, :n_tags] = unlisted
     for tag, row in by_tag.items():
         values = [_weight(f"weights[{tag!r}][{name!r}]", value) for name, value in row.items()]
-        form.states[features[tag], tag_set.numbers[tag]] = values
+        model.states[features[tag], tag_set.numbers[tag]] = values
     if transitions is not None:
-        form.transitions[:n_tags, :n_tags] = unlisted
+        model.transitions[:n_tags, :n_tags] = unlisted
         for previous, tag, value in _steps(transitions, list(by_tag)):
             cell = tag_set.number(previous, "transitions"), tag_set.number(tag, "transitions")
-            form.transitions[cell] = _weight(f"the transition from {previous!r} to {tag!r}", value)
-    for name, given, target in (("start", start, form.transitions[-2]), ("end", end, form.transitions[-1])):
+            model.transitions[cell] = _weight(f"the transition from {previous!r} to {tag!r}", value)
+    for name, given, target in (("start", start, model.transitions[-2]), ("end", end, model.transitions[-1])):
         if given is not None:
             target[:n_tags] = unlisted
             for tag, value in _mapping(name, given).items():
                 target[tag_set.number(tag, name)] = _weight(f"{name}[{tag!r}]", value)
-    return form
+    return model
 
 
 def _steps(transitions: Any, tags: list[Any]) -> Iterator[tuple[Any, Any, Any]]:

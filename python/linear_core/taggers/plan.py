@@ -9,8 +9,8 @@ from linear_core.taggers.template_syntax import Atom, Template
 _Slot = tuple[int, int, int, int]
 
 
-class Plan:
-    """The rows of each array are the struct of the same name in plan.pxd."""
+class TemplatePlan:
+    """The rows of `tables` are the structs of plan.pxd: sources, slots, atoms, state and edge templates."""
 
     def __init__(self, templates: list[Template], word_lists: list[str]) -> None:
         atoms = [atom for template in templates for atom in template.values + template.numbers]
@@ -34,15 +34,16 @@ class Plan:
         self._first_atoms: dict[tuple[int, ...], int] = {}  # by the slots that they read
         if word_lists:
             self._slot(0, (compiled.Kind.LOWER, 0, 0, 0))
-        self.state_templates = _table([self._row(t) for t in templates if not t.is_edge], 4)
-        self.edge_templates = _table([self._row(t) for t in templates if t.is_edge], 4)
+        state_templates = _table([self._row(t) for t in templates if not t.is_edge], 4)
+        edge_templates = _table([self._row(t) for t in templates if t.is_edge], 4)
 
         # A spare row, for templates without atoms to point at.
-        self.atoms = _table([*self._atoms, (0, 0, 0)], 3)
-        self.slots = _table([slot for slots in self._slots for slot in slots], 4)
+        atom_rows = _table([*self._atoms, (0, 0, 0)], 3)
+        slot_rows = _table([slot for slots in self._slots for slot in slots], 4)
         widths = [len(slots) for slots in self._slots]
         origins = [*columns, *range(-1, -1 - len(word_lists), -1)]
-        self.sources = _table(list(zip(origins, np.cumsum(widths) - widths, widths, strict=True)), 3)
+        source_rows = _table(list(zip(origins, np.cumsum(widths) - widths, widths, strict=True)), 3)
+        self.tables = source_rows, slot_rows, atom_rows, state_templates, edge_templates
 
     def _slot(self, source: int, slot: _Slot) -> int:
         return self._slots[source].setdefault(slot, len(self._slots[source]))

@@ -15,18 +15,18 @@ _Mark = tuple[int, int, str]
 
 
 class Tokenized(NamedTuple):
-    """`places` holds each token's (start, end) in its text."""
+    """`bounds` holds each token's (start, end) in its text."""
 
     texts: list[str]
     sentences: list[list[str]]
-    places: list[list[tuple[int, int]]]
+    bounds: list[list[tuple[int, int]]]
 
 
 def tokenized(texts: Any) -> Tokenized:
     strings = as_strings(texts)
-    places = list(map(token_spans, strings))
-    sentences = [[text[start:end] for start, end in row] for text, row in zip(strings, places, strict=True)]
-    return Tokenized(strings, sentences, places)
+    bounds = list(map(token_spans, strings))
+    sentences = [[text[start:end] for start, end in row] for text, row in zip(strings, bounds, strict=True)]
+    return Tokenized(strings, sentences, bounds)
 
 
 def aligned(tokens: Tokenized, spans: Any, consequence: str) -> list[list[tuple[_Mark, range]]]:
@@ -37,8 +37,8 @@ def aligned(tokens: Tokenized, spans: Any, consequence: str) -> list[list[tuple[
             f"there are {len(tokens.texts):,} texts and {len(rows):,} lists of spans: give one each"
         )
     result, cuts = [], []
-    for number, (text, places, row) in enumerate(zip(tokens.texts, tokens.places, rows, strict=True)):
-        starts, ends = [start for start, _ in places], [end for _, end in places]
+    for number, (text, bounds, row) in enumerate(zip(tokens.texts, tokens.bounds, rows, strict=True)):
+        starts, ends = [start for start, _ in bounds], [end for _, end in bounds]
         found: list[tuple[_Mark, range]] = []
         position = Position(number, unit="text")
         try:

@@ -16,22 +16,22 @@ _MOST_GROWTH = 64  # the first rows may be far from typical
 
 
 class FeatureRows(NamedTuple):
-    """Token i has `features[starts[i]:starts[i + 1]]`. `values` is None if all are 1."""
+    """Token i has `indices[indptr[i]:indptr[i + 1]]`. `data` is None if all are 1."""
 
-    starts: Offsets
-    features: Ids
-    values: Floats | None
+    indptr: Offsets
+    indices: Ids
+    data: Floats | None
 
     def first(self, count: int) -> "FeatureRows":
         """Without the unused room after `count` entries."""
         return FeatureRows(
-            self.starts, self.features[:count], None if self.values is None else self.values[:count]
+            self.indptr, self.indices[:count], None if self.data is None else self.data[:count]
         )
 
     def of_token(self, token: int) -> list[tuple[int, float]]:
-        run = slice(self.starts[token], self.starts[token + 1])
-        features = self.features[run].tolist()
-        values = [1.0] * len(features) if self.values is None else self.values[run].tolist()
+        run = slice(self.indptr[token], self.indptr[token + 1])
+        features = self.indices[run].tolist()
+        values = [1.0] * len(features) if self.data is None else self.data[run].tolist()
         return list(zip(features, values, strict=True))
 
 
@@ -60,7 +60,7 @@ class FeatureIndex(Protocol):
     def encode(self, sentences: list[Any], first_number: int = 0) -> Encoded: ...
 
     def reader(self) -> object | None:
-        """New scratch from which a `lattice.Decoder` gets one sentence's rows, if there is such a thing."""
+        """New scratch from which a `decoding.Decoder` gets one sentence's rows, if there is such a thing."""
 
     def name(self, feature: int, edge: bool = False) -> str: ...
 
@@ -99,23 +99,23 @@ class GrowingRows:
 
     @property
     def rows(self) -> FeatureRows:
-        return self._room.first(self._room.starts[self._filled])
+        return self._room.first(self._room.indptr[self._filled])
 
     def extend(self, more: FeatureRows) -> None:
-        starts, features, values = self._room
-        first, self._filled = self._filled, self._filled + len(more.starts) - 1
-        size, end = int(starts[first]), int(starts[first]) + len(more.features)
-        starts[first : self._filled + 1] = more.starts + size
-        if end > len(features):
-            room = int(end * min(1.1 * len(starts) / self._filled, _MOST_GROWTH))
-            features = _with_room(features[:size], room)
-            values = None if values is None else _with_room(values[:size], room)
-        if values is None and more.values is not None:
-            values = _with_room(np.ones(size, np.float32), len(features))
-        features[size:end] = more.features
-        if values is not None:
-            values[size:end] = 1 if more.values is None else more.values
-        self._room = FeatureRows(starts, features, values)
+        indptr, indices, data = self._room
+        first, self._filled = self._filled, self._filled + len(more.indptr) - 1
+        size, end = int(indptr[first]), int(indptr[first]) + len(more.indices)
+        indptr[first : self._filled + 1] = more.indptr + size
+        if end > len(indices):
+            room = int(end * min(1.1 * len(indptr) / self._filled, _MOST_GROWTH))
+            indices = _with_room(indices[:size], room)
+            data = None if data is None else _with_room(data[:size], room)
+        if data is None and more.data is not None:
+            data = _with_room(np.ones(size, np.float32), len(indices))
+        indices[size:end] = more.indices
+        if data is not None:
+            data[size:end] = 1 if more.data is None else more.data
+        self._room = FeatureRows(indptr, indices, data)
 
 
 def _with_room(array: NDArray[Any], room: int) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from linear_core._core import words as normal_forms
 from linear_core.estimator.base import State
 from linear_core.limits import MAX_PHRASE_WORDS, MAX_TEMPLATES
 from linear_core.runtime.arrays import Ids
-from linear_core.taggers.plan import Plan
+from linear_core.taggers.plan import TemplatePlan
 from linear_core.taggers.rows import Encoded, FeatureRows, chosen_strings, column_count
 from linear_core.taggers.template_syntax import parse_templates
 
@@ -40,7 +40,7 @@ class TokenIndex:
         if len(word_lists) > MAX_TEMPLATES:
             raise ValueError(f"there are more than {MAX_TEMPLATES:,} word lists: use fewer")
         templates, self.has_transitions = parse_templates(lines, word_lists)
-        plan = Plan(templates, list(word_lists))
+        plan = TemplatePlan(templates, list(word_lists))
         width = plan.least_columns if n_columns is None else n_columns
         if column_count(width) < plan.least_columns:
             raise ValueError(
@@ -56,10 +56,10 @@ class TokenIndex:
             tables.Strings(),
             tables.Strings(),
         )
-        # CRF++'s names for the places before and after a sentence.
+        # CRF++'s names for the padding before and after a sentence.
         outside = self._values.add(f"_B{i:+}" for i in range(-plan.reach, plan.reach + 1) if i)
         self._program = compiled.Program(
-            plan, width, self._values, self.states, self.edges, outside, *self._phrases()
+            plan.tables, plan.reach, width, self._values, self.states, self.edges, outside, *self._phrases()
         )
 
     def encode(self, sentences: list[Any], first_number: int = 0, grow: bool = False) -> Encoded:

@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import chain, chain_weights
+from linear_core._core import optimiser
 from linear_core.base.records import record
 from linear_core.runtime import memory
 from linear_core.runtime.arrays import Floats, Offsets, aligned_zeros
 from linear_core.runtime.progress import progress_bar
 from linear_core.runtime.threads import checkpoint, cut, map_in_order
-from linear_core.taggers.corpus import Corpus
-from linear_core.taggers.form import ChainForm
+from linear_core.taggers.corpus import TrainingSet
 from linear_core.taggers.history import History, by_feature
+from linear_core.taggers.model import ChainModel
 from linear_core.taggers.tag_set import TagSet
 from linear_core.validation.lattice_sizes import steps_in_a_slice
 
@@ -31,16 +31,16 @@ _FLOATS_IN_A_SLICE = 1 << 20
 
 
 @record
-class Recipe:
+class Objective:
     """`margin` is by how much training asks the gold tag to beat the others."""
 
-    method: "chain.Method"
+    loss: "optimiser.Loss"
     margin: float
     epochs: int  # on a large corpus
 
 
 @record
-class Run:
+class Settings:
     """The checked options of one call. `judge` scores a model on development data."""
 
     epochs: int
@@ -49,50 +49,54 @@ class Run:
     threads: int
     seed: int
     progress: bool
-    judge: Callable[[ChainForm], float] | None = None
+    judge: Callable[[ChainModel], float] | None = None
 
 
-def train(form: ChainForm, corpus: Corpus, recipe: Recipe, run: Run) -> tuple[History, int]:
-    """Fit the zeroed weights of `form` in place. Returns their history, and the passes made."""
-    history = History.of_corpus(form, corpus)
-    with scaled_features(form, corpus, history.scales) as unscale:
-        optimiser: AdaGrad | Averaging
-        if recipe.method == chain.Method.PERCEPTRON:
-            optimiser = Averaging(form, corpus, recipe, run, history.counts)
+def train(
+    model: ChainModel, corpus: TrainingSet, objective: Objective, settings: Settings
+) -> tuple[History, int]:
+    """Fit the zeroed weights of `model` in place. Returns their history, and the passes made."""
+    history = History.of_corpus(model, corpus)
+    with scaled_features(model, corpus, history.scales) as unscale:
+        trainer: AdaGrad | Averaging
+        if objective.loss == optimiser.Loss.PERCEPTRON:
+            trainer = Averaging(model, corpus, objective, settings, history.counts)
         else:
             zeros = np.zeros_like(history.counts)
-            optimiser = AdaGrad(form, corpus, recipe, run, history.counts, zeros, zeros + 1)
+            trainer = AdaGrad(model, corpus, objective, settings, history.counts, zeros, zeros + 1)
         best, best_score, best_epoch = None, -math.inf, 0
-        for epoch in epochs_of(optimiser, run):
-            if run.judge is None:
+        for epoch in epochs_of(trainer, settings):
+            if settings.judge is None:
                 continue
-            weights = optimiser.snapshot()
-            if (score := run.judge(replace(form, weights=unscale(optimiser.copy_of(weights))))) >= best_score:
+            weights = trainer.snapshot()
+            if (
+                score := settings.judge(replace(model, weights=unscale(trainer.copy_of(weights))))
+            ) >= best_score:
                 best, best_score, best_epoch = weights, score, epoch
             elif epoch - best_epoch >= _PATIENCE:
                 break
         if best is None:
-            optimiser.finish()
+            trainer.finish()
         else:
-            form.weights[:] = best
+            model.weights[:] = best
     return history, epoch
 
 
-def epochs_of(optimiser: "AdaGrad | Averaging", run: Run, salt: int = 0) -> Iterator[int]:
+def epochs_of(trainer: "AdaGrad | Averaging", settings: Settings, salt: int = 0) -> Iterator[int]:
     """Make the passes, at a rate that falls in a straight line. Gives the number of each as it ends."""
-    generator = np.random.default_rng([run.seed, salt])
-    with progress_bar(run.progress, "training", run.epochs, "epochs") as advance:
-        for epoch in range(run.epochs):
-            optimiser.run_epoch(generator, 1 - epoch / run.epochs)
+    generator = np.random.default_rng([settings.seed, salt])
+    with progress_bar(settings.progress, "training", settings.epochs, "epochs") as advance:
+        for epoch in range(settings.epochs):
+            trainer.run_epoch(generator, 1 - epoch / settings.epochs)
             advance(1)
             yield epoch + 1
 
 
-def _costs(tag_set: TagSet, recipe: Recipe) -> Floats:
+def _costs(tag_set: TagSet, objective: Objective) -> Floats:
     """[gold, tag]. Missing a span costs extra, or the common O would win every doubtful case."""
     n_tags = len(tag_set)
     costs = np.full((n_tags, tag_set.stride), -np.inf, np.float32)
-    costs[:, :n_tags] = recipe.margin
+    costs[:, :n_tags] = objective.margin
     if tag_set.scheme is not None and "O" in tag_set.numbers:
         costs[:, tag_set.numbers["O"]] += _MISSED_SPAN_COST
     np.fill_diagonal(costs, 0)
@@ -109,53 +113,64 @@ def _dropout(counts: Floats, epochs: int) -> NDArray[np.uint8]:
 
 
 @contextlib.contextmanager
-def scaled_features(form: ChainForm, corpus: Corpus, scales: Floats) -> Iterator[Callable[[Floats], Floats]]:
+def scaled_features(
+    model: ChainModel, corpus: TrainingSet, scales: Floats
+) -> Iterator[Callable[[Floats], Floats]]:
     """Divide the corpus's values by their scales, so that one rate suits all features.
 
     Meanwhile the weights are multiplied by them. Gives the function that undoes that, in place.
     """
     scaled = np.flatnonzero(scales > 1)
-    factors, of_features = scales[scaled, None], by_feature(form, scales)
-    if np.any(np.abs(form.weights[scaled]) > 1e30 / factors):
+    factors, of_features = scales[scaled, None], by_feature(model, scales)
+    if np.any(np.abs(model.weights[scaled]) > 1e30 / factors):
         raise ValueError("a feature's value is too large for its weights so far: scale it down")
 
     def unscale(weights: Floats) -> Floats:
         weights[scaled] /= factors
         return weights
 
-    for rows, first in ((corpus.states, 0), (corpus.edges, len(form.states))):
-        if rows is not None and rows.values is not None:
-            rows.values[:] /= of_features[first:][rows.features]
-    form.weights[scaled] *= factors
+    for rows, first in ((corpus.states, 0), (corpus.edges, len(model.states))):
+        if rows is not None and rows.data is not None:
+            rows.data[:] /= of_features[first:][rows.indices]
+    model.weights[scaled] *= factors
     yield unscale
-    unscale(form.weights)
+    unscale(model.weights)
 
 
-class _State:
-    def __init__(self, form: ChainForm, corpus: Corpus, recipe: Recipe, run: Run, counts: Floats) -> None:
-        self.form, self.corpus, self.recipe, self.run = form, corpus, recipe, run
-        self.dropout = _dropout(counts, run.epochs)
+class _Trainer:
+    def __init__(
+        self, model: ChainModel, corpus: TrainingSet, objective: Objective, settings: Settings, counts: Floats
+    ) -> None:
+        self.model, self.corpus, self.objective, self.settings = model, corpus, objective, settings
+        self.dropout = _dropout(counts, settings.epochs)
         self.lengths = np.diff(corpus.offsets)
-        edge_work = 0 if corpus.edges is None else 20 * len(form.tag_set) ** 2
-        self.slice_tokens = steps_in_a_slice(len(form.tag_set), _TOKEN_WORK + edge_work)
+        edge_work = 0 if corpus.edges is None else 20 * len(model.tag_set) ** 2
+        self.slice_tokens = steps_in_a_slice(len(model.tag_set), _TOKEN_WORK + edge_work)
 
-    def learner(self, weights: Floats, curvature: Floats | None, lag: Floats | None) -> "chain.Learner":
-        form, recipe = self.form, self.recipe
+    def new_worker(
+        self, weights: Floats, accumulators: Floats | None, lag: Floats | None
+    ) -> "optimiser.Optimiser":
+        model, objective = self.model, self.objective
         if self.corpus.edges is not None:
-            tables = 3 * int(self.lengths.max()) * self.run.threads
-            what = f"training tag[-1] or B templates with {len(form.tag_set):,} tags"
-            memory.require(tables * form.transitions.nbytes, what, "leave them out, or use fewer tags")
-        return chain.Learner(
-            recipe.method,
-            self.corpus,
+            tables = 3 * int(self.lengths.max()) * self.settings.threads
+            what = f"training tag[-1] or B templates with {len(model.tag_set):,} tags"
+            memory.require(tables * model.transitions.nbytes, what, "leave them out, or use fewer tags")
+        corpus = self.corpus
+        return optimiser.Optimiser(
+            objective.loss,
+            corpus.offsets,
+            corpus.opens,
+            corpus.gold,
+            corpus.states,
+            corpus.edges,
             weights,
-            curvature,
+            accumulators,
             lag,
-            form.tag_set.mask(),
-            len(form.states),
-            form.trainable.has_transitions,
-            _costs(form.tag_set, recipe),
+            model.tag_set.mask(),
+            _costs(model.tag_set, objective),
             self.dropout,
+            len(model.states),
+            model.trainable.has_transitions,
         )
 
     def slices(self, generator: np.random.Generator, size: float) -> list[tuple[Offsets, int]]:
@@ -165,18 +180,18 @@ class _State:
         return [(order[start:stop], int(generator.integers(1 << 62))) for start, stop in runs]
 
     def spare(self) -> Floats:
-        shape = self.form.weights.shape
+        shape = self.model.weights.shape
         memory.require(4 * math.prod(shape), "training this tagger", "lower max_features or n_jobs")
         return aligned_zeros(shape, np.float32)
 
     def row_runs(self) -> list[slice]:
-        step = _FLOATS_IN_A_SLICE // self.form.tag_set.stride
-        return [slice(start, start + step) for start in range(0, len(self.form.weights), step)]
+        step = _FLOATS_IN_A_SLICE // self.model.tag_set.stride
+        return [slice(start, start + step) for start in range(0, len(self.model.weights), step)]
 
     def touch_pages(self, weights: Floats) -> None:
         """Else the first slice would wait for all new memory at once, deaf to Ctrl-C."""
         for rows in self.row_runs():
-            weights[rows][:: max(1024 // self.form.tag_set.stride, 1), 0] += 0
+            weights[rows][:: max(1024 // self.model.tag_set.stride, 1), 0] += 0
 
     def copy_of(self, weights: Floats) -> Floats:
         copy = self.spare()
@@ -185,7 +200,7 @@ class _State:
         return copy
 
 
-class AdaGrad(_State):
+class AdaGrad(_Trainer):
     """Each thread trains its own replica on a fixed shard; replicas are merged in a fixed order.
 
     `shares` says how much of the penalty each row pays.
@@ -193,32 +208,34 @@ class AdaGrad(_State):
 
     def __init__(
         self,
-        form: ChainForm,
-        corpus: Corpus,
-        recipe: Recipe,
-        run: Run,
+        model: ChainModel,
+        corpus: TrainingSet,
+        objective: Objective,
+        settings: Settings,
         counts: Floats,
         accumulators: Floats,
         shares: Floats,
     ) -> None:
-        super().__init__(form, corpus, recipe, run, counts)
+        super().__init__(model, corpus, objective, settings, counts)
         count = max(
-            min(run.threads, chain_weights.Limit.MOST_REPLICAS, len(corpus.gold) // _LEAST_FOR_A_REPLICA), 1
+            min(settings.threads, optimiser.Limit.MOST_REPLICAS, len(corpus.gold) // _LEAST_FOR_A_REPLICA), 1
         )
         self.merged, self.shares = accumulators, shares
-        self.touch_pages(form.weights)
-        self.arrays = [form.weights, *(self.copy_of(form.weights) for _ in range(count - 1))]
-        self.curvatures = [self.merged.copy() for _ in range(count)]
-        self.learners = [self.learner(*pair, None) for pair in zip(self.arrays, self.curvatures, strict=True)]
+        self.touch_pages(model.weights)
+        self.arrays = [model.weights, *(self.copy_of(model.weights) for _ in range(count - 1))]
+        self.accumulators = [self.merged.copy() for _ in range(count)]
+        self.workers = [
+            self.new_worker(*pair, None) for pair in zip(self.arrays, self.accumulators, strict=True)
+        ]
 
     def run_epoch(self, generator: np.random.Generator, pace: float) -> None:
-        rate, count, tokens = ADAGRAD_RATE * pace, len(self.learners), len(self.corpus.gold)
+        rate, count, tokens = ADAGRAD_RATE * pace, len(self.workers), len(self.corpus.gold)
         rounds = math.ceil(tokens / count / self.slice_tokens)
         slices = self.slices(generator, tokens / (count * rounds) + 1)
 
         def learn(replica: int) -> None:
             for pieces, seed in slices[replica::count]:
-                self.learners[replica].learn(pieces, rate, seed)
+                self.workers[replica].learn(pieces, rate, seed)
                 checkpoint()
 
         list(map_in_order(learn, range(count), count))
@@ -226,31 +243,33 @@ class AdaGrad(_State):
 
     def _end_epoch(self, rows: slice, rate: float) -> int:
         replicas = [array[rows] for array in self.arrays]
-        curvatures = [array[rows] for array in self.curvatures]
+        accumulators = [array[rows] for array in self.accumulators]
         if len(replicas) > 1:
-            chain_weights.merge_replicas(replicas, curvatures, self.merged[rows])
+            optimiser.merge_replicas(replicas, accumulators, self.merged[rows])
         for weights in replicas:
-            chain_weights.penalise(
-                weights, curvatures[0], self.shares[rows], rate * self.run.l2, rate * self.run.l1
+            optimiser.penalise(
+                weights, accumulators[0], self.shares[rows], rate * self.settings.l2, rate * self.settings.l1
             )
         return len(replicas[0])
 
     def snapshot(self) -> Floats:
-        return self.copy_of(self.form.weights)
+        return self.copy_of(self.model.weights)
 
     def finish(self) -> None:
         """The first replica is the model's own weights."""
 
 
-class Averaging(_State):
-    """Plain steps, of which the model is the average: `latest - lag / clock`."""
+class Averaging(_Trainer):
+    """Plain steps, of which the model is the average: `latest - lag / n_steps`."""
 
-    def __init__(self, form: ChainForm, corpus: Corpus, recipe: Recipe, run: Run, counts: Floats) -> None:
-        super().__init__(form, corpus, recipe, run, counts)
-        self.latest, self.lag = self.spare(), form.weights
+    def __init__(
+        self, model: ChainModel, corpus: TrainingSet, objective: Objective, settings: Settings, counts: Floats
+    ) -> None:
+        super().__init__(model, corpus, objective, settings, counts)
+        self.latest, self.lag = self.spare(), model.weights
         self.touch_pages(self.latest)
         self.touch_pages(self.lag)
-        self.worker = self.learner(self.latest, None, self.lag)
+        self.worker = self.new_worker(self.latest, None, self.lag)
 
     def run_epoch(self, generator: np.random.Generator, pace: float) -> None:
         for pieces, seed in self.slices(generator, self.slice_tokens):
@@ -264,6 +283,6 @@ class Averaging(_State):
 
     def _average(self, lag: Floats) -> Floats:
         for rows in self.row_runs():
-            lag[rows] *= -1 / self.worker.clock
+            lag[rows] *= -1 / self.worker.n_steps
             lag[rows] += self.latest[rows]
         return lag

@@ -12,11 +12,18 @@ import numpy as np
 
 from linear_core.runtime.arrays import Floats, Ids
 from linear_core.runtime.threads import cut
-from linear_core.taggers.corpus import Corpus
-from linear_core.taggers.form import ChainForm
+from linear_core.taggers.corpus import TrainingSet
 from linear_core.taggers.history import History, by_feature, by_row, name_hash
+from linear_core.taggers.model import ChainModel
 from linear_core.taggers.rows import Encoded
-from linear_core.taggers.training import ADAGRAD_RATE, AdaGrad, Recipe, Run, epochs_of, scaled_features
+from linear_core.taggers.training import (
+    ADAGRAD_RATE,
+    AdaGrad,
+    Objective,
+    Settings,
+    epochs_of,
+    scaled_features,
+)
 
 EPOCHS = 4
 # The next four were chosen on held-out parts of training data for entities and parts of speech.
@@ -29,71 +36,73 @@ _CORRECTING_PASSES = 40
 _RARE_SHARES = np.array([1 / 5000, 1 / 500])
 
 
-def carry_over(earlier: ChainForm, history: History, form: ChainForm) -> History:
-    """Fill the weights of `form`, which has all the earlier features and tags. Returns its history."""
+def carry_over(earlier: ChainModel, history: History, model: ChainModel) -> History:
+    """Fill the weights of `model`, which has all the earlier features and tags. Returns its history."""
     if earlier.weights.min() == -np.inf:
         raise ValueError("a tagger with weights of -inf cannot be trained further: use large negative ones")
-    tags = np.array([form.tag_set.numbers[tag] for tag in earlier.tag_set.tags], np.int32)
-    rows = form.rows_of(np.arange(len(earlier.states)), np.arange(len(earlier.edges)), tags)
-    grown = History.empty(form)._replace(dropped=history.dropped)
+    tags = np.array([model.tag_set.numbers[tag] for tag in earlier.tag_set.tags], np.int32)
+    rows = model.rows_of(np.arange(len(earlier.states)), np.arange(len(earlier.edges)), tags)
+    grown = History.empty(model)._replace(dropped=history.dropped)
     grown.counts[rows], grown.scales[rows] = history.counts, history.scales
-    for new in range(len(earlier.states), len(form.states)) if history.dropped else ():
-        grown.counts[new] = 2.0 ** history.dropped.get(name_hash(form, new), -math.inf)
-    if earlier.tag_set.tags == form.tag_set.tags:
-        form.weights[rows] = earlier.weights
+    for new in range(len(earlier.states), len(model.states)) if history.dropped else ():
+        grown.counts[new] = 2.0 ** history.dropped.get(name_hash(model, new), -math.inf)
+    if earlier.tag_set.tags == model.tag_set.tags:
+        model.weights[rows] = earlier.weights
     else:
-        form.weights[rows[:, None], tags] = earlier.weights[:, : len(tags)]
-        _start_new_tags(form, tags, _NEW_TAG_HANDICAP * math.log1p(history.n_tokens(earlier)))
+        model.weights[rows[:, None], tags] = earlier.weights[:, : len(tags)]
+        _start_new_tags(model, tags, _NEW_TAG_HANDICAP * math.log1p(history.n_tokens(earlier)))
     return grown
 
 
-def _start_new_tags(form: ChainForm, old: Ids, handicap: float) -> None:
+def _start_new_tags(model: ChainModel, old: Ids, handicap: float) -> None:
     """A new tag scores as the mean of the old ones, less a handicap: so one of those beats it."""
-    new = np.setdiff1d(np.arange(len(form.tag_set)), old)
-    is_old = np.bincount(old, minlength=form.tag_set.stride).astype(np.float32)
-    form.weights[:, new] = (form.weights @ (is_old / len(old)))[:, None]
-    form.transitions[new] = form.transitions[old].mean(axis=0)
+    new = np.setdiff1d(np.arange(len(model.tag_set)), old)
+    is_old = np.bincount(old, minlength=model.tag_set.stride).astype(np.float32)
+    model.weights[:, new] = (model.weights @ (is_old / len(old)))[:, None]
+    model.transitions[new] = model.transitions[old].mean(axis=0)
     # Not from one new tag to another: a span of a new label pays once.
-    form.transitions[np.append(old, -2)[:, None], new] -= handicap
+    model.transitions[np.append(old, -2)[:, None], new] -= handicap
 
 
-def update(form: ChainForm, before: History, corpus: Corpus, recipe: Recipe, run: Run) -> History:
-    """Train the weights of `form` in place, and return their new history."""
-    batch = History.of_corpus(form, corpus)
-    after, n_tokens = before.plus(batch), before.n_tokens(form)
-    visits = _support(form, before) * run.epochs
+def update(
+    model: ChainModel, before: History, corpus: TrainingSet, objective: Objective, settings: Settings
+) -> History:
+    """Train the weights of `model` in place, and return their new history."""
+    batch = History.of_corpus(model, corpus)
+    after, n_tokens = before.plus(batch), before.n_tokens(model)
+    visits = _support(model, before) * settings.epochs
     accumulators = _SQUARED_GRADIENT * visits + np.square(np.minimum(_INERTIA * visits, 1e18))
     # A row's penalty belongs to all its occurrences, so a batch pays its share.
     shares = (batch.counts / np.maximum(after.counts, 1)).astype(np.float32)
-    with scaled_features(form, corpus, after.scales):
-        optimiser = AdaGrad(form, corpus, recipe, run, after.counts, accumulators, shares)
-        for _ in epochs_of(optimiser, run, int(n_tokens)):
+    with scaled_features(model, corpus, after.scales):
+        trainer = AdaGrad(model, corpus, objective, settings, after.counts, accumulators, shares)
+        for _ in epochs_of(trainer, settings, int(n_tokens)):
             pass
         least = before.counts.min(where=before.counts > 0, initial=n_tokens)
-        _correct(optimiser, after, max(np.clip(2 * least, *_RARE_SHARES * n_tokens), 2))
+        _correct(trainer, after, max(np.clip(2 * least, *_RARE_SHARES * n_tokens), 2))
     return after
 
 
-def _support(form: ChainForm, history: History) -> Floats:
+def _support(model: ChainModel, history: History) -> Floats:
     """The counts, with those of transitions and edge features raised for tags that are rare or new."""
-    tags = history.counts[len(form.states) :][: len(form.transitions)]
-    least = _LEAST_TAG_SHARE * history.n_tokens(form)
-    return by_row(form, by_feature(form, history.counts), np.maximum(tags, least))
+    tags = history.counts[len(model.states) :][: len(model.transitions)]
+    least = _LEAST_TAG_SHARE * history.n_tokens(model)
+    return by_row(model, by_feature(model, history.counts), np.maximum(tags, least))
 
 
-def _correct(optimiser: AdaGrad, history: History, most: float) -> None:
+def _correct(trainer: AdaGrad, history: History, most: float) -> None:
     """Go on with the sentences that are still wrong, by the rarest features that will do, up to a count."""
-    form, corpus = optimiser.form, optimiser.corpus
-    encoded, support = Encoded(corpus.offsets, corpus.states, corpus.edges), _support(form, history)
+    model, corpus = trainer.model, trainer.corpus
+    encoded, support = Encoded(corpus.offsets, corpus.states, corpus.edges), _support(model, history)
     accumulators = np.empty_like(support)
-    optimiser.dropout[:] = 0
-    learner = optimiser.learner(form.weights, accumulators, None)
+    trainer.dropout[:] = 0
+    worker = trainer.new_worker(model.weights, accumulators, None)
     for rare in np.geomspace(2, most, _CORRECTING_PASSES).tolist():
-        wrong = replace(form).lattices(encoded).paths() != corpus.gold
+        wrong = replace(model).lattices(encoded).paths() != corpus.gold
         if not wrong.any():
             break
         # The rate is whole up to a count of `rare`, and then falls as 1 / count².
         np.square(np.square(np.minimum(support / rare, 1e8)), out=accumulators)
         pieces = np.flatnonzero(np.logical_or.reduceat(wrong, corpus.offsets[:-1]))
-        for start, stop in cut(np.append(0, optimiser.lengths[pieces].cumsum()), optimiser.slice_tokens):
-            learner.learn(pieces[start:stop], ADAGRAD_RATE, optimiser.run.seed)
+        for start, stop in cut(np.append(0, trainer.lengths[pieces].cumsum()), trainer.slice_tokens):
+            worker.learn(pieces[start:stop], ADAGRAD_RATE, trainer.settings.seed)

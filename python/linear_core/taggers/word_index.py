@@ -1,4 +1,4 @@
-"""The features of an HMM: its words, and for all others the clues in their spelling. See clues.pyx."""
+"""The features of an HMM: its words, and for all others the nodes of a suffix trie. See unknown_words.pyx."""
 
 from typing import Any, Self
 
@@ -17,37 +17,37 @@ class WordIndex:
 
     def __init__(self, n_columns: int, words: "tables.Strings") -> None:
         self.n_columns: int | None = column_count(n_columns)
-        self.words, self.spellings, self.clues = words, tables.Strings(), tables.Pairs()
+        self.words, self.strings, self.nodes = words, tables.Strings(), tables.Pairs()
 
     @property
     def states(self) -> range:
-        return range(1 + len(self.clues) + len(self.words))
+        return range(1 + len(self.nodes) + len(self.words))
 
     def encode(self, sentences: list[Any], first_number: int = 0) -> Encoded:
-        offsets, starts, features = self.reader().encode(sentences, first_number)
-        return Encoded(offsets, FeatureRows(starts, features, None))
+        offsets, indptr, indices = self.reader().encode(sentences, first_number)
+        return Encoded(offsets, FeatureRows(indptr, indices, None))
 
     def reader(self) -> "unknown_words.Reader":
-        return unknown_words.Reader(self)
+        return unknown_words.Reader(self.words, self.strings, self.nodes, self.n_columns or 1)
 
     def name(self, feature: int, edge: bool = False) -> str:
         """As the template that gives the same feature would write it."""
-        if feature > len(self.clues):
-            return f"form[0]={self.words.name(feature - len(self.clues) - 1)}"
-        steps: list[int] = []  # from the clue up to the root
+        if feature > len(self.nodes):
+            return f"form[0]={self.words.name(feature - len(self.nodes) - 1)}"
+        steps: list[int] = []  # from the node up to the root
         while feature:
-            feature, step = self.clues.pair(feature - 1)
+            feature, step = self.nodes.pair(feature - 1)
             steps.append(step)
         if not steps:
             return "bias"
         letters = "".join(chr(step) for step in steps if 0 <= step < unknown_words.LAST_STEP)
         if steps[-1] < 0:
-            shape = self.spellings.name(-1 - steps[-1])
+            shape = self.strings.name(-1 - steps[-1])
             return (
                 f"shape[0]|suffix{len(steps) - 1}[0]={shape}|{letters}" if steps[1:] else f"shape[0]={shape}"
             )
         if steps[0] < 0:
-            return f"lower[0]={self.spellings.name(-1 - steps[0])}"
+            return f"lower[0]={self.strings.name(-1 - steps[0])}"
         return f"prefix{len(steps)}[0]={letters[::-1]}"
 
     def freeze(self) -> None:
@@ -58,19 +58,17 @@ class WordIndex:
             "kind": "words",
             "n_columns": self.n_columns,
             "words": self.words.to_arrays(),
-            "spellings": self.spellings.to_arrays(),
-            "clues": self.clues.to_array(),
+            "spellings": self.strings.to_arrays(),
+            "clues": self.nodes.to_array(),
         }
 
     @classmethod
     def restored(cls, state: State) -> Self:
         index = cls(state["n_columns"], tables.Strings.from_arrays(*state["words"]))
-        index.spellings = tables.Strings.from_arrays(*state["spellings"])
+        index.strings = tables.Strings.from_arrays(*state["spellings"])
         pairs = stored_array("clues", state["clues"], np.int32, (None, 2))
-        stored_array(
-            "clues", pairs[:, 1], np.int32, (None,), (-len(index.spellings), unknown_words.LAST_STEP)
-        )
+        stored_array("clues", pairs[:, 1], np.int32, (None,), (-len(index.strings), unknown_words.LAST_STEP))
         if ((pairs[:, 0] < 0) | (pairs[:, 0] > np.arange(len(pairs)))).any():
-            raise ValueError("a clue comes before its parent")
-        index.clues = tables.Pairs.from_array(pairs)
+            raise ValueError("a node comes before its parent")
+        index.nodes = tables.Pairs.from_array(pairs)
         return index

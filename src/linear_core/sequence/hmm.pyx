@@ -1,7 +1,7 @@
 """A hidden Markov model's counts, and its log probabilities from them.
 
 Bayes' rule gives P(word | tag) = P(tag | word) P(word) / P(tag). For an unknown word, P(tag | word) comes
-from a `clue_tree`, where each clue is smoothed towards its parent (Brants 2000, who uses suffixes).
+from a `suffix_trie`, where each node is smoothed towards its parent (Brants 2000, who uses suffixes).
 """
 
 import numpy as np
@@ -9,16 +9,12 @@ import numpy as np
 from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, int64_t
 
-from linear_core.sequence.tag_rows cimport add_rows, sum_row
-from linear_core.sequence.trellis cimport vec_log
-from linear_core.simd.vector cimport (
-    LANES, vec, vec_add, vec_exp, vec_fma, vec_if_less, vec_load, vec_max, vec_mul, vec_splat, vec_store,
-    vec_sum,
-)
+from linear_core.sequence.tag_rows cimport add_rows, exp_row, multiply_rows, sum_row, vec_log
+from linear_core.simd.vector cimport LANES, vec, vec_if_less, vec_load, vec_max, vec_mul, vec_splat, vec_store
 from linear_core.support.interrupts cimport allow_interrupt
 
 
-cdef float PARENT_WORDS = 3  # how many words' worth of evidence a clue takes from its parent
+cdef float PARENT_WORDS = 3  # how many words' worth of evidence a node takes from its parent
 # The branches overlap in what they know, so the second counts for less than it would in naive Bayes.
 cdef float[2] EXPONENTS = [1.0, 0.6]
 cdef float LEAST_EVIDENCE = -30, TINY = 1e-37
@@ -67,9 +63,9 @@ cdef inline void log_row(float* row, Py_ssize_t stride, const float* factors, fl
 
 def estimate_steps(
     const int64_t[:, ::1] counts not None, const float[:, ::1] mask not None,
-    const float[::1] imagined not None, float[:, ::1] weights not None,
+    const float[::1] pseudo_counts not None, float[:, ::1] weights not None,
 ):
-    """log P(tag | previous), with `imagined[tag]` more occurrences of each step that `mask` allows."""
+    """log P(tag | previous), with `pseudo_counts[tag]` added to each step that `mask` allows."""
     cdef Py_ssize_t previous, k, n_tags = counts.shape[1], stride = weights.shape[1]
     cdef float[::1] factors = np.zeros(stride, np.float32)
     cdef float* row
@@ -78,7 +74,7 @@ def estimate_steps(
         for previous in range(len(counts)):
             row = &weights[previous, 0]
             for k in range(n_tags):
-                row[k] = counts[previous, k] + (imagined[k] if mask[previous, k] == 0 else 0)
+                row[k] = counts[previous, k] + (pseudo_counts[k] if mask[previous, k] == 0 else 0)
             inverse = 1 / max(sum_row(row, stride), TINY)
             for k in range(n_tags):
                 factors[k] = inverse
@@ -86,16 +82,16 @@ def estimate_steps(
 
 
 def estimate_emissions(
-    const int64_t[:, ::1] cells not None, const int32_t[:, ::1] tree not None,
+    const int64_t[:, ::1] cells not None, const int32_t[:, ::1] trie not None,
     const int32_t[:, ::1] deepest not None, const double[::1] tag_counts not None, float smoothing,
     float[:, ::1] weights not None,
 ):
-    """Fill zeroed weights: the root with log P(tag | a new word) / count(tag), each other clue with its log
+    """Fill zeroed weights: the root with log P(tag | a new word) / count(tag), each other node with its log
     ratio to that root, and each word with log P(word | tag)."""
     cdef Py_ssize_t n_tags = len(tag_counts), stride = weights.shape[1], n_words = len(deepest)
-    cdef Py_ssize_t i, k, clue, word, branch, n_clues = len(tree) + 1
+    cdef Py_ssize_t i, k, node, word, branch, n_nodes = len(trie) + 1
     cdef float[::1] occurrences = np.zeros(n_words, np.float32)
-    cdef float[::1] votes = np.zeros(n_clues, np.float32), exponents = np.empty(n_clues, np.float32)
+    cdef float[::1] votes = np.zeros(n_nodes, np.float32), exponents = np.empty(n_nodes, np.float32)
     cdef float[:, ::1] scratch = np.zeros((3, stride), np.float32)
     cdef double[::1] totals = np.zeros(stride)
     cdef float* prior = &scratch[0, 0]
@@ -104,8 +100,7 @@ def estimate_emissions(
     cdef float* row
     cdef const float* parent
     cdef const float* other
-    cdef float vote
-    cdef vec x, total, scale, floor = vec_splat(TINY if smoothing > 0 else 0)
+    cdef float vote, scale, discount, floor = TINY if smoothing > 0 else 0
     with nogil:
         for i in range(len(cells)):
             occurrences[cells[i, 0]] += cells[i, 2]
@@ -113,57 +108,53 @@ def estimate_emissions(
         for i in range(len(cells)):
             allow_interrupt(16 * i)
             word, k = cells[i, 0], cells[i, 1]
-            weights[n_clues + word, k] = cells[i, 2]
+            weights[n_nodes + word, k] = cells[i, 2]
             vote = cells[i, 2] / occurrences[word]
             totals[k] += vote
             for branch in range(2):
-                clue = deepest[word, branch]
-                weights[clue, k] += vote
-                votes[clue] += vote
-                exponents[clue] = EXPONENTS[branch]
-        for clue in range(n_clues - 1, 0, -1):
-            allow_interrupt(clue * 64)
-            k = tree[clue - 1, 0]
-            add_rows(&weights[k, 0], &weights[clue, 0], stride, &weights[k, 0])
-            votes[k] += votes[clue]
-            exponents[k] = exponents[clue]
+                node = deepest[word, branch]
+                weights[node, k] += vote
+                votes[node] += vote
+                exponents[node] = EXPONENTS[branch]
+        for node in range(n_nodes - 1, 0, -1):
+            allow_interrupt(node * 64)
+            k = trie[node - 1, 0]
+            add_rows(&weights[k, 0], &weights[node, 0], stride, &weights[k, 0])
+            votes[k] += votes[node]
+            exponents[k] = exponents[node]
         for k in range(n_tags):
             weights[0, k] = prior[k] = max(totals[k] / n_words, 1e-30)
             factors[k], totals[k] = 1 / prior[k], 0
 
-        for clue in range(1, n_clues):
-            allow_interrupt(clue * 64)
-            row, parent = &weights[clue, 0], &weights[tree[clue - 1, 0], 0]
-            scale = vec_splat(1 / (votes[clue] + PARENT_WORDS))
-            for k from 0 <= k < stride by LANES:
-                x = vec_mul(vec_fma(vec_load(parent + k), vec_splat(PARENT_WORDS), vec_load(row + k)), scale)
-                vec_store(row + k, vec_max(x, vec_splat(1e-30)))
-        for clue in range(1, n_clues):
-            allow_interrupt(clue * 64)
-            log_row(&weights[clue, 0], stride, factors, exponents[clue])
+        for node in range(1, n_nodes):
+            allow_interrupt(node * 64)
+            row, parent = &weights[node, 0], &weights[trie[node - 1, 0], 0]
+            scale = 1 / (votes[node] + PARENT_WORDS)
+            for k in range(stride):
+                row[k] = max((row[k] + PARENT_WORDS * parent[k]) * scale, <float>1e-30)
+        for node in range(1, n_nodes):
+            allow_interrupt(node * 64)
+            log_row(&weights[node, 0], stride, factors, exponents[node])
         for k in range(n_tags):
             weights[0, k] = 0
 
-        # A known word gets `smoothing` more occurrences, spread as its clues would have it.
+        # A known word gets `smoothing` more occurrences, spread as its nodes would have it.
         for word in range(n_words):
             allow_interrupt(word * 64)
-            row, total = &weights[n_clues + word, 0], vec_splat(0)
+            row = &weights[n_nodes + word, 0]
             parent, other = &weights[deepest[word, 0], 0], &weights[deepest[word, 1], 0]
-            for k from 0 <= k < stride by LANES:
-                x = vec_max(vec_add(vec_load(parent + k), vec_load(other + k)), vec_splat(LEAST_EVIDENCE))
-                x = vec_mul(vec_exp(x), vec_load(prior + k))
-                vec_store(guess + k, x)
-                total = vec_add(total, x)
-            scale = vec_splat(smoothing / vec_sum(total))
-            total = vec_splat(occurrences[word] / (occurrences[word] + smoothing))
-            for k from 0 <= k < stride by LANES:
-                x = vec_mul(vec_fma(vec_load(guess + k), scale, vec_load(row + k)), total)
-                vec_store(row + k, vec_max(x, floor))
             for k in range(stride):
+                guess[k] = max(parent[k] + other[k], LEAST_EVIDENCE)
+            exp_row(guess, 0, stride, guess)
+            multiply_rows(guess, prior, stride, guess)
+            scale = smoothing / sum_row(guess, stride)
+            discount = occurrences[word] / (occurrences[word] + smoothing)
+            for k in range(stride):
+                row[k] = max((row[k] + scale * guess[k]) * discount, floor)
                 totals[k] += row[k]
         for k in range(n_tags):
             weights[0, k] = log(prior[k] / tag_counts[k])
             factors[k] = 1 / totals[k]
         for word in range(n_words):
             allow_interrupt(word * 64)
-            log_row(&weights[n_clues + word, 0], stride, factors, 1)
+            log_row(&weights[n_nodes + word, 0], stride, factors, 1)

@@ -1,18 +1,19 @@
-"""Scores as callers give them, checked and laid out as the recurrences of `trellis` read them."""
+"""Scores as callers give them, checked and laid out as a `Lattice` holds them."""
 
 from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from linear_core.sequence.contenders cimport row_bounds
-from linear_core.sequence.scaled cimport WIDEST_RANGE
+from linear_core.sequence.forward_backward cimport WIDEST_RANGE
+from linear_core.sequence.lattice cimport Lattice, Table, transpose
 from linear_core.sequence.tag_rows cimport exp_row, largest, subtract_largest
-from linear_core.sequence.trellis cimport Lattice, Table, transpose
+from linear_core.sequence.viterbi_pruning cimport row_bounds
 from linear_core.simd.vector cimport LANES, vec, vec_if_less, vec_largest, vec_load, vec_splat, vec_store
 from linear_core.support.borrowed cimport Reals, real_at
 from linear_core.support.buffers cimport Buffer, reserve
 
 
-ctypedef struct Chain:
+ctypedef struct SharedScores:
     Lattice lattice  # without emissions
     const float* start
     const float* end
@@ -34,8 +35,8 @@ cdef inline int pad_scores(
     return 0
 
 
-cdef inline int set_up_chain(
-    Chain* chain, Buffer* storage, const Reals* table, const Reals* start, const Reals* end
+cdef inline int set_up_transitions(
+    SharedScores* shared, Buffer* storage, const Reals* table, const Reals* start, const Reals* end
 ) except -1:
     cdef Py_ssize_t i, j, n = table.rows, stride = (n + LANES - 1) // LANES * LANES, size = n * stride
     cdef float* scores = <float*>reserve(storage, (4 * size + 5 * stride) * sizeof(float))
@@ -47,7 +48,7 @@ cdef inline int set_up_chain(
     pad_scores(start, 0, n, stride, ends, "start")
     pad_scores(end, 0, n, stride, ends + stride, "end")
     pad_scores(&zeros, 0, n, stride, ends + 2 * stride, "padding")
-    chain.start, chain.end, chain.padding = ends, ends + stride, ends + 2 * stride
+    shared.start, shared.end, shared.padding = ends, ends + stride, ends + 2 * stride
     transpose(scores, n, stride, scores + size)
     cdef float shift = max(largest(scores, size), <float>-1e30)
     exp_row(scores, shift, 2 * size, factors)
@@ -58,8 +59,8 @@ cdef inline int set_up_chain(
     for i in range(2 * n):
         for j in range(n, stride):
             factors[i * stride + j] = 1
-    chain.narrow_range = narrow_range
-    chain.lattice = Lattice(
+    shared.narrow_range = narrow_range
+    shared.lattice = Lattice(
         n, stride, 0, NULL, Table(scores, factors, shift), Table(scores + size, factors + size, shift), 0,
         row_bounds(scores, n, stride, ends + 3 * stride),
     )
@@ -119,3 +120,23 @@ cdef inline void unpad_rows(const Lattice* lattice, float* out) noexcept nogil:
             vec_store(out + t * n_tags + k, vec_load(rows + t * stride + k))
     for t in range(whole, lattice.length):
         memcpy(out + t * n_tags, rows + t * stride, n_tags * sizeof(float))
+
+
+cdef inline double given_score(
+    const SharedScores* shared, const Reals* emissions, const float* steps, Py_ssize_t first,
+    Py_ssize_t length, const int32_t* path,
+) noexcept nogil:
+    """The score of a path from row `first` on, summed in double precision from the caller's own scores."""
+    cdef Py_ssize_t t, n_tags = shared.lattice.n_tags, stride = shared.lattice.stride
+    cdef const float* table = shared.lattice.outgoing.scores
+    cdef double emitted = 0, moved = <double>shared.start[path[0]] + shared.end[path[length - 1]]
+    for t in range(length):
+        if emissions.wide:
+            emitted += (<const double*>emissions.data)[(first + t) * n_tags + path[t]]
+        else:
+            emitted += (<const float*>emissions.data)[(first + t) * n_tags + path[t]]
+        if t > 0:
+            moved += table[path[t - 1] * stride + path[t]]
+            if steps != NULL:
+                moved += steps[((first + t) * (n_tags + 1) + path[t - 1]) * stride + path[t]]
+    return emitted + moved

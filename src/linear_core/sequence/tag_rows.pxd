@@ -7,9 +7,13 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from linear_core.simd.vector cimport (
-    LANES, lowest_bit, vec, vec_add, vec_equal_bits, vec_exp, vec_largest, vec_load, vec_max, vec_mul,
-    vec_splat, vec_store, vec_sub, vec_sum,
+    LANES, lowest_bit, vec, vec_add, vec_equal_bits, vec_exp, vec_if_less, vec_largest, vec_load, vec_max,
+    vec_mul, vec_splat, vec_store, vec_sub, vec_sum,
 )
+
+
+cdef extern from "simd/logarithm.h" nogil:
+    vec vec_log(vec x) noexcept
 
 
 cdef inline float largest(const float* row, Py_ssize_t stride) noexcept nogil:
@@ -36,6 +40,13 @@ cdef inline void scale_row(const float* row, float factor, Py_ssize_t stride, fl
     cdef Py_ssize_t k
     for k from 0 <= k < stride by LANES:
         vec_store(out + k, vec_mul(vec_load(row + k), vec_splat(factor)))
+
+
+cdef inline void zero_below(const float* test, float least, Py_ssize_t stride, float* row) noexcept nogil:
+    """row[j] = 0 wherever test[j] < least"""
+    cdef Py_ssize_t k
+    for k from 0 <= k < stride by LANES:
+        vec_store(row + k, vec_if_less(vec_load(test + k), vec_splat(least), vec_splat(0), vec_load(row + k)))
 
 
 cdef inline float sum_row(const float* row, Py_ssize_t stride) noexcept nogil:

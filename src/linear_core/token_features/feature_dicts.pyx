@@ -31,7 +31,7 @@ cdef enum:
 
 @cython.final
 cdef class Collector:
-    """Spells out the name of each feature, and keeps its id and its value.
+    """Writes out the name of each feature, and keeps its id and its value.
 
     A name grows at the end of the text: `prefix` bytes of it, such as "outer:inner:", are already there.
     """
@@ -163,29 +163,29 @@ cdef class Collector:
             self.finish_name(end, vector[i])
         return 0
 
-    cdef tuple rows(self, row_starts):
-        """(starts, features, values), without unknown names. `values` is None if all are 1."""
+    cdef tuple rows(self, row_indptr):
+        """(indptr, indices, data), without unknown names. `data` is None if all are 1."""
         self.look_up()
         cdef Py_ssize_t row, i, begin = 0, kept = 0
         ids = np.empty(self.count, np.int32)
         amounts = None if self.all_ones else np.empty(self.count, np.float32)
-        cdef Py_ssize_t n_starts = len(row_starts)
-        cdef int64_t* starts = <int64_t*>data_of(row_starts, 8)
-        cdef int32_t* features = <int32_t*>data_of(ids, 4)
-        cdef float* values = <float*>data_of(amounts, 4)
+        cdef Py_ssize_t size = len(row_indptr)
+        cdef int64_t* indptr = <int64_t*>data_of(row_indptr, 8)
+        cdef int32_t* indices = <int32_t*>data_of(ids, 4)
+        cdef float* data = <float*>data_of(amounts, 4)
         with nogil:
-            for row in range(1, n_starts):
-                for i in range(begin, starts[row]):
-                    features[kept] = (<int32_t*>self.ids.data)[i]
+            for row in range(1, size):
+                for i in range(begin, indptr[row]):
+                    indices[kept] = (<int32_t*>self.ids.data)[i]
                     if not self.all_ones:
-                        values[kept] = (<float*>self.values.data)[i]
-                    kept += features[kept] >= 0
-                begin, starts[row] = starts[row], kept
-        return row_starts, ids[:kept], None if self.all_ones else amounts[:kept]
+                        data[kept] = (<float*>self.values.data)[i]
+                    kept += indices[kept] >= 0
+                begin, indptr[row] = indptr[row], kept
+        return row_indptr, ids[:kept], None if self.all_ones else amounts[:kept]
 
 
 def encode(names, list sentences not None, Py_ssize_t first_number, bint grow, bint bare_words):
-    """Sentence offsets, and (starts, features, values) with ids from the `tables.Strings` `names`.
+    """Sentence offsets, and (indptr, indices, data) with ids from the `tables.Strings` `names`.
 
     With `bare_words` a token may also be a string, which is then its one feature.
     """
@@ -195,8 +195,8 @@ def encode(names, list sentences not None, Py_ssize_t first_number, bint grow, b
     cdef tuple tokens
     result = np.empty(len(copies) + 1, np.int64), np.empty(sum(map(len, copies)) + 1, np.int64)
     cdef int64_t* offsets = <int64_t*>data_of(result[0], 8)
-    cdef int64_t* starts = <int64_t*>data_of(result[1], 8)
-    offsets[0] = starts[0] = 0
+    cdef int64_t* indptr = <int64_t*>data_of(result[1], 8)
+    offsets[0] = indptr[0] = 0
     for number, tokens in enumerate(copies):
         for position in range(len(tokens)):
             token = tokens[position]
@@ -205,24 +205,24 @@ def encode(names, list sentences not None, Py_ssize_t first_number, bint grow, b
             except (TypeError, ValueError, OverflowError) as error:
                 raise located(error, Position(first_number + number, position)) from None
             row += 1
-            starts[row] = collector.count
+            indptr[row] = collector.count
         offsets[number + 1] = row
     return result[0], collector.rows(result[1])
 
 
 def encode_rows(names, list items not None, Py_ssize_t first_number, bint grow):
-    """(starts, features, values) of a flat list, as scikit-learn reads dicts: "name=value", zeros kept."""
+    """(indptr, indices, data) of a flat list, as scikit-learn reads dicts: "name=value", zeros kept."""
     cdef Collector collector = Collector(names, grow, c"=", True)
     cdef tuple copy = tuple(items)
     cdef Py_ssize_t row
     result = np.zeros(len(copy) + 1, np.int64)
-    cdef int64_t[::1] starts = result
+    cdef int64_t[::1] indptr = result
     for row, item in enumerate(copy):
         try:
             collector.add_group(item, 0, 0)
         except (TypeError, ValueError, OverflowError) as error:
             raise located(error, Position(first_number + row, unit="item")) from None
-        starts[row + 1] = collector.count
+        indptr[row + 1] = collector.count
     return collector.rows(result)
 
 

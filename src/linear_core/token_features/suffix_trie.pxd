@@ -1,7 +1,7 @@
-"""The clues in the spelling of words, as a tree.
+"""A trie of the shapes, suffixes and prefixes of words.
 
-Clue 0 is the root, and clue i + 1 is pair i: (parent, step). A step is a character, the word's edge, or
--1 - the id of a spelling. One branch is the shape and then the last characters, from the end. The other is
+Node 0 is the root, and node i + 1 is pair i: (parent, step). A step is a character, the word's edge, or
+-1 - the id of a string. One branch is the shape and then the last characters, from the end. The other is
 the first characters and then, for a word with case, all of it in lower case.
 """
 
@@ -19,48 +19,48 @@ from linear_core.tokenizer.word_shape cimport add_normal_form, add_shape, starts
 
 
 cdef enum:
-    GROUP = 128  # words that go down the tree together, so that none waits for its own last step
+    GROUP = 128  # words that go down the trie together, so that none waits for its own last step
     LONGEST_AFFIX = 4  # characters
     DEPTH = LONGEST_AFFIX + 1
     WORD_EDGE = 0x110000
     NO_STEP = WORD_EDGE + 1
 
 
-ctypedef struct ClueTree:
+ctypedef struct SuffixTrie:
     PairTable* pairs
-    StringTable* spellings
+    StringTable* strings
     # Scratch for one group. Branch b of word w is 2 * w + b.
     int32_t steps[2 * GROUP][DEPTH + 1]
-    TokenList spelled
+    TokenList derived
     Buffer scratch
 
 
-cdef inline int32_t spelling_step(
-    ClueTree* tree, const char* text, Py_ssize_t size, bint grow
+cdef inline int32_t string_step(
+    SuffixTrie* trie, const char* text, Py_ssize_t size, bint grow
 ) except 0 nogil:
-    cdef StringKey key = string_key(tree.spellings, text, size)
+    cdef StringKey key = string_key(trie.strings, text, size)
     if grow:
-        return -1 - add_string(tree.spellings, key, text, size)
-    cdef int32_t id = find_string(tree.spellings, key, text, size)
+        return -1 - add_string(trie.strings, key, text, size)
+    cdef int32_t id = find_string(trie.strings, key, text, size)
     return -1 - id if id >= 0 else NO_STEP
 
 
 cdef inline int list_steps(
-    ClueTree* tree, const char* word, Py_ssize_t size, bint grow, Py_ssize_t branch
+    SuffixTrie* trie, const char* word, Py_ssize_t size, bint grow, Py_ssize_t branch
 ) except -1 nogil:
     """The steps of a branch and the next, up to a NO_STEP. `word` is in normal form, and lies in a Buffer."""
-    cdef int32_t* backward = tree.steps[branch]
-    cdef int32_t* forward = tree.steps[branch + 1]
+    cdef int32_t* backward = trie.steps[branch]
+    cdef int32_t* forward = trie.steps[branch + 1]
     cdef Py_ssize_t i, start, first = 0, last
     cdef bint has_case = False
-    clear_tokens(&tree.spelled)
-    add_shape(&tree.spelled, word, size, 1)
-    for i in range(token_size(&tree.spelled, 0)):
-        has_case |= token_at(&tree.spelled, 0)[i] | 32 == c"x"
-    backward[0] = spelling_step(tree, token_at(&tree.spelled, 0), token_size(&tree.spelled, 0), grow)
+    clear_tokens(&trie.derived)
+    add_shape(&trie.derived, word, size, 1)
+    for i in range(token_size(&trie.derived, 0)):
+        has_case |= token_at(&trie.derived, 0)[i] | 32 == c"x"
+    backward[0] = string_step(trie, token_at(&trie.derived, 0), token_size(&trie.derived, 0), grow)
     if has_case:
-        add_normal_form(&tree.spelled, word, size, True, &tree.scratch)
-        word, size = token_at(&tree.spelled, 1), token_size(&tree.spelled, 1)
+        add_normal_form(&trie.derived, word, size, True, &trie.scratch)
+        word, size = token_at(&trie.derived, 1), token_size(&trie.derived, 1)
     i, last = 0, size
     while i < LONGEST_AFFIX and last > 0:
         forward[i] = next_utf8(word, &first, size)
@@ -72,28 +72,28 @@ cdef inline int list_steps(
     if i < LONGEST_AFFIX:
         forward[i] = backward[i + 1] = WORD_EDGE
         i += 1
-    forward[i] = spelling_step(tree, word, size, grow) if has_case else NO_STEP
+    forward[i] = string_step(trie, word, size, grow) if has_case else NO_STEP
     forward[i + 1] = backward[i + 1] = NO_STEP
     return 0
 
 
-cdef inline int find_clues(
-    ClueTree* tree, const TokenList* words, bint grow, int32_t* deepest
+cdef inline int find_nodes(
+    SuffixTrie* trie, const TokenList* words, bint grow, int32_t* deepest
 ) except -1 nogil:
-    """For each of up to GROUP words, the deepest clue on each of its two branches."""
+    """For each of up to GROUP words, the deepest node on each of its two branches."""
     cdef int32_t[2 * GROUP + LANES] going, parents, steps, found
     cdef Py_ssize_t depth, i, kept, count = 2 * words.count
     for i in range(words.count):
-        list_steps(tree, token_at(words, i), token_size(words, i), grow, 2 * i)
+        list_steps(trie, token_at(words, i), token_size(words, i), grow, 2 * i)
     for i in range(count):
         going[i], deepest[i] = <int32_t>i, 0
     for depth in range(DEPTH):
         for i in range(count):
-            parents[i], steps[i] = deepest[going[i]], tree.steps[going[i]][depth]
-        look_up_pairs(tree.pairs, grow, parents, steps, count, 0, found)
+            parents[i], steps[i] = deepest[going[i]], trie.steps[going[i]][depth]
+        look_up_pairs(trie.pairs, grow, parents, steps, count, 0, found)
         for i in range(count):
             deepest[going[i]] = max(found[i], parents[i])  # a child comes after its parent
-            found[i] &= -(tree.steps[going[i]][depth + 1] != NO_STEP)
+            found[i] &= -(trie.steps[going[i]][depth + 1] != NO_STEP)
         kept = 0
         for i from 0 <= i < count by LANES:
             kept += keep_lanes(going + kept, going + i, lanes_above(found + i, 0) & first_lanes(count - i))
@@ -101,6 +101,6 @@ cdef inline int find_clues(
     return 0
 
 
-cdef inline void release_clue_scratch(ClueTree* tree) noexcept nogil:
-    release_tokens(&tree.spelled)
-    release(&tree.scratch)
+cdef inline void release_trie_scratch(SuffixTrie* trie) noexcept nogil:
+    release_tokens(&trie.derived)
+    release(&trie.scratch)

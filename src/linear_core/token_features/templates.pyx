@@ -18,16 +18,17 @@ from linear_core.hashing.lookups cimport add_token, look_up_all
 from linear_core.hashing.string_table cimport (
     StringTable, close_strings, open_strings, string_at, string_size, string_table_of,
 )
-from linear_core.sequence.feature_rows cimport Rows
 from linear_core.simd.vector cimport prefetch
 from linear_core.support.borrowed cimport data_of
 from linear_core.support.buffers cimport Buffer, release, reserve
+from linear_core.support.csr cimport Csr
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.token_features.feature_keys cimport (
     FAMILY_BYTES, VALUE_BYTES, blank_keys, longest_phrase, put_value,
 )
 from linear_core.token_features.plan cimport Atom, Slot, Source, Template, is_real_valued
 from linear_core.token_features.sentence_list cimport prefetch_sentences
+from linear_core.token_features.sentence_rows cimport reserve_rows
 from linear_core.token_features.token_columns cimport add_sentence, drop_if_long
 from linear_core.tokenizer.text_view cimport decode_utf8
 from linear_core.tokenizer.token_list cimport (
@@ -56,8 +57,8 @@ cdef object INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64), FLOAT32 = np
 
 
 ctypedef struct Column:
-    const int32_t** rows  # of slots, for each place: the tokens, with `reach` more around each sentence
-    Buffer slots  # int32[types, n_slots]; the first 2 * reach types are the places outside a sentence
+    const int32_t** rows  # of slots, for each token and for `reach` of padding around each sentence
+    Buffer slots  # int32[types, n_slots]; the first 2 * reach types are the padding around a sentence
 
 
 @cython.final
@@ -77,11 +78,13 @@ cdef class Program:
     cdef Buffer memo_slots
     cdef public bint settled  # it has all the memo that it will get
 
-    def __init__(self, plan, Py_ssize_t n_columns, values, states, edges, outside, phrases, whole_phrases):
+    def __init__(
+        self, plan, Py_ssize_t reach, Py_ssize_t n_columns, values, states, edges, outside, phrases,
+        whole_phrases,
+    ):
         self.owners = values, states, edges, phrases
-        self.sources, self.slots, self.atoms = plan.sources, plan.slots, plan.atoms
-        self.state_templates, self.edge_templates = plan.state_templates, plan.edge_templates
-        self.n_columns, self.reach = n_columns, plan.reach
+        self.sources, self.slots, self.atoms, self.state_templates, self.edge_templates = plan
+        self.n_columns, self.reach = n_columns, reach
         self.outside, self.whole_phrases = outside, whole_phrases
         self.values, self.phrases = string_table_of(values), string_table_of(phrases)
         self.states, self.edges = string_table_of(states), string_table_of(edges)
@@ -96,7 +99,7 @@ cdef class Program:
         run.begin(run.whole, 0)
         run.add([(word,) * self.n_columns for word in words])
         with nogil:
-            run.place_tokens()
+            run.pad_sentences()
             run.find_types(0)
         if self.memo.slots != NULL:  # another thread was first, and runs may be reading its memo
             return
@@ -105,7 +108,7 @@ cdef class Program:
         run.columns[0].slots = Buffer(NULL, 0)
 
     def encode(self, list sentences not None, Py_ssize_t first_number, bint grow):
-        """Sentence offsets, then (starts, features, values) of the states, then of the edges or None."""
+        """Sentence offsets, then (indptr, indices, data) of the states, then of the edges or None."""
         cdef Run run = Run(self, grow)
         offsets = run.read(sentences, first_number)
         states = run.rows(self.state_templates, self.states)
@@ -123,14 +126,14 @@ cdef class Run:
     cdef Column* columns
     cdef TokenList* words  # of each source
     cdef int* origins  # each source's column; the first `n_read` are the tokens' own
-    cdef Py_ssize_t n_sources, n_read, n_sentences, n_tokens, n_places, first_number
+    cdef Py_ssize_t n_sources, n_read, n_sentences, n_tokens, n_rows, first_number
     cdef int64_t* offsets
     cdef int64_t whole[2]  # the offsets of a single sentence
-    cdef Py_ssize_t* places  # of each token
+    cdef Py_ssize_t* positions  # of each token among the padded rows
     cdef StringTable types
     cdef TokenList forms, lowers, keys
-    cdef Buffer column_storage, place_storage, row_storage, ids, known, numbers, scratch
-    cdef Buffer starts, features, amounts  # of a single sentence
+    cdef Buffer column_storage, position_storage, row_storage, ids, known, numbers, scratch
+    cdef Buffer sentence_rows
     cdef readonly object capsule
 
     def __init__(self, Program program, bint grow):
@@ -156,19 +159,17 @@ cdef class Run:
         release_tokens(&self.lowers)
         release_tokens(&self.keys)
         release(&self.column_storage)
-        release(&self.place_storage)
+        release(&self.position_storage)
         release(&self.row_storage)
         release(&self.known)
         release(&self.numbers)
         release(&self.ids)
         release(&self.scratch)
-        release(&self.starts)
-        release(&self.features)
-        release(&self.amounts)
+        release(&self.sentence_rows)
 
     cdef int begin(self, int64_t* offsets, Py_ssize_t first_number) except -1:
         cdef Py_ssize_t source
-        self.offsets, self.first_number, self.places = offsets, first_number, NULL
+        self.offsets, self.first_number, self.positions = offsets, first_number, NULL
         self.n_sentences = self.n_tokens = offsets[0] = 0
         self.has_memo = self.program.memo.size > 0 and not self.grow  # read now, under the GIL
         for source in range(self.n_sources):
@@ -194,18 +195,18 @@ cdef class Run:
             self.add(sentences[number])
         return offsets
 
-    cdef int place_tokens(self) except -1 nogil:
+    cdef int pad_sentences(self) except -1 nogil:
         cdef Py_ssize_t number, t, reach = self.program.reach, count = self.n_sentences
-        self.n_places = self.n_tokens + 2 * reach * count
-        reserve(&self.row_storage, self.n_sources * self.n_places * sizeof(int32_t*))
-        self.places = <Py_ssize_t*>reserve(&self.place_storage, self.n_tokens * sizeof(Py_ssize_t))
+        self.n_rows = self.n_tokens + 2 * reach * count
+        reserve(&self.row_storage, self.n_sources * self.n_rows * sizeof(int32_t*))
+        self.positions = <Py_ssize_t*>reserve(&self.position_storage, self.n_tokens * sizeof(Py_ssize_t))
         for number in range(count):
             for t in range(self.offsets[number], self.offsets[number + 1]):
-                self.places[t] = t + 2 * reach * number + reach
+                self.positions[t] = t + 2 * reach * number + reach
         return 0
 
     cdef int find_types(self, Py_ssize_t source) except -1 nogil:
-        """Point each place of a source at the slots of its type: in the memo, or worked out now."""
+        """Point each row of a source at the slots of its type: in the memo, or worked out now."""
         cdef Py_ssize_t number, t, i, width = self.sources[source].n_slots, reach = self.program.reach
         cdef Column* column = self.columns + source
         cdef int32_t* known = <int32_t*>reserve(&self.known, self.n_tokens * sizeof(int32_t))
@@ -228,19 +229,19 @@ cdef class Run:
         cdef int32_t* fresh = <int32_t*>column.slots.data
         cdef int32_t* outside = <int32_t*>self.program.memo_slots.data if remembers else fresh
         cdef const int32_t* inside = outside + 2 * reach * width
-        column.rows = <const int32_t**>self.row_storage.data + source * self.n_places
+        column.rows = <const int32_t**>self.row_storage.data + source * self.n_rows
         for number in range(self.n_sentences):
             for i in range(2 * reach):
                 t = self.offsets[number + (i >= reach)]
                 column.rows[t + 2 * reach * number + i] = outside + i * width
         for t in range(self.n_tokens):
             if not remembers:
-                column.rows[self.places[t]] = inside + types[t] * width
+                column.rows[self.positions[t]] = inside + types[t] * width
             elif known[t] >= 0:
-                column.rows[self.places[t]] = inside + known[t] * width
-                prefetch(column.rows[self.places[t]])
+                column.rows[self.positions[t]] = inside + known[t] * width
+                prefetch(column.rows[self.positions[t]])
             else:
-                column.rows[self.places[t]] = fresh + types[t] * width
+                column.rows[self.positions[t]] = fresh + types[t] * width
         return 0
 
     cdef int mark_phrases(self, int32_t word_list, TokenList* marks) except -1 nogil:
@@ -256,7 +257,7 @@ cdef class Run:
                     text[t] = c"I"
                     continue
                 listed = t + longest_phrase(
-                    self.program.phrases, whole, &self.keys, self.columns[0].rows + self.places[t],
+                    self.program.phrases, whole, &self.keys, self.columns[0].rows + self.positions[t],
                     self.offsets[number + 1] - t,
                 )
                 text[t] = c"B" if t < listed else c"O"
@@ -294,12 +295,12 @@ cdef class Run:
             else:
                 for i in range(outside):
                     ids[i] = self.program.outside[i]
-                look_up_all(self.spelled(slot), self.program.values, self.grow, ids + outside)
+                look_up_all(self.word_parts(slot), self.program.values, self.grow, ids + outside)
             for i in range(count):
                 cells[i * width + s] = ids[i]
         return 0
 
-    cdef const TokenList* spelled(self, const Slot* slot) except NULL nogil:
+    cdef const TokenList* word_parts(self, const Slot* slot) except NULL nogil:
         cdef Py_ssize_t i
         if slot.kind == FORM or slot.kind == LOWER:
             return &self.forms if slot.kind == FORM else &self.lowers
@@ -340,7 +341,7 @@ cdef class Run:
         )
 
     cdef inline const int32_t* at(self, const Atom* atom, Py_ssize_t t) noexcept nogil:
-        return self.columns[atom.source].rows[self.places[t] + atom.offset] + atom.slot
+        return self.columns[atom.source].rows[self.positions[t] + atom.offset] + atom.slot
 
     cdef int apply(
         self, const Template* template, StringTable* table, Py_ssize_t first, Py_ssize_t count, int32_t* ids
@@ -349,18 +350,18 @@ cdef class Run:
         cdef const Atom* atoms = <const Atom*>&self.program.atoms[template.first_atom, 0]
         cdef Atom atom = atoms[0]
         cdef Py_ssize_t t, a, size = FAMILY_BYTES + template.n_values * VALUE_BYTES
-        cdef const Py_ssize_t* places = self.places + first
+        cdef const Py_ssize_t* positions = self.positions + first
         cdef const int32_t** rows = self.columns[atom.source].rows + atom.offset
         if template.family < 0:
             for t in range(count):
-                ids[t] = rows[places[t]][atom.slot]
+                ids[t] = rows[positions[t]][atom.slot]
             return 0
         cdef char* keys = blank_keys(&self.keys, template.family, size, count)
         for a in range(template.n_values):
             atom = atoms[a]
             rows = self.columns[atom.source].rows + atom.offset
             for t in range(count):
-                put_value(keys + t * size + a * VALUE_BYTES, rows[places[t]][atom.slot])
+                put_value(keys + t * size + a * VALUE_BYTES, rows[positions[t]][atom.slot])
         return look_up_all(&self.keys, table, self.grow, ids)
 
     cdef float amount(self, const Template* template, Py_ssize_t t) noexcept nogil:
@@ -376,27 +377,27 @@ cdef class Run:
     cdef tuple rows(self, const int32_t[:, ::1] plan, StringTable* table):
         cdef Py_ssize_t width = len(plan), size = self.n_tokens * width
         cdef const Template* templates = <const Template*>&plan[0, 0] if width else NULL
-        row_starts, row_ids = empty(self.n_tokens + 1, INT64), empty(size, INT32)
+        row_indptr, row_ids = empty(self.n_tokens + 1, INT64), empty(size, INT32)
         amounts = empty(size, FLOAT32) if is_real_valued(templates, width) else None
-        cdef int64_t* starts = <int64_t*>data_of(row_starts, 8)
-        cdef int32_t* features = <int32_t*>data_of(row_ids, 4)
-        cdef float* values = <float*>data_of(amounts, 4)
+        cdef int64_t* indptr = <int64_t*>data_of(row_indptr, 8)
+        cdef int32_t* indices = <int32_t*>data_of(row_ids, 4)
+        cdef float* data = <float*>data_of(amounts, 4)
         with nogil:
-            size = self.fill(templates, width, table, starts, features, values)
-        return row_starts, row_ids[:size], None if amounts is None else amounts[:size]
+            size = self.fill(templates, width, table, indptr, indices, data)
+        return row_indptr, row_ids[:size], None if amounts is None else amounts[:size]
 
     cdef Py_ssize_t fill(
-        self, const Template* templates, Py_ssize_t width, StringTable* table, int64_t* starts,
-        int32_t* features, float* values,
+        self, const Template* templates, Py_ssize_t width, StringTable* table, int64_t* indptr,
+        int32_t* indices, float* data,
     ) except -1 nogil:
         cdef Py_ssize_t first, count, t, k, kept = 0
         cdef int32_t feature
-        if self.places == NULL:
-            self.place_tokens()
+        if self.positions == NULL:
+            self.pad_sentences()
             for k in range(self.n_sources):
                 self.find_types(k)
         cdef int32_t* ids = <int32_t*>reserve(&self.ids, width * BLOCK * sizeof(int32_t))
-        starts[0] = 0
+        indptr[0] = 0
         for first from 0 <= first < self.n_tokens by BLOCK:
             allow_interrupt(first * 8)
             count = min(self.n_tokens - first, <Py_ssize_t>BLOCK)
@@ -404,15 +405,15 @@ cdef class Run:
                 self.apply(templates + k, table, first, count, ids + k * BLOCK)
             for t in range(count):
                 for k in range(width):
-                    features[kept] = feature = ids[k * BLOCK + t]
-                    if values != NULL:
-                        values[kept] = self.amount(templates + k, first + t)
+                    indices[kept] = feature = ids[k * BLOCK + t]
+                    if data != NULL:
+                        data[kept] = self.amount(templates + k, first + t)
                     kept += feature >= 0
-                starts[first + t + 1] = kept
+                indptr[first + t + 1] = kept
         return kept
 
 
-cdef Py_ssize_t read_sentence(object reader, object tokens, Rows* rows) except -2:
+cdef Py_ssize_t read_sentence(object reader, object tokens, Csr* rows) except -2:
     cdef Run run = <Run>reader
     cdef Py_ssize_t width = run.program.state_templates.shape[0]
     if not run.program.settled or width == 0:
@@ -422,11 +423,8 @@ cdef Py_ssize_t read_sentence(object reader, object tokens, Rows* rows) except -
     run.add(tokens)
     if drop_if_long(run.words, run.n_read):
         return -1
-    cdef int64_t* starts = <int64_t*>reserve(&run.starts, 8 * (run.n_tokens + 1))
-    cdef int32_t* features = <int32_t*>reserve(&run.features, 4 * run.n_tokens * width)
-    cdef float* values = NULL
-    if is_real_valued(templates, width):
-        values = <float*>reserve(&run.amounts, 4 * run.n_tokens * width)
-    run.fill(templates, width, run.program.states, starts, features, values)
-    rows[0] = Rows(starts, features, values)
+    reserve_rows(&run.sentence_rows, run.n_tokens, width, is_real_valued(templates, width), rows)
+    run.fill(
+        templates, width, run.program.states, <int64_t*>rows.indptr, <int32_t*>rows.indices, <float*>rows.data
+    )
     return run.n_tokens

@@ -1,6 +1,6 @@
-"""Words to rows of feature ids: a known word has its own feature, and any other its clues in a `clue_tree`.
+"""Words to rows of feature ids: a known word has its own feature, and any other its nodes in a `suffix_trie`.
 
-Those are the root and the deepest known on each branch. Features are the clues and then the words.
+Those are the root and the deepest known on each branch. Features are the nodes and then the words.
 """
 
 import numpy as np
@@ -16,15 +16,16 @@ from linear_core.hashing.pair_table cimport pair_table_of, reserve_pairs
 from linear_core.hashing.string_table cimport (
     StringTable, find_string, reserve_strings, string_key, string_table_of,
 )
-from linear_core.sequence.feature_rows cimport Rows
 from linear_core.simd.lanes cimport positions_of
 from linear_core.simd.vector cimport LANES
 from linear_core.support.borrowed cimport data_of
 from linear_core.support.buffers cimport Buffer, release, reserve
+from linear_core.support.csr cimport Csr
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.token_features.sentence_list cimport prefetch_sentences
+from linear_core.token_features.sentence_rows cimport reserve_rows
 from linear_core.token_features.suffix_trie cimport (
-    DEPTH, GROUP, WORD_EDGE, ClueTree, find_clues, release_clue_scratch,
+    DEPTH, GROUP, WORD_EDGE, SuffixTrie, find_nodes, release_trie_scratch,
 )
 from linear_core.token_features.token_columns cimport add_sentence, drop_if_long
 from linear_core.tokenizer.token_list cimport (
@@ -45,31 +46,30 @@ cdef class Reader:
 
     cdef object owner
     cdef StringTable* words
-    cdef ClueTree tree
+    cdef SuffixTrie trie
     cdef Py_ssize_t n_columns
     cdef TokenList tokens, forms
-    cdef Buffer starts, features  # of a single sentence
+    cdef Buffer sentence_rows
     cdef readonly object capsule
 
-    def __cinit__(self, index):
-        self.owner, self.n_columns = (index.words, index.spellings, index.clues), index.n_columns
-        self.words, self.tree.spellings = string_table_of(index.words), string_table_of(index.spellings)
-        self.tree.pairs = pair_table_of(index.clues)
+    def __cinit__(self, words, strings, nodes, Py_ssize_t n_columns):
+        self.owner, self.n_columns = (words, strings, nodes), n_columns
+        self.words, self.trie.strings = string_table_of(words), string_table_of(strings)
+        self.trie.pairs = pair_table_of(nodes)
         self.capsule = PyCapsule_New(<void*>read_sentence, "ReadSentence", NULL)
 
     def __dealloc__(self):
-        release_clue_scratch(&self.tree)
+        release_trie_scratch(&self.trie)
         release_tokens(&self.tokens)
         release_tokens(&self.forms)
-        release(&self.starts)
-        release(&self.features)
+        release(&self.sentence_rows)
 
     cdef inline Py_ssize_t read(self, tokens, Py_ssize_t number) except -1:
         cdef int column = 0
         return add_sentence(&self.tokens, &column, 1, self.n_columns, tokens, number)
 
     def encode(self, list sentences not None, Py_ssize_t first_number):
-        """Sentence offsets, and the starts and features of the tokens' rows."""
+        """Sentence offsets, and the indptr and indices of the tokens' rows."""
         cdef Py_ssize_t number, count = len(sentences)
         offset_array = empty(count + 1, INT64)
         cdef int64_t* offsets = <int64_t*>data_of(offset_array, 8)
@@ -78,12 +78,12 @@ cdef class Reader:
         for number in range(count):
             prefetch_sentences(sentences, number)
             offsets[number + 1] = offsets[number] + self.read(sentences[number], first_number + number)
-        row_starts, row_ids = empty(self.tokens.count + 1, INT64), empty(3 * self.tokens.count, INT32)
-        cdef int64_t* starts = <int64_t*>data_of(row_starts, 8)
-        cdef int32_t* features = <int32_t*>data_of(row_ids, 4)
+        row_indptr, row_ids = empty(self.tokens.count + 1, INT64), empty(3 * self.tokens.count, INT32)
+        cdef int64_t* indptr = <int64_t*>data_of(row_indptr, 8)
+        cdef int32_t* indices = <int32_t*>data_of(row_ids, 4)
         with nogil:
-            self.fill(starts, features)
-        return offset_array, row_starts, row_ids[:starts[self.tokens.count]]
+            self.fill(indptr, indices)
+        return offset_array, row_indptr, row_ids[:indptr[self.tokens.count]]
 
     def add_words(self, list sentences not None, Py_ssize_t n_tokens):
         """The id of each token's word, new if need be."""
@@ -109,19 +109,19 @@ cdef class Reader:
             raise ValueError("the sentences changed while they were being read")
         return result[:n_tokens]
 
-    def add_clues(self):
-        """Add the clues of all words, and return each word's deepest two."""
+    def build_trie(self):
+        """Add all words to the trie, and return each word's two deepest nodes."""
         result = empty((self.words.size, 2), INT32)
         cdef int32_t* deepest = <int32_t*>data_of(result, 4)
         cdef TokenList group, words = TokenList(self.words.text, self.words.offsets, self.words.size)
         cdef Py_ssize_t first
         with nogil:
-            reserve_pairs(self.tree.pairs, 4 * words.count + 2 * DEPTH * min(words.count, <Py_ssize_t>GROUP))
-            reserve_strings(self.tree.spellings, words.count)
+            reserve_pairs(self.trie.pairs, 4 * words.count + 2 * DEPTH * min(words.count, <Py_ssize_t>GROUP))
+            reserve_strings(self.trie.strings, words.count)
             for first from 0 <= first < words.count by GROUP:
                 allow_interrupt(16 * first)
                 group = some_tokens(&words, first, min(first + GROUP, words.count))
-                find_clues(&self.tree, &group, True, deepest + 2 * first)
+                find_nodes(&self.trie, &group, True, deepest + 2 * first)
         return result
 
     cdef inline int find_words(self, const TokenList* run, bint grow, int32_t* ids) except -1 nogil:
@@ -133,7 +133,7 @@ cdef class Reader:
         clear_tokens(&self.forms)
         for j in range(positions_of(ids, run.count, -1, missed)):
             t, last = missed[j], self.forms.count
-            if add_normal_form(&self.forms, token_at(run, t), token_size(run, t), False, &self.tree.scratch):
+            if add_normal_form(&self.forms, token_at(run, t), token_size(run, t), False, &self.trie.scratch):
                 form = token_at(&self.forms, last)
                 ids[t] = find_string(
                     self.words, string_key(self.words, form, token_size(&self.forms, last)), form,
@@ -144,41 +144,39 @@ cdef class Reader:
             self.forms.count -= ids[t] >= 0
         return 0
 
-    cdef int fill(self, int64_t* starts, int32_t* features) except -1 nogil:
+    cdef int fill(self, int64_t* indptr, int32_t* indices) except -1 nogil:
         """The rows of `tokens`, with at most three features each."""
         cdef int32_t ids[GROUP + LANES]
         cdef int32_t deepest[2 * GROUP + 2]
-        cdef const int32_t* clues
+        cdef const int32_t* nodes
         cdef TokenList run
         cdef Py_ssize_t first, t, kept = 0
-        cdef int32_t unknown, first_word = self.tree.pairs.size + 1
-        starts[0] = 0
+        cdef int32_t unknown, first_word = self.trie.pairs.size + 1
+        indptr[0] = 0
         for first from 0 <= first < self.tokens.count by GROUP:
             allow_interrupt(8 * first)
-            run, clues = some_tokens(&self.tokens, first, min(first + GROUP, self.tokens.count)), deepest
+            run, nodes = some_tokens(&self.tokens, first, min(first + GROUP, self.tokens.count)), deepest
             self.find_words(&run, False, ids)
             if self.forms.count:
-                find_clues(&self.tree, &self.forms, False, deepest)
+                find_nodes(&self.trie, &self.forms, False, deepest)
             deepest[2 * self.forms.count] = deepest[2 * self.forms.count + 1] = 0
             for t in range(run.count):
                 unknown = ids[t] < 0
-                features[kept], features[kept + 1] = (first_word + ids[t]) & (unknown - 1), clues[0]
-                kept += 1 + (unknown & (clues[0] > 0))
-                features[kept] = clues[1]
-                kept += unknown & (clues[1] > 0)
-                clues += 2 * unknown
-                starts[first + t + 1] = kept
+                indices[kept], indices[kept + 1] = (first_word + ids[t]) & (unknown - 1), nodes[0]
+                kept += 1 + (unknown & (nodes[0] > 0))
+                indices[kept] = nodes[1]
+                kept += unknown & (nodes[1] > 0)
+                nodes += 2 * unknown
+                indptr[first + t + 1] = kept
         return 0
 
 
-cdef Py_ssize_t read_sentence(object reader, object tokens, Rows* rows) except -2:
+cdef Py_ssize_t read_sentence(object reader, object tokens, Csr* rows) except -2:
     cdef Reader self = <Reader>reader
     clear_tokens(&self.tokens)
     cdef Py_ssize_t count = self.read(tokens, 0)
     if drop_if_long(&self.tokens, 1):
         return -1
-    cdef int64_t* starts = <int64_t*>reserve(&self.starts, (count + 1) * sizeof(int64_t))
-    cdef int32_t* features = <int32_t*>reserve(&self.features, 3 * count * sizeof(int32_t))
-    self.fill(starts, features)
-    rows[0] = Rows(starts, features, NULL)
+    reserve_rows(&self.sentence_rows, count, 3, False, rows)
+    self.fill(<int64_t*>rows.indptr, <int32_t*>rows.indices)
     return count

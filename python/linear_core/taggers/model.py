@@ -1,4 +1,4 @@
-"""The fitted form of every tagger: an index of features, a set of tags, and one array of weights."""
+"""The fitted model of every tagger: an index of features, a set of tags, and one array of weights."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from linear_core._core import chain_weights, lattice
+from linear_core._core import decoding, feature_rows
 from linear_core.base.options import flag
 from linear_core.base.records import record
 from linear_core.estimator.base import State
@@ -31,7 +31,7 @@ def zero_weights(index: FeatureIndex, tag_set: TagSet) -> Floats:
 
 
 @record
-class ChainForm:
+class ChainModel:
     """Read-only once a tagger has it.
 
     A row of `weights` has a float for each tag, padded to whole vectors. The rows are: one for each state
@@ -68,9 +68,9 @@ class ChainForm:
         return self.weights[len(self.states) + n_tags + 2 :].reshape(-1, n_tags + 1, self.tag_set.stride)
 
     @functools.cached_property
-    def _shared(self) -> "lattice.Transitions":
+    def _shared(self) -> "decoding.Transitions":
         table = (self.transitions + self.tag_set.mask())[:, : len(self.tag_set)].copy()
-        return lattice.Transitions(table[:-2], table[-2], table[-1], self.local)
+        return decoding.Transitions(table[:-2], table[-2], table[-1], self.local)
 
     @functools.cached_property
     def quick_tags(self) -> Callable[[Any], list[Any] | None]:
@@ -78,21 +78,21 @@ class ChainForm:
         reader = None if len(self.index.edges) else self.index.reader()
         if reader is None:
             return lambda _: None
-        return lattice.Decoder(self._shared, self.states, self.tag_set.tags, reader).best_tags
+        return decoding.Decoder(self._shared, self.states, self.tag_set.tags, reader).best_tags
 
     def lattices(
         self, encoded: Encoded, penalties: Floats | None = None, first_number: int = 0
-    ) -> "lattice.Sequences":
-        n_tokens, steps = len(encoded.states.starts) - 1, None
+    ) -> "decoding.Sequences":
+        n_tokens, steps = len(encoded.states.indptr) - 1, None
         stride = self.weights.shape[1]
         block = 0 if encoded.edges is None else (len(self.tag_set) + 1) * stride
         memory.require(12 * n_tokens * (stride + block), "so long a sentence", "split it")
         if encoded.edges is not None:
-            steps = chain_weights.score_rows(self.edges.reshape(-1, block), encoded.edges)
+            steps = feature_rows.score_rows(self.edges.reshape(-1, block), *encoded.edges)
             steps = steps.reshape(n_tokens, block // stride, stride)
             if not steps.max(initial=0) <= 1e30:
                 raise ValueError("a transition's score is beyond float32: scale the features' values down")
-        return lattice.Sequences(
+        return decoding.Sequences(
             self._shared, self.states, encoded.offsets, steps, penalties, first_number, encoded.states
         )
 
@@ -113,7 +113,7 @@ class ChainForm:
         }
 
     @classmethod
-    def restored(cls, state: State, kinds: Mapping[str, type[FeatureIndex]]) -> "ChainForm":
+    def restored(cls, state: State, kinds: Mapping[str, type[FeatureIndex]]) -> "ChainModel":
         """`kinds` has the indexes that the tagger can use."""
         index = kinds[state["index"]["kind"]].restored(state["index"])
         tag_set = TagSet.restored(state["tag_set"])

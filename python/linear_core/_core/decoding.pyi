@@ -5,7 +5,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core.runtime.arrays import Floats, Ids, Offsets
-from linear_core.taggers.rows import FeatureRows
 
 _Doubles = NDArray[np.float64]
 _Reals = Floats | _Doubles
@@ -29,7 +28,7 @@ class Sequences:
         steps: Floats | None = None,
         penalties: Floats | None = None,
         first_number: int = 0,
-        features: FeatureRows | None = None,
+        features: tuple[Offsets, Ids, Floats | None] | None = None,
     ) -> None: ...
     def best_tags(self, tags: list[Any]) -> list[list[Any]]: ...
     def paths(self) -> Ids: ...

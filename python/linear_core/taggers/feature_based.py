@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-from linear_core._core import chain
+from linear_core._core import optimiser
 from linear_core.base.options import flag, real_number, seed_of, whole_number
 from linear_core.base.records import record
 from linear_core.errors import not_fitted
@@ -14,15 +14,15 @@ from linear_core.estimator.compression import shrunk
 from linear_core.runtime.threads import thread_count
 from linear_core.taggers import resizing, updating
 from linear_core.taggers.base import Fitted, Sentences, Tagger
-from linear_core.taggers.corpus import Corpus, Examples, build_corpus, checked_examples
-from linear_core.taggers.form import ChainForm, zero_weights
+from linear_core.taggers.corpus import Examples, TrainingSet, build_corpus, checked_examples
 from linear_core.taggers.given_features import GivenFeatures, GivenIndex
 from linear_core.taggers.history import History
-from linear_core.taggers.known_weights import TagWeights, Weights, known_form
+from linear_core.taggers.known_weights import TagWeights, Weights, known_model
+from linear_core.taggers.model import ChainModel, zero_weights
 from linear_core.taggers.rows import TrainableIndex, copied
 from linear_core.taggers.token_features import TokenFeatures, new_token_index
 from linear_core.taggers.token_index import TokenIndex
-from linear_core.taggers.training import Recipe, Run, train
+from linear_core.taggers.training import Objective, Settings, train
 from linear_core.validation.sentences import as_sentences, matching_offsets
 
 Features = TokenFeatures | GivenFeatures | None
@@ -38,10 +38,10 @@ class _Trained(Fitted):
     compressed: bool = False
 
 
-class DiscriminativeTagger(Tagger):
+class FeatureBasedTagger(Tagger):
     """The options are described in docs/tagging.md."""
 
-    _recipe: ClassVar[Recipe]
+    _objective: ClassVar[Objective]
     _fitted: _Trained | None = None
 
     def __init__(
@@ -81,7 +81,7 @@ class DiscriminativeTagger(Tagger):
         """
         tagger = cls(GivenFeatures() if features is None else features, scheme=scheme)
         index = tagger._new_index(None)
-        tagger._adopt(known_form(index, weights, transitions, start, end, scheme, local=cls._is_local()))
+        tagger._adopt(known_model(index, weights, transitions, start, end, scheme, local=cls._is_local()))
         return tagger
 
     def fit(
@@ -95,21 +95,25 @@ class DiscriminativeTagger(Tagger):
         """Learn these sentences too, and keep what was known. New tags and features are added."""
         earlier = self._fitted
         examples = checked_examples(
-            sentences, tags, self.scheme, earlier.form.tag_set if earlier else None, whole=False
+            sentences, tags, self.scheme, earlier.model.tag_set if earlier else None, whole=False
         )
         if earlier is None:
             return self._fit(examples, None)
-        run = self._run(updating.EPOCHS)
-        corpus, form = self._encoded(examples, copied(earlier.form.trainable), run)
-        history = updating.carry_over(earlier.form, earlier.history, form)
-        self._fitted = _Trained(form, updating.update(form, history, corpus, self._recipe, run), run.epochs)
+        settings = self._settings(updating.EPOCHS)
+        corpus, model = self._encoded(examples, copied(earlier.model.trainable), settings)
+        history = updating.carry_over(earlier.model, earlier.history, model)
+        self._fitted = _Trained(
+            model, updating.update(model, history, corpus, self._objective, settings), settings.epochs
+        )
         return self
 
     def prune(self, min_weight: float = 0.1) -> Self:
         """Drop, in place, every feature none of whose weights is larger than `min_weight` in magnitude."""
         trained = self._trained
-        form, history = resizing.pruned(trained.form, trained.history, real_number("min_weight", min_weight))
-        self._fitted = replace(trained, form=form, history=history)
+        model, history = resizing.pruned(
+            trained.model, trained.history, real_number("min_weight", min_weight)
+        )
+        self._fitted = replace(trained, model=model, history=history)
         return self
 
     def compress(self, max_bytes: int | None = None) -> Self:
@@ -118,12 +122,12 @@ class DiscriminativeTagger(Tagger):
         The default is a sixteenth of the present size, or 1 MB if that is more.
         """
         trained = self._trained
-        order = resizing.by_importance(trained.form, trained.history)
+        order = resizing.by_importance(trained.model, trained.history)
 
         def with_share(share: float) -> Any:
             twin, features = copy(self), order[: round(share * len(order))]
-            form, history = resizing.rounded(trained.form, trained.history, features)
-            twin._fitted = _Trained(form, history, trained.n_iter, compressed=True)
+            model, history = resizing.rounded(trained.model, trained.history, features)
+            twin._fitted = _Trained(model, history, trained.n_iter, compressed=True)
             return twin
 
         small: Self = shrunk(self, with_share, max_bytes)
@@ -144,13 +148,13 @@ class DiscriminativeTagger(Tagger):
 
     @classmethod
     def _is_local(cls) -> bool:
-        return cls._recipe.method == chain.Method.MEMM
+        return cls._objective.loss == optimiser.Loss.MEMM
 
     def _penalties(self) -> tuple[float, float]:
         return 0.0, 0.0
 
-    def _adopt(self, form: ChainForm) -> None:
-        self._fitted = _Trained(form, History.estimated(form))
+    def _adopt(self, model: ChainModel) -> None:
+        self._fitted = _Trained(model, History.estimated(model))
 
     def _new_index(self, n_columns: int | None) -> TrainableIndex:
         if isinstance(self.features, GivenFeatures):
@@ -161,13 +165,13 @@ class DiscriminativeTagger(Tagger):
             )
         return new_token_index(self.features or TokenFeatures(), n_columns)
 
-    def _run(self, epochs: int) -> Run:
+    def _settings(self, epochs: int) -> Settings:
         if self.max_epochs is not None:
             epochs = whole_number("max_epochs", self.max_epochs, 1)
         seed, progress = seed_of(self.random_state), flag("progress", self.progress)
-        return Run(epochs, *self._penalties(), thread_count(self.n_jobs), seed, progress)
+        return Settings(epochs, *self._penalties(), thread_count(self.n_jobs), seed, progress)
 
-    def _judge(self, dev: Any) -> Callable[[ChainForm], float]:
+    def _judge(self, dev: Any) -> Callable[[ChainModel], float]:
         if not isinstance(dev, tuple | list) or len(dev) != 2:
             raise TypeError("dev must be a pair: (sentences, tags)")
         sentences, tags = as_sentences(dev[0], "dev"), as_sentences(dev[1], "dev's tags", "tags")
@@ -175,61 +179,63 @@ class DiscriminativeTagger(Tagger):
             raise ValueError("dev holds no tokens: give some, or leave it out")
         candidate = type(self)(n_jobs=self.n_jobs)
 
-        def accuracy(form: ChainForm) -> float:
-            candidate._fitted = _Trained(form, History.empty(form))
+        def accuracy(model: ChainModel) -> float:
+            candidate._fitted = _Trained(model, History.empty(model))
             return candidate.score(sentences, tags)
 
         return accuracy
 
-    def _fit(self, examples: Examples, judge: Callable[[ChainForm], float] | None) -> Self:
-        epochs = round(self._recipe.epochs * max(_ENOUGH_TOKENS / len(examples.gold), 1) ** 0.5)
-        run = replace(self._run(min(epochs, _MOST_EPOCHS)), judge=judge)
-        corpus, form = self._encoded(examples, self._new_index(examples.n_columns), run)
-        history, passes = train(form, corpus, self._recipe, run)
-        if run.l1:
-            form, history = resizing.pruned(form, history, 0)
-        self._fitted = _Trained(form, history, passes)
+    def _fit(self, examples: Examples, judge: Callable[[ChainModel], float] | None) -> Self:
+        epochs = round(self._objective.epochs * max(_ENOUGH_TOKENS / len(examples.gold), 1) ** 0.5)
+        settings = replace(self._settings(min(epochs, _MOST_EPOCHS)), judge=judge)
+        corpus, model = self._encoded(examples, self._new_index(examples.n_columns), settings)
+        history, passes = train(model, corpus, self._objective, settings)
+        if settings.l1:
+            model, history = resizing.pruned(model, history, 0)
+        self._fitted = _Trained(model, history, passes)
         return self
 
-    def _encoded(self, examples: Examples, index: TrainableIndex, run: Run) -> tuple[Corpus, ChainForm]:
+    def _encoded(
+        self, examples: Examples, index: TrainableIndex, settings: Settings
+    ) -> tuple[TrainingSet, ChainModel]:
         """Grows `index`. The model has weights of 0."""
         most = None if self.max_features is None else whole_number("max_features", self.max_features, 1)
         tag_set = examples.tag_set
         corpus, index = build_corpus(
-            examples, index, most, _WEIGHT_BUDGET // (4 * tag_set.stride), run.threads
+            examples, index, most, _WEIGHT_BUDGET // (4 * tag_set.stride), settings.threads
         )
-        return corpus, ChainForm(index, tag_set, zero_weights(index, tag_set), self._is_local())
+        return corpus, ChainModel(index, tag_set, zero_weights(index, tag_set), self._is_local())
 
     def _state(self) -> State:
         trained = self._trained
-        form = trained.form.state()
+        model = trained.model.state()
         if trained.compressed:  # as they were rounded
-            form["weights"] = form["weights"] * trained.history.scales[:, None]
+            model["weights"] = model["weights"] * trained.history.scales[:, None]
         return {
-            "form": form,
+            "form": model,
             "history": trained.history.state(),
             "n_iter": trained.n_iter,
             "rounded": trained.compressed,
         }
 
     def _restore(self, state: State) -> None:
-        form = ChainForm.restored(state["form"], {"given": GivenIndex, "templates": TokenIndex})
+        model = ChainModel.restored(state["form"], {"given": GivenIndex, "templates": TokenIndex})
         n_iter, compressed = (
             whole_number("n_iter", state["n_iter"]),
             flag("rounded", state.get("rounded", False)),
         )
         if "history" in state:
-            history = History.restored(state["history"], len(form.weights))
+            history = History.restored(state["history"], len(model.weights))
             if compressed and history.scales.max() > 1:
-                form = replace(form, weights=form.weights / history.scales[:, None])
+                model = replace(model, weights=model.weights / history.scales[:, None])
         else:  # format 1
-            history = History.estimated(form, whole_number("tokens", state["tokens"], 0, 10**17))
+            history = History.estimated(model, whole_number("tokens", state["tokens"], 0, 10**17))
             if compressed:  # its weights were rounded as they are
                 history.scales[:] = 1
-        self._fitted = _Trained(form, history, n_iter, compressed)
+        self._fitted = _Trained(model, history, n_iter, compressed)
 
 
-class _LikelihoodTagger(DiscriminativeTagger):
+class LikelihoodTagger(FeatureBasedTagger):
     def __init__(
         self,
         features: Features = None,
@@ -249,21 +255,3 @@ class _LikelihoodTagger(DiscriminativeTagger):
 
     def _penalties(self) -> tuple[float, float]:
         return real_number("l1", self.l1, 0, 1e9), real_number("l2", self.l2, 0, 1e9)
-
-
-class CRFTagger(_LikelihoodTagger):
-    """A linear-chain conditional random field: P(tags | tokens) ∝ exp(score), normalised over sequences."""
-
-    _recipe = Recipe(chain.Method.CRF, margin=0.0, epochs=7)
-
-
-class MEMMTagger(_LikelihoodTagger):
-    """A maximum-entropy Markov model: each tag is a softmax, given the previous tag and the sentence."""
-
-    _recipe = Recipe(chain.Method.MEMM, margin=0.0, epochs=7)
-
-
-class PerceptronTagger(DiscriminativeTagger):
-    """An averaged structured perceptron. Its probabilities read its scores as a CRF's."""
-
-    _recipe = Recipe(chain.Method.PERCEPTRON, margin=1.5, epochs=10)

@@ -14,17 +14,21 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport malloc
 from libc.string cimport memset
 
-from linear_core.sequence.feature_rows cimport ReadSentence, Rows, add_run_scores, rows_of
-from linear_core.sequence.lattice_input cimport Chain, narrow_row, pad_emissions, set_up_chain, unpad_rows
-from linear_core.sequence.paths cimport Detour, given_score, next_detour, span_probability
-from linear_core.sequence.scaled cimport scaled_marginals
-from linear_core.sequence.tag_rows cimport add_rows
-from linear_core.sequence.trellis cimport (
-    Lattice, Table, backward, forward, normalise_locally, path_score, trace_back, transpose, viterbi,
+from linear_core.sequence.emissions cimport ReadSentence, add_run_scores
+from linear_core.sequence.forward_backward cimport forward_backward, log_backward, log_forward
+from linear_core.sequence.lattice cimport Lattice, Table, transpose
+from linear_core.sequence.lattice_input cimport (
+    SharedScores, given_score, narrow_row, pad_emissions, set_up_transitions, unpad_rows,
 )
+from linear_core.sequence.memm cimport normalise_locally
+from linear_core.sequence.nbest cimport Detour, next_detour, path_score
+from linear_core.sequence.span_probability cimport span_probability
+from linear_core.sequence.tag_rows cimport add_rows
+from linear_core.sequence.viterbi cimport trace_back, viterbi
 from linear_core.simd.vector cimport LANES
 from linear_core.support.borrowed cimport Reals, data_of, is_plain, view_reals
 from linear_core.support.buffers cimport Buffer, advise_huge_pages, out_of_memory, release, reserve
+from linear_core.support.csr cimport Csr
 
 
 cdef enum:
@@ -52,7 +56,7 @@ class LatticeError(ValueError):
 cdef class Transitions:
     """What all sequences share: `table[previous, next]`, `start` and `end`. Read-only."""
 
-    cdef Chain chain
+    cdef SharedScores shared
     cdef Buffer storage
     cdef bint local
 
@@ -72,7 +76,7 @@ cdef class Transitions:
             return False
         if end is not None and not (is_plain(end, &last) and last.rows < 0 and last.columns == n):
             return False
-        set_up_chain(&self.chain, &self.storage, &cells, &first, &last)
+        set_up_transitions(&self.shared, &self.storage, &cells, &first, &last)
         return True
 
 
@@ -86,7 +90,7 @@ def one_sequence(emissions, table, start, end, Py_ssize_t most_states, convert):
     ):
         return convert(emissions, table, start, end)
     cdef Sequences self = Sequences.__new__(Sequences)
-    self.transitions, self.lattice, self.owners = transitions, transitions.chain.lattice, emissions
+    self.transitions, self.lattice, self.owners = transitions, transitions.shared.lattice, emissions
     self.given, self.count, self.whole[1], self.offsets = given, 1, given.rows, self.whole
     return self
 
@@ -111,12 +115,13 @@ cdef class Sequences:
     The emissions are `scores` itself or, with `features`, the sums of the rows of `scores` that those name.
     `steps[t]` is added to the transitions into row t; its last row, to the start scores. `penalties` are
     added after any local normalisation. All but given emissions are padded to the stride.
+    The arrays are borrowed as pointers, since a call may be for one short sentence.
     """
 
     cdef object owners
     cdef Transitions transitions
     cdef Reals given
-    cdef Rows features
+    cdef Csr features
     cdef const int64_t* offsets
     cdef int64_t whole[2]  # the offsets of a single sequence
     cdef const float* steps
@@ -132,11 +137,14 @@ cdef class Sequences:
         features=None,
     ):
         self.owners = scores, offsets, steps, penalties, features
-        self.transitions, self.lattice = transitions, transitions.chain.lattice
+        self.transitions, self.lattice = transitions, transitions.shared.lattice
         if not view_reals(scores, &self.given):
             raise TypeError("expected contiguous floats")
         if features is not None:
-            self.features = rows_of(features)
+            indptr, indices, data = features
+            self.features = Csr(
+                <int64_t*>data_of(indptr, 8), <int32_t*>data_of(indices, 4), <float*>data_of(data, 4)
+            )
         self.offsets, self.count = <int64_t*>data_of(offsets, 8), len(offsets) - 1
         self.steps, self.penalties = <float*>data_of(steps, 4), <float*>data_of(penalties, 4)
         self.first_number = first_number
@@ -153,11 +161,11 @@ cdef class Sequences:
         """False if a score is NaN or +inf."""
         cdef Py_ssize_t t, width = self.given.columns, stride = self.lattice.stride
         cdef Py_ssize_t length = self.lattice.length, n_rows = self.offsets[self.count]
-        cdef const float* padding = self.transitions.chain.padding
+        cdef const float* padding = self.transitions.shared.padding
         cdef const float* source = <const float*>self.given.data
         cdef float* rows = self.lattice.emissions
         self.shift = 0
-        if self.features.starts != NULL:
+        if self.features.indptr != NULL:
             memset(rows, 0, length * stride * sizeof(float))
             add_run_scores(&self.features, first, first + length, n_rows, source, width, rows)
             source = rows
@@ -179,11 +187,12 @@ cdef class Sequences:
     cdef int build_tables(self, Py_ssize_t first) except -1 nogil:
         cdef Lattice* lattice = &self.lattice
         cdef Py_ssize_t t, size = lattice.n_tags * lattice.stride
+        cdef const float* common = self.transitions.shared.lattice.outgoing.scores
         cdef float* tables = <float*>reserve(&self.tables, 2 * lattice.length * size * sizeof(float))
         lattice.outgoing, lattice.incoming = Table(tables, NULL, 0), Table(tables + size, NULL, 0)
         lattice.step, lattice.bounds = 2 * size, NULL
         for t in range(1, lattice.length):
-            add_rows(self.transitions.chain.lattice.outgoing.scores, self.steps_into(first + t), size, tables)
+            add_rows(common, self.steps_into(first + t), size, tables)
             transpose(tables, lattice.n_tags, lattice.stride, tables + size)
             tables += lattice.step
         return 0
@@ -206,8 +215,8 @@ cdef class Sequences:
             add_rows(head, self.steps_into(first) + lattice.n_tags * stride, stride, head)
         if self.transitions.local:
             normalise_locally(lattice, self.scratch)
-        add_rows(head, self.transitions.chain.start, stride, head)
-        add_rows(tail, self.transitions.chain.end, stride, tail)
+        add_rows(head, self.transitions.shared.start, stride, head)
+        add_rows(tail, self.transitions.shared.end, stride, tail)
         if self.penalties != NULL:
             add_rows(head, self.penalties + first * stride, lattice.length * stride, head)
         return True
@@ -222,15 +231,21 @@ cdef class Sequences:
 
     cdef double sum_paths(self, Py_ssize_t number) except? 1e300 nogil:
         """The forward pass, into the work rows."""
-        return self.finite(number, forward(&self.lattice, self.work_rows(), self.scratch))
+        return self.finite(number, log_forward(&self.lattice, self.work_rows(), self.scratch))
 
     cdef double find_marginals(self, Py_ssize_t number) except? 1e300 nogil:
         """Put the marginals in place of the emissions, and return the log partition."""
-        if self.transitions.chain.narrow_range and self.steps == NULL:
-            return self.finite(number, scaled_marginals(&self.lattice, self.work_rows(), self.scratch))
-        cdef double log_partition = self.sum_paths(number)
-        backward(&self.lattice, self.work_rows(), self.scratch)
-        return log_partition
+        cdef float in_registers[2 * LANES]
+        cdef float* alpha = self.work_rows()
+        cdef double log_partition
+        if not self.transitions.shared.narrow_range or self.steps != NULL:
+            log_partition = self.sum_paths(number)
+            log_backward(&self.lattice, alpha, self.scratch)
+        elif self.lattice.stride == LANES:  # a constant unrolls the loops
+            log_partition = forward_backward(&self.lattice, LANES, alpha, in_registers, NULL)
+        else:
+            log_partition = forward_backward(&self.lattice, self.lattice.stride, alpha, self.scratch, NULL)
+        return self.finite(number, log_partition)
 
     cdef double finite(self, Py_ssize_t number, double log_partition) except? 1e300 nogil:
         if not -INFINITY < log_partition < INFINITY:
@@ -246,7 +261,7 @@ cdef class Sequences:
                 self.find_best(number, self.lattice.emissions, paths + first)
                 if scores != NULL:
                     scores[number] = given_score(
-                        &self.transitions.chain, &self.given, self.steps, first, self.lattice.length,
+                        &self.transitions.shared, &self.given, self.steps, first, self.lattice.length,
                         paths + first,
                     )
         return 0
@@ -311,8 +326,7 @@ cdef class Sequences:
     def n_best(self, Py_ssize_t number, Py_ssize_t n, list tags=None):
         """One sequence's n best (path, score) or, with `tags`, (list of tags, probability).
 
-        Every path but the best leaves a better one at some token and takes the best way back from there
-        (Eppstein 1998). The heap holds, for each path found, its cheapest detour not yet taken.
+        The heap holds, for each path found, its cheapest detour not yet taken.
         """
         if not self.load(number):
             return [(empty(0, INT32), 0.0) if tags is None else ([], 1.0)]
@@ -369,7 +383,7 @@ cdef class Sequences:
                 path = &paths[first]
                 self.find_best(number, self.work_rows(), path)
                 self.sum_paths(number)
-                backward(&self.lattice, self.work_rows(), self.scratch)
+                log_backward(&self.lattice, self.work_rows(), self.scratch)
                 start = 0
                 for end in range(1, self.lattice.length + 1):
                     if end < self.lattice.length and continues[path[end - 1], path[end]]:
