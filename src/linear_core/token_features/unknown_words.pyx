@@ -19,7 +19,7 @@ from linear_core.hashing.string_table cimport (
 from linear_core.simd.lanes cimport positions_of
 from linear_core.simd.vector cimport LANES
 from linear_core.support.borrowed cimport data_of
-from linear_core.support.buffers cimport Buffer, release, reserve
+from linear_core.support.buffers cimport Buffer, release
 from linear_core.support.csr cimport Csr
 from linear_core.support.interrupts cimport allow_interrupt
 from linear_core.token_features.sentence_list cimport prefetch_sentences
