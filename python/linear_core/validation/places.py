@@ -4,13 +4,10 @@ They count in the list that a tagger was given. A caller who gave a part of the 
 a file, has them worded for the position that the user knows.
 """
 
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 from linear_core.errors import warn
-
-_PLACE = re.compile(r"\b(?:sentence|text) ([0-9]+)(?:, token ([0-9]+))?")
 
 Namer = Callable[[int, int | None], str]  # from a sentence's number, and perhaps a token's
 
@@ -65,8 +62,3 @@ def located(error: Exception, position: Position, before: str = "") -> SentenceP
     """A `TypeError` or `ValueError` with its position in front."""
     kind = SentenceTypeError if isinstance(error, TypeError) else SentenceError
     return kind(position, f": {error}", before)
-
-
-def with_place_renamed(message: object, name: Namer) -> str:
-    """The message with its first "sentence 3" or "sentence 3, token 5" in other words."""
-    return _PLACE.sub(lambda at: name(int(at[1]), int(at[2]) if at[2] else None), str(message), count=1)
