@@ -46,7 +46,7 @@ def test_what_an_hmms_tables_leave_out_is_impossible():
 
 
 def branches(word):
-    """A word's clues by their names, each branch from the top down."""
+    """A word's nodes by their names, each branch from the top down."""
     classes = ("x" if c.islower() else "X" if c.isupper() else "d" if c.isdigit() else "a" for c in word)
     shape, lower = "".join(key for key, _ in itertools.groupby(classes)), word.lower()
     sizes = range(1, min(len(word) + 1, 4) + 1)
@@ -68,11 +68,11 @@ class PlainHmm:
         self.bias = np.log(self.prior / sum(counts.values()))
         joint = {}
         for word, row in counts.items():
-            guess = self.prior * np.exp(sum(self.clues(word).values()))
+            guess = self.prior * np.exp(sum(self.nodes(word).values()))
             joint[word] = (row + smoothing * guess / guess.sum()) * row.sum() / (row.sum() + smoothing)
         self.known = {word: np.log(row / sum(joint.values())) for word, row in joint.items()}
 
-    def clues(self, word):
+    def nodes(self, word):
         found = {}
         for names, exponent in branches(word):
             known, chance = list(itertools.takewhile(self.votes.__contains__, names)), self.prior
@@ -92,7 +92,7 @@ def test_weights_and_their_names_equal_those_of_a_plain_twin(n_tags):
     twin = PlainHmm(pairs, tags, 0.5)
     for word, tag in zip(words[600:], itertools.cycle(tags)):
         explanation, known = tagger.explain([word], 0, tag), word in twin.known
-        expected = {f"form[0]={word}": twin.known[word]} if known else twin.clues(word)
+        expected = {f"form[0]={word}": twin.known[word]} if known else twin.nodes(word)
         terms = {name: value for name, value in explanation.contributions if name != "first token"}
         assert terms == pytest.approx({name: row[tag] for name, row in expected.items()}, abs=1e-4)
         assert explanation.bias == pytest.approx(0 if known else twin.bias[tag], abs=1e-4)

@@ -45,7 +45,7 @@ def test_known_weights_against_brute_force(kind, seed):
 
 @pytest.mark.parametrize("kind", [lc.CRFTagger, lc.MEMMTagger])
 def test_training_finds_the_penalised_optimum(kind):
-    """Every feature is so frequent that none is hidden, and the data are noisy."""
+    """Every feature is so frequent that none is dropped, and the data are noisy."""
     generator = np.random.default_rng(0)
     words = generator.integers(0, 2, (600, 3))
     gold = (

@@ -40,7 +40,7 @@ class Span(NamedTuple):
 
 @record
 class Fitted:
-    """All that a tagger has learned. It never changes, and one assignment rebounds it: so a call that fails
+    """All that a tagger has learned. It never changes, and one assignment replaces it: so a call that fails
     changes nothing, a copy may share it, and another thread sees either the old model or the new one."""
 
     model: ChainModel
