@@ -3,7 +3,6 @@
 import gzip
 
 import linear_core as lc
-from linear_core.readers import read_spans
 
 SAMPLES = {
     ".csv": b'title\nid;text;label\n1;"a ""b""\nc";x\n2;d;y|z\n',
@@ -68,7 +67,7 @@ def check(data, path):
         (path / "a.ann").write_bytes(data[2:])
     else:
         path.write_bytes(data[2:])
-    for read in (lc.read_texts, read_spans, lc.read_conll, *[read_matrix] * path.is_file()):
+    for read in (lc.read_texts, lc.read_spans, lc.read_conll, *[read_matrix] * path.is_file()):
         try:
             items, labels = read(path, **options)
         except ValueError as error:
@@ -77,4 +76,6 @@ def check(data, path):
             assert len(labels) == len(items) or not options.get("labelled", True)
             for item, label in zip(items, labels, strict=False):
                 assert read is not lc.read_conll or len(item) == len(label)
-                assert read is not read_spans or all(0 <= start < end <= len(item) for start, end, _ in label)
+                assert read is not lc.read_spans or all(
+                    0 <= start < end <= len(item) for start, end, _ in label
+                )

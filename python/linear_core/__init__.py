@@ -28,6 +28,7 @@ _HOMES = {
     "DataWarning": "readers",
     "open_texts": "readers",
     "read_conll": "readers",
+    "read_spans": "readers",
     "read_svmlight": "readers",
     "read_texts": "readers",
     "CRFTagger": "taggers.crf",
@@ -69,6 +70,7 @@ if TYPE_CHECKING:
     from linear_core.readers import DataWarning as DataWarning
     from linear_core.readers import open_texts as open_texts
     from linear_core.readers import read_conll as read_conll
+    from linear_core.readers import read_spans as read_spans
     from linear_core.readers import read_svmlight as read_svmlight
     from linear_core.readers import read_texts as read_texts
     from linear_core.taggers.base import Span as Span

@@ -5,7 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from linear_core.readers import DataWarning, read_conll, read_spans, read_svmlight, read_texts
+from linear_core import DataWarning, read_conll, read_spans, read_svmlight, read_texts
 from tests.readers import samples
 from tests.readers.samples import LABELS, ROWS, TAGS, TEXTS, TOKENS, TRIPS, lines, table
 

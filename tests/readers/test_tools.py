@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from linear_core.readers import DataWarning, open_texts, read_conll, read_spans, read_texts, source
+from linear_core import DataWarning, open_texts, read_conll, read_spans, read_texts
+from linear_core.readers import source
 from tests.readers import samples
 from tests.readers.samples import LABELS, ROWS, SPANS, TAGS, TEXTS, TOKENS, TRIPS, choice_task, lines, table
 
