@@ -25,7 +25,7 @@ def test_a_step_minimises_the_loss_under_the_prior(seed, sign):
         return loss + precisions @ step**2 / 2 + curvature * n_rows * (np.append(means, 1) @ step) ** 2
 
     posterior = online.Posterior(
-        coef, bias, np.float32(n_rows) * means, squares.copy(), penalties, n_rows, curvature, True
+        coef, bias, np.float32(n_rows) * means, squares.copy(), penalties, n_rows, curvature, True, np.ones(2)
     )
     columns = np.flatnonzero(x).astype(np.int32)
     costs, margins = np.full((1, 1), float(sign)), np.full((2, 1), margin)

@@ -14,6 +14,7 @@ class Posterior:
         n_rows: float,
         curvature: float,
         fit_intercept: bool,
+        recalls: NDArray[np.float64],
     ) -> None: ...
     def flush(self) -> None: ...
     def learn(

@@ -17,11 +17,12 @@ from linear_core.runtime.arrays import Ids
 def learn(known: Vocabulary | None, counted: CountedBatch) -> Vocabulary:
     """`known`, if any, extended by the batch."""
     vocabulary = _select(known, counted).compacted()
-    if known is None or known.floor is None:
+    if known is None:
         return vocabulary
     # The known floor allowed for dropped terms, which a new estimate cannot see, so it moves only part way.
     share = counted.n_documents / max(vocabulary.n_documents, 1)
-    return replace(vocabulary, floor=known.floor.toward(vocabulary.estimated_floor(), share))
+    floor = known.floor and known.floor.toward(vocabulary.estimated_floor(), share)
+    return replace(vocabulary, floor=floor, dropped_frequency=known.dropped_frequency)
 
 
 def learn_with_rows(counted: CountedBatch) -> tuple[Vocabulary, CsrArrays]:

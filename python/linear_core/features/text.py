@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from linear_core._core import documents
 from linear_core.base.options import flag
 from linear_core.estimator.base import State, require_fitted
-from linear_core.estimator.compression import quantised
-from linear_core.features import ngram_counts, selection
+from linear_core.features import ngram_counts, pruning, selection
 from linear_core.features.base import Compiled, Featurizer, Matrix, TextBlocks, Trace, as_matrix
 from linear_core.features.moments import Moments
 from linear_core.features.text_settings import TextSettings
@@ -120,13 +119,8 @@ class TextVectorizer(Featurizer):
         return self._vocabulary.moments()
 
     def updated(self, X: Any, pruned: bool) -> Self:
-        known, grown = self._vocabulary, self.grown(X)
-        if not pruned or grown.n_features_out_ == known.width:
-            return grown
-        # A new n-gram may be one that was pruned, so it is taken to be as common as those that stayed.
-        frequencies = grown._vocabulary.frequencies.copy()
-        frequencies[known.width :] += int(known.frequencies.mean())
-        return self._with(replace(grown._vocabulary, frequencies=frequencies))
+        grown = self.grown(X)
+        return self._with(pruning.regrown(self._vocabulary, grown._vocabulary)) if pruned else grown
 
     def with_norm_floor(self) -> Self:
         vocabulary = self._vocabulary
@@ -159,9 +153,7 @@ class TextVectorizer(Featurizer):
         return self.n_features_out_ > 0 and not self._vocabulary.settings.hash_bits
 
     def pruned(self, kept: NDArray[np.intp]) -> tuple[Self, float]:
-        vocabulary, rise = self._vocabulary.pruned(kept)
-        if vocabulary.factors is not None:
-            vocabulary = replace(vocabulary, factors=quantised(vocabulary.factors))
+        vocabulary, rise = pruning.pruned(self._vocabulary, kept)
         return self._with(vocabulary), rise
 
     def kinds(self) -> NDArray[np.intp]:

@@ -36,6 +36,7 @@ class Vocabulary:
     n_documents: int
     factors: Floats | None = None
     floor: NormFloor | None = None
+    dropped_frequency: int | None = None  # after pruning, the documents that a new word may have had
 
     @property
     def width(self) -> int:
@@ -109,24 +110,6 @@ class Vocabulary:
         columns[indices[kept]] = self.columns[kept]
         return replace(self, terms=terms, columns=columns)
 
-    def pruned(self, kept: NDArray[np.intp]) -> tuple["Vocabulary", float]:
-        """With only these columns of an exact vocabulary, and by how much the shorter norm raises values."""
-        assert self.columns is not None
-        columns = np.where(self.columns == TOO_COMMON, self.columns, np.int32(NO_COLUMN))
-        columns[self.term_indices[kept]] = np.arange(len(kept))
-        factors = None if self.factors is None else self.factors[kept]
-        smaller = replace(self, columns=columns, frequencies=self.frequencies[kept], factors=factors)
-        if self.settings.norm is None:
-            return smaller.compacted(), 1.0
-        # Absolute discounting: a term is rarer in new texts than in those that it was learned from.
-        power, expected = 2 if self.settings.norm == "l2" else 1, (self.frequencies - 0.75).clip(0)
-        mass = expected if self.scales is None else expected * self.scales.astype(np.float64) ** power
-        share, floor = max(float(mass[kept].sum() / (mass.sum() or 1)), 1e-12), self.floor
-        if floor is not None:
-            expected[kept] = 0
-            floor = floor.pruned(share, np.bincount(self.kinds(), expected, 3) / self.n_documents)
-        return replace(smaller, floor=floor).compacted(), share ** (-1 / power)
-
     def state(self) -> dict[str, Any]:
         return {
             "settings": self.settings.options,
@@ -136,6 +119,7 @@ class Vocabulary:
             "n_documents": self.n_documents,
             "factors": self.factors,
             "floor": self.floor and self.floor.state(),
+            "dropped_frequency": self.dropped_frequency,
         }
 
     @staticmethod
@@ -153,7 +137,9 @@ class Vocabulary:
         if columns is not None or not settings.hash_bits:
             columns = stored_array("columns", columns, np.int32, (None,), (TOO_COMMON, width - 1))
         floor = NormFloor.restored(state["floor"]) if state.get("floor") else None
-        vocabulary = Vocabulary(settings, terms, columns, frequencies, n_documents, factors, floor)
+        if (dropped := state.get("dropped_frequency")) is not None:
+            dropped = whole_number("dropped_frequency", dropped, 0, n_documents)
+        vocabulary = Vocabulary(settings, terms, columns, frequencies, n_documents, factors, floor, dropped)
         vocabulary.analyzer  # noqa: B018 - it checks that the parts fit
         if columns is not None and not settings.hash_bits:
             unknown = [0, terms.first_pair - 1, terms.first_char - 1]

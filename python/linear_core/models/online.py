@@ -27,12 +27,13 @@ from linear_core.validation.matrices import SLICE_WORK, CheckedRows
 _PENALTY = 0.02  # on ½‖w‖², for rows of length 1
 _CURVATURE = 0.5  # of an earlier row's loss, times the square root of the number of classes
 _LABEL_CURVATURE = 1.5  # the same for several labels a row
-# A class of n rows needs a margin of about 24 / √n on them to hold on unseen ones (after Cao et al. 2019).
-_MARGIN, _MARGIN_POWER, _SHARED_MARGIN = 24.0, -0.45, 0.3
-_FIRST_HANDICAP = 5.0  # of a class that gets its first rows, times the number of classes
+# A class of n rows needs a margin of about 22 / √n on them to hold on unseen ones (after Cao et al. 2019).
+_MARGIN, _MARGIN_POWER, _SHARED_MARGIN, _LARGEST_MARGIN = 22.0, -0.45, 0.3, 6.0
+_HANDICAP, _FIRST_HANDICAP = 9.0, 4.0  # of a new class, times the number of classes; and more for one row
 # Whatever the task and the loss, single features give a calibrated model's logits about this deviation.
 _DEVIATIONS, _USUAL_DEVIATION, _USUAL_DEVIATION_OF_COUNTS = (0.3, 2.0), 0.8, 1.6
 _JUDGED_ROWS = (200, 2000)  # the fewest and the most recent rows by which confidence is judged
+_FIRST_RECALL = 0.6
 _LEAST_HESSIAN = 10.0
 _LARGEST_SLICE = 256  # rows
 
@@ -50,6 +51,7 @@ class Experience:
     scale: float = 0.0  # 0 until the first update
     gradient: float = 0.0
     hessian: float = 0.0
+    recalls: Doubles | None = None  # on each class's recent rows; 1 for a class that `fit` has learned
 
     def state(self) -> State:
         return {
@@ -58,16 +60,19 @@ class Experience:
             "scale": self.scale,
             "gradient": self.gradient,
             "hessian": self.hessian,
+            "recalls": self.recalls,
         }
 
     @classmethod
     def restored(cls, state: State, n_classes: int) -> "Experience":
+        recalls = state["recalls"]
         return cls(
             real_number("rows", state["rows"], 0, 1e18),
             stored_array("class_counts", state["class_counts"], np.float64, (n_classes,), (0, 1e18)),
             real_number("scale", state["scale"], 0, 1e100),
             real_number("gradient", state["gradient"], -1e200, 1e200),
             real_number("hessian", state["hessian"], 0, 1e200),
+            None if recalls is None else stored_array("recalls", recalls, np.float64, (n_classes,), (0, 1)),
         )
 
 
@@ -88,6 +93,9 @@ class OnlineUpdate:
         self._counts_before = np.zeros(n_classes)
         self._counts_before[positions] = experience.class_counts
         self._counts = self._counts_before + np.bincount(labels.ids, minlength=n_classes)
+        self._recalls = np.ones(n_classes)
+        self._recalls[positions] = 1 if experience.recalls is None else experience.recalls
+        self._recalls[self._counts_before == 0] = _FIRST_RECALL
 
         weights, self._link = model.weights_.dense(), model.link()
         if len(positions) < n_classes:
@@ -95,7 +103,7 @@ class OnlineUpdate:
             weights, self._link = new.weights(weights), self._link and new.calibration(self._link)
         self._weights = weights.copied(len(means))
         if not labels.multilabel and n_classes > 1:
-            lifts = (self._counts_before == 0) * (self._counts > 0) * (UNLIKELY - _FIRST_HANDICAP / n_classes)
+            lifts = (self._recalls < 1) * (_handicaps(self._counts_before) - _handicaps(self._counts))
             self._weights.bias[: labels.n_outputs] += (
                 np.diff(lifts) if n_classes == 2 else lifts
             ) / self._scale
@@ -147,7 +155,9 @@ class OnlineUpdate:
         calibration = self._link
         if calibration is not None:  # the bias has the offsets already
             calibration = dataclasses.replace(calibration, offsets=np.zeros(self._labels.n_outputs))
-        experience = Experience(self._n_rows, self._counts, self._scale, self._gradient, self._hessian)
+        experience = Experience(
+            self._n_rows, self._counts, self._scale, self._gradient, self._hessian, self._recalls
+        )
         return copy(self._model).adopt(Learned(self._weights), self._labels, calibration), experience
 
     def _posterior(self, rows: CheckedRows) -> online.Posterior:
@@ -171,6 +181,7 @@ class OnlineUpdate:
             self._n_rows,
             share * curvature,
             self._model.fit_intercept,
+            self._recalls,
         )
 
     def _margins(self) -> Doubles:
@@ -180,7 +191,7 @@ class OnlineUpdate:
         sizes = counts[:, None] if two_classes else np.array([n_rows - counts, counts])
         usual = max(counts.sum() / max(np.count_nonzero(counts), 1), 1)
         margins: Doubles = _MARGIN * (sizes.clip(1) ** _MARGIN_POWER - _SHARED_MARGIN * usual**_MARGIN_POWER)
-        return margins.clip(0)
+        return margins.clip(0, _LARGEST_MARGIN)
 
     def _recalibrate(self, scores: Floats, targets: Targets) -> None:
         """A Newton step on the calibration's scale, from scores that rows had before they were learned.
@@ -201,6 +212,12 @@ class OnlineUpdate:
         self._gradient -= excess * self._hessian
         self._link = dataclasses.replace(self._link, scale=self._link.scale * math.exp(-excess))
         self._scale *= math.exp(-max(excess, 0))
+
+
+def _handicaps(counts: Doubles) -> Doubles:
+    """How far below the mean class a new one is, on the mean row, with so many rows of its own."""
+    handicaps = (_HANDICAP + _FIRST_HANDICAP / counts.clip(1)) / len(counts)
+    return np.where(counts > 0, np.minimum(handicaps, UNLIKELY), UNLIKELY)
 
 
 def _logit_scale(model: Classifier, mean_squares: Floats) -> float:

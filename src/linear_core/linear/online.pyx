@@ -11,6 +11,9 @@ mean score of the earlier rows in place, which a batch of one class would otherw
     Δwⱼ = α · (xⱼ - β · μⱼ) / precisionⱼ
 
 where β is what keeps that mean, and α is the loss's negative gradient after the step, one for each output.
+
+A row can clear its margin by features that no other row has, and then teaches little. While a new class's
+rows are still being missed, what such features add is therefore discounted, which lengthens the step.
 """
 
 from libc.math cimport exp, log
@@ -24,6 +27,9 @@ import numpy as np
 
 cdef double MEAN_CURVATURE = 2  # of the mean row, over that of a single feature
 cdef double FEW_ROWS = 50  # among which a feature's frequency says little
+cdef double ENOUGH_RECALL = 0.6  # of a new class, on rows that it has not learned yet
+cdef double RECALL_RATE = 0.1  # the weight of the latest row in that figure
+cdef double LARGEST_DISCOUNT = 0.95
 
 
 cdef inline double proximal_step(double logit, double variance, double cost) noexcept nogil:
@@ -31,24 +37,32 @@ cdef inline double proximal_step(double logit, double variance, double cost) noe
     return cost * logistic_step(0, -logit, logit, cost * variance) if cost > 0 else 0
 
 
+cdef inline Py_ssize_t argmax(const double[::1] values) noexcept nogil:
+    cdef Py_ssize_t k, best = 0
+    for k in range(1, len(values)):
+        best = k if values[k] > values[best] else best
+    return best
+
+
 cdef void softmax_steps(
-    const double[::1] logits, const double[::1] costs, const double[::1] margins, double variance,
-    double[::1] steps,
+    const double[::1] logits, const double[::1] recalls, Py_ssize_t gold, double cost, double margin,
+    double variance, double[::1] steps,
 ) noexcept nogil:
-    """A step for the gold class against all others, which share it by their probabilities."""
-    cdef Py_ssize_t k, gold = 0
+    """A step for the gold class against all others, which share it by their probabilities.
+
+    A row of a new class says nothing of how the fitted classes differ, and leaves their weights alone.
+    """
+    cdef Py_ssize_t k
     cdef double top = -1e300, total = 0, squares = 0, step
     for k in range(len(logits)):
-        if costs[k] > 0:
-            gold = k
-        else:
-            top = max(top, logits[k])
+        top = top if k == gold else max(top, logits[k])
     for k in range(len(logits)):
         steps[k] = 0 if k == gold else exp(logits[k] - top)
         total += steps[k]
+        steps[k] *= recalls[gold] == 1 or recalls[k] < 1
         squares += steps[k] * steps[k]
     variance *= 1 + squares / (total * total)  # the gold class rises, and the others fall
-    step = proximal_step(logits[gold] - top - log(total) - margins[gold], variance, costs[gold])
+    step = proximal_step(logits[gold] - top - log(total) - margin, variance, cost)
     for k in range(len(logits)):
         steps[k] *= -step / total
     steps[gold] = step
@@ -69,6 +83,8 @@ cdef void sigmoid_steps(
 cdef class Posterior:
     """Changes `coef`, `bias`, and each column's `sums` and `squares` over `n_rows` rows, in place.
 
+    `recalls` too is kept up, for each class but those at exactly 1.
+
     The part of a step along μ touches every weight, so its α · β waits in `pending` until `flush`.
     """
 
@@ -76,13 +92,14 @@ cdef class Posterior:
     cdef float[::1] bias, sums, squares, pending, direction
     cdef float[::1] mean_direction  # μ / precision, as of the last flush
     cdef const float[::1] penalties
+    cdef double[::1] recalls
     cdef double n_rows, curvature, mean_variance
     cdef bint fit_intercept
 
     def __init__(
         self, float[:, ::1] coef not None, float[::1] bias not None, float[::1] sums not None,
         float[::1] squares not None, const float[::1] penalties not None, double n_rows, double curvature,
-        bint fit_intercept,
+        bint fit_intercept, double[::1] recalls not None,
     ):
         if not len(coef) == len(sums) == len(squares) == len(penalties) or coef.shape[1] != len(bias):
             raise ValueError("the moments do not fit the weights")
@@ -90,6 +107,7 @@ cdef class Posterior:
         self.n_rows, self.curvature, self.fit_intercept = n_rows, curvature, fit_intercept
         self.mean_direction, self.direction = np.zeros((2, len(coef) + 1), np.float32)
         self.pending = np.zeros(len(bias), np.float32)
+        self.recalls = recalls
         self.flush()
 
     cdef inline float precision(self, Py_ssize_t column) noexcept nogil:
@@ -125,22 +143,25 @@ cdef class Posterior:
         negative where the row is not of that class. `margins[0]` and `margins[1]` are the logits that each
         output's negative and positive rows should clear.
         """
-        cdef Py_ssize_t n, j, k, start, count, n_outputs = len(scales), stride = len(self.bias)
+        cdef Py_ssize_t n, j, k, gold, start, count, n_outputs = len(scales), stride = len(self.bias)
         cdef float[:, ::1] scores = np.empty((len(order), stride), np.float32)
         cdef float[::1] moves = np.zeros(stride, np.float32)
         cdef double[::1] logits = np.empty(n_outputs), steps = np.empty(n_outputs)
-        cdef double value, variance, along_mean, mean_shift, bias_direction, beta, recurrence
+        cdef double value, square, variance, novel_variance, along_mean, mean_shift, bias_direction
+        cdef double beta, recurrence, recall
         cdef int32_t column
         with nogil:
             for n in range(len(order)):
                 start, count = indptr[order[n]], indptr[order[n] + 1] - indptr[order[n]]
                 # A feature of this row is likelier in the next than the earlier rows say: count this one too.
                 recurrence = self.n_rows / (self.n_rows + FEW_ROWS)
-                variance = along_mean = mean_shift = 0
+                variance = novel_variance = along_mean = mean_shift = 0
                 for j in range(count):
                     column, value = indices[start + j], data[start + j]
                     self.direction[j] = value / self.precision(column)
                     variance += value * self.direction[j]
+                    square = value * value + 1e-30
+                    novel_variance += value * self.direction[j] * square / (self.squares[column] + square)
                     along_mean += value * self.mean_direction[column]
                     mean_shift += (self.sums[column] + recurrence * value) * self.direction[j]
                 bias_direction = self.fit_intercept / (1 + self.curvature * self.n_rows)
@@ -158,7 +179,13 @@ cdef class Posterior:
                 for k in range(n_outputs):
                     logits[k] = scales[k] * scores[n, k] + shifts[k]
                 if softmax:
-                    softmax_steps(logits, costs[n], margins[1], variance, steps)
+                    gold = argmax(costs[n])
+                    recall = self.recalls[gold]
+                    variance -= LARGEST_DISCOUNT * max(1 - recall / ENOUGH_RECALL, 0) * novel_variance
+                    softmax_steps(
+                        logits, self.recalls, gold, costs[n, gold], margins[1, gold], max(variance, 0), steps
+                    )
+                    self.recalls[gold] += RECALL_RATE * (recall < 1) * ((argmax(logits) == gold) - recall)
                 else:
                     sigmoid_steps(logits, costs[n], margins, variance, steps)
 
