@@ -7,6 +7,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy.special import logit
+from sklearn.model_selection import train_test_split
 
 import linear_core as lc
 from linear_core import metrics
@@ -68,10 +69,16 @@ def test_a_compressed_model_is_calibrated(n_classes, length, size, gap):
     assert_calibrated(model.compress(size), *test, gap, gap + 0.01)
 
 
-@pytest.mark.parametrize("size", [1_000_000, 100_000])
-def test_a_compressed_model_of_a_public_corpus_is_calibrated(data_dir, size):
-    train, test = (lc.read_texts(data_dir / "20news" / f"{part}.jsonl.gz") for part in ("train", "test"))
-    assert_calibrated(lc.TextClassifier().fit(*train).compress(size), *test)
+def test_a_compressed_model_of_a_public_corpus_is_calibrated(data_dir):
+    texts, labels = lc.read_texts(data_dir / "20news" / "train.jsonl.gz")
+    texts, held_texts, labels, held_labels = train_test_split(texts, labels, test_size=0.2, random_state=0)
+    model = lc.TextClassifier(abstain_below=0.8).fit(texts, labels)
+    for size in (100_000, 1_000_000):
+        small = model.compress(size)
+        assert_calibrated(small, held_texts, held_labels)
+    assert small.predict(held_texts).tolist().count(None) <= 1.4 * model.predict(held_texts).tolist().count(
+        None
+    )
 
 
 def test_a_compressed_model_keeps_its_rare_labels():
@@ -102,7 +109,7 @@ def test_a_compressed_model_learns_a_new_class_and_keeps_the_old(n_classes):
 
 KINDS = {
     "default": {},
-    "features": {"features": [lc.TextVectorizer(), lc.LexiconVectorizer()]},
+    "features": {"features": [lc.TextVectorizer(chars=(3, 4)), lc.LexiconVectorizer()]},
     "hashed": {"features": lc.TextVectorizer(hash_bits=15)},
     "svm": {"model": lc.LinearSVM(calibrate=True)},
     "logistic": {"model": lc.LogisticRegression(C=20, calibrate=True)},

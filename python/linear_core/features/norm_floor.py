@@ -4,6 +4,7 @@ Scaled to length 1, a lone question mark, or one known word among many unknown o
 whole review. With the floor such a row stays short, and its scores stay near the bias.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,10 @@ class NormFloor:
             np.dot(dropped_by_kind, self.unknown_squares)
         )
         coverage = kept * known / (kept * known + max(unknown, 0) or 1)
-        return NormFloor(kept * self.least, _COVERAGE_SHARE * coverage, self.unknown_squares)
+        # The fewer columns there are, the more ordinary texts differ in how much of them is known.
+        return NormFloor(
+            kept * self.least, _COVERAGE_SHARE * coverage * math.sqrt(kept), self.unknown_squares
+        )
 
     def state(self) -> State:
         return {"least": self.least, "coverage": self.coverage, "unknown_squares": self.unknown_squares}

@@ -15,9 +15,9 @@ from linear_core.solvers.dense_weights import DenseWeights
 from linear_core.text.parts import History, Parts
 from linear_core.validation.labels import Doubles
 
-# Weights grow by 1 - c · ln(the share of the evidence that is left). The c for one output and for more were
-# chosen on splits of training sets.
-_GAIN_OF_ONE, _GAIN_OF_MANY = 0.75, 1.5
+# Weights grow by 1 - c · ln(the share of the evidence that is left). c was measured on splits of training
+# sets: for one output, for more, and for more where the default recipe has weighted n-grams by relevance.
+_GAIN_OF_ONE, _GAIN_OF_MANY, _GAIN_OF_RELEVANT = 0.5, 1.5, 0.85
 _LEAST_LEFT = 0.01
 _BALANCE = 0.75  # at 1, every class would keep as much as any other, however rare
 _BLOCK = 1 << 12  # features
@@ -74,7 +74,8 @@ class Pruner:
         if model.has_rivals:
             evidence, whole = evidence.sum(keepdims=True), whole.sum(keepdims=True)
         left = np.clip((evidence + 1e-30) / (whole + 1e-30), _LEAST_LEFT, 1)
-        gains: Doubles = 1 - (_GAIN_OF_ONE if model.weights_.n_outputs == 1 else _GAIN_OF_MANY) * np.log(left)
+        many = _GAIN_OF_RELEVANT if model.has_rivals and "chars" in self._whole.recipe else _GAIN_OF_MANY
+        gains: Doubles = 1 - (_GAIN_OF_ONE if model.weights_.n_outputs == 1 else many) * np.log(left)
         return gains
 
     def _sums(self, columns: Ids) -> tuple[Doubles, Doubles]:

@@ -107,6 +107,8 @@ def _learned(
     history = known.history or _assumed_history(model, moments.n_rows or _ASSUMED_ROWS)
     seen = np.isin(checksums, history.checksums)
     taught, weights = _worth_learning(options, known, items, labels, weights, checksums, seen)
+    if len(taught) < len(items):
+        features.transform(items)  # so that a bad item is reported, and by its own row
     items, labels = list(take(items, taught)), labels.take(taught)
     if items and history.experience.n_rows:
         features = features.updated(items, "compressed" in known.recipe)

@@ -16,6 +16,7 @@ from linear_core.errors import warn
 from linear_core.limits import MAX_LABELS
 from linear_core.runtime.arrays import Aligned, Ids, Offsets
 from linear_core.validation.matrices import is_sparse
+from linear_core.validation.texts import from_arrow_protocol
 
 Classes = NDArray[Any]
 Doubles = NDArray[np.float64]
@@ -189,6 +190,7 @@ def merge_classes(*groups: Iterable[Any]) -> Classes:
 
 
 def _encode(y: Any, indicator: bool | None) -> Labels:
+    y = from_arrow_protocol(y)
     if y is None:
         raise ValueError("this model requires y to be passed, but the target y is None: give the labels")
     if isinstance(y, str | bytes | Mapping | set | frozenset) or not (
