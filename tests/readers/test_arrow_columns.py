@@ -4,6 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import linear_core as lc
 from linear_core.validation.texts import as_strings, from_arrow_protocol
 from tests.readers.samples import TEXTS
 
@@ -39,3 +40,10 @@ def test_other_values_and_nulls():
     assert from_arrow_protocol(Array(pa.array([1, 2]))).to_pylist() == [1, 2]
     with pytest.raises(ValueError, match=r"texts\[1\] is null"):
         as_strings(Stream(pl.Series(["a", None], dtype=pl.Categorical)))
+
+
+@pytest.mark.parametrize(
+    "labels", [Stream(pl.Series(["x", "y"], dtype=pl.Categorical)), Array(pa.array(["x", "y"]))]
+)
+def test_labels_come_in_the_same_ways(labels):
+    assert lc.TextClassifier().fit(["one", "two"], labels).predict(["two", "one"]).tolist() == ["y", "x"]

@@ -9,6 +9,7 @@ from linear_core.command.figures import headline, measure
 from linear_core.command.inputs import load_model
 from linear_core.command.output import check_model_output
 from linear_core.command.terminal import show, show_json, table
+from linear_core.estimator.compression import TooSmallError
 
 
 def run(args: Namespace) -> None:
@@ -40,5 +41,5 @@ def _smaller(model: Any, size: int | None) -> Any:
         )
     try:
         return model.compress(size)
-    except ValueError as error:
-        raise ValueError(str(error).replace("max_bytes", "--size")) from None
+    except TooSmallError as error:
+        raise ValueError(error.worded("--size")) from None

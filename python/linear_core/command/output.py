@@ -12,8 +12,8 @@ from typing import IO, Literal
 from linear_core.command.terminal import standard_output
 from linear_core.escaping import printable_block
 from linear_core.persistence.atomic import replacing
+from linear_core.persistence.model_file import starts_a_model
 
-_MODEL_HEADER = b'{"__metadata__":{"linear-core"'  # after 8 bytes of length; see docs/model-file.md
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -66,7 +66,7 @@ def _content(path: str) -> Literal["model", "page", "data"] | None:
         return None
     with open(path, "rb") as file:
         start = file.read(64)
-    if start[8:].startswith(_MODEL_HEADER):
+    if starts_a_model(start):
         return "model"
     return "page" if start.lower().startswith(b"<!doctype html") else "data" if start else None
 

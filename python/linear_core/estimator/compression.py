@@ -20,6 +20,16 @@ _SMALL_ENOUGH = 1_000_000
 _TENSOR_HEADER = 120  # bytes, at most
 
 
+class TooSmallError(ValueError):
+    """Its arguments are the least size that the model can have, and the size that was asked for."""
+
+    def __str__(self) -> str:
+        return self.worded("max_bytes")
+
+    def worded(self, option: str) -> str:
+        return f"{option} must be at least {self.args[0]:,} for this model, not {self.args[1]:,}"
+
+
 def quantised(weights: Floats) -> Floats:
     """The nearest of 255 values that are evenly spaced in ratio, so each keeps its size to about 3%."""
     magnitudes = np.abs(weights)
@@ -51,7 +61,7 @@ def shrunk(model: _Model, keep: Callable[[float], _Model], max_bytes: int | None
     best = keep(0.0)
     if (least := file_size(best)) > limit:
         if max_bytes is not None:
-            raise ValueError(f"max_bytes must be at least {least:,} for this model, not {limit:,}")
+            raise TooSmallError(least, limit)
         limit = least + limit
     fits, too_large, share = 0.0, 2.0, min(2 * limit / whole, 1.0)
     for _ in range(12):

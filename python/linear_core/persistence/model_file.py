@@ -40,6 +40,11 @@ _DTYPES = {
 }
 
 
+def starts_a_model(head: bytes) -> bool:
+    """Whether a file that begins with these bytes was written by `write`, in any format version."""
+    return head[8:].startswith(b'{"__metadata__":{"%s"' % _METADATA_KEY.encode())
+
+
 def encoded(description: object) -> bytes:
     return json.dumps(description, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "surrogatepass")
 
