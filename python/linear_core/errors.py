@@ -57,7 +57,7 @@ def in_python(advice: str) -> str:
     return "" if _is_command else f" (in Python: {advice})"
 
 
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
+def warn(message: str | Warning, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the caller's own code that led here."""
     package = os.path.dirname(__file__) + os.sep
     frame, level = sys._getframe(), 1

@@ -232,6 +232,7 @@ class FeatureBasedTagger(Tagger):
             history = History.estimated(model, whole_number("tokens", state["tokens"], 0, 10**17))
             if compressed:  # its weights were rounded as they are
                 history.scales[:] = 1
+                history = history._replace(new_count=float(history.counts.min()))
         self._fitted = _Trained(model, history, n_iter, compressed)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linear_core._core import feature_rows
+from linear_core.base.options import real_number
 from linear_core.estimator.base import State
 from linear_core.runtime.arrays import Floats, stored_array
 from linear_core.taggers.corpus import TrainingSet
@@ -30,9 +31,10 @@ class History(NamedTuple):
     counts: Floats
     scales: Floats
     dropped: Mapping[int, int] = {}
+    new_count: float = 0.0  # of any new feature, where a file of format 1 does not say what was dropped
 
     def plus(self, batch: "History") -> "History":
-        return History(self.counts + batch.counts, np.maximum(self.scales, batch.scales), self.dropped)
+        return self._replace(counts=self.counts + batch.counts, scales=np.maximum(self.scales, batch.scales))
 
     def dropped_beside(self, model: ChainModel, kept: NDArray[np.integer[Any]]) -> dict[int, int]:
         """`dropped`, once only these features are left. It grows by no more than their number."""
@@ -51,6 +53,7 @@ class History(NamedTuple):
             "scales": self.scales if self.scales.max() > 1 else None,
             "dropped_hashes": np.array(list(self.dropped), np.uint32),
             "dropped_log_counts": np.array(list(self.dropped.values()), np.uint8),
+            "new_count": self.new_count,
         }
 
     @classmethod
@@ -62,7 +65,8 @@ class History(NamedTuple):
         logs = stored_array(
             "dropped_log_counts", state["dropped_log_counts"], np.uint8, hashes.shape, (0, 60)
         )
-        return cls(counts, scales, dict(zip(hashes.tolist(), logs.tolist(), strict=True)))
+        dropped = dict(zip(hashes.tolist(), logs.tolist(), strict=True))
+        return cls(counts, scales, dropped, real_number("new_count", state["new_count"], 0, 1e18))
 
     @classmethod
     def empty(cls, model: ChainModel) -> "History":

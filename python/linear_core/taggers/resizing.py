@@ -31,7 +31,7 @@ def rounded(model: ChainModel, history: History, features: Ids) -> tuple[ChainMo
     smaller, history = _with_features(model, history, np.sort(features))
     # Powers of two take a byte in the file, and multiply exactly.
     counts, scales = np.exp2(np.log2(np.clip([history.counts, history.scales], 1, 2.0**59)).round())
-    history = History(counts, scales, history.dropped)
+    history = history._replace(counts=counts, scales=scales)
     scaled = smaller.weights * history.scales[:, None]
     finite = np.isfinite(scaled)
     scaled[finite] = quantised(scaled[finite])
@@ -50,5 +50,5 @@ def _with_features(
     rows, index = model.rows_of(states, edges), model.trainable.selected(states, edges, forget=True)
     weights = np.take(model.weights, rows, 0, zero_weights(index, model.tag_set), "clip")
     return replace(model, index=index, weights=weights), History(
-        history.counts[rows], history.scales[rows], history.dropped_beside(model, features)
+        history.counts[rows], history.scales[rows], history.dropped_beside(model, features), history.new_count
     )

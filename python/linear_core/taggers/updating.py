@@ -42,10 +42,11 @@ def carry_over(earlier: ChainModel, history: History, model: ChainModel) -> Hist
         raise ValueError("a tagger with weights of -inf cannot be trained further: use large negative ones")
     tags = np.array([model.tag_set.numbers[tag] for tag in earlier.tag_set.tags], np.int32)
     rows = model.rows_of(np.arange(len(earlier.states)), np.arange(len(earlier.edges)), tags)
-    grown = History.empty(model)._replace(dropped=history.dropped)
+    grown = History.empty(model)._replace(dropped=history.dropped, new_count=history.new_count)
+    grown.counts[len(earlier.states) : len(model.states)] = history.new_count
     grown.counts[rows], grown.scales[rows] = history.counts, history.scales
     for new in range(len(earlier.states), len(model.states)) if history.dropped else ():
-        grown.counts[new] = 2.0 ** history.dropped.get(name_hash(model, new), -math.inf)
+        grown.counts[new] += 2.0 ** history.dropped.get(name_hash(model, new), -math.inf)
     if earlier.tag_set.tags == model.tag_set.tags:
         model.weights[rows] = earlier.weights
     else:

@@ -5,7 +5,7 @@ a file, has them worded for the position that the user knows.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from linear_core.errors import warn
 
@@ -54,8 +54,7 @@ class SentenceWarning(SentenceProblem, UserWarning):
     """The position is that of the first sentence that the warning is about."""
 
     def issue(self) -> None:
-        warning: Any = self  # `warnings.warn` takes a warning in place of its text
-        warn(warning)
+        warn(self)
 
 
 def located(error: Exception, position: Position, before: str = "") -> SentenceProblem:

@@ -7,7 +7,7 @@ if every array has room for its last vector to run over, and `steps` is 0 there.
 from libc.stdint cimport int32_t
 
 from linear_core.simd.vector cimport (
-    LANES, nonzero_lanes, prefetch, vec, vec_add, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
+    LANES, inlined_void, nonzero_lanes, prefetch, vec, vec_add, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
 )
 
 
@@ -62,7 +62,7 @@ cdef inline float sparse_dot(
     return a + b
 
 
-cdef inline void add_block_scores(
+cdef inline inlined_void add_block_scores(
     const float* weights, Py_ssize_t stride, const int32_t* indices, const float* data, Py_ssize_t count,
     Wanted wanted, float* scores, int vectors,
 ) noexcept nogil:

@@ -35,3 +35,22 @@ LC_REDUCE(vec_largest, _mm_max_ps)
     }
 #define LC_TOP_BITS(p) (uint32_t) _mm256_movemask_epi8(_mm256_loadu_si256((const __m256i *)(p)))
 #define LC_TOP_STEP 32
+
+/* For each mask, the numbers of its lanes as hexadecimal digits, the first lowest. Classifying long texts
+   takes about a tenth longer with the plain loop of vector.h. */
+#define LC_LIST1(rest, lane) (rest), (rest) << 4 | (lane)
+#define LC_LIST2(rest) LC_LIST1(rest, 0), LC_LIST1((rest) << 4 | 1, 0)
+#define LC_LIST3(rest) LC_LIST2(rest), LC_LIST2((rest) << 4 | 2)
+#define LC_LIST4(rest) LC_LIST3(rest), LC_LIST3((rest) << 4 | 3)
+#define LC_LIST5(rest) LC_LIST4(rest), LC_LIST4((rest) << 4 | 4)
+#define LC_LIST6(rest) LC_LIST5(rest), LC_LIST5((rest) << 4 | 5)
+#define LC_LIST7(rest) LC_LIST6(rest), LC_LIST6((rest) << 4 | 6)
+static const uint32_t LC_LANE_LISTS[256] = {LC_LIST7(0u), LC_LIST7(7u)};
+
+LC_INLINE int keep_lanes(void *out, const void *lanes, int chosen) {
+    __m256i order = _mm256_srlv_epi32(
+        _mm256_set1_epi32(LC_LANE_LISTS[chosen]), _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
+    __m256i kept = _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)lanes), order);
+    _mm256_storeu_si256((__m256i *)out, kept);
+    return _mm_popcnt_u32(chosen);
+}

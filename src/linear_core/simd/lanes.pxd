@@ -1,7 +1,6 @@
 """Eight 32-bit items at a time, with bit i of a mask for lane i. Arrays need LANES items of padding."""
 
 from libc.stdint cimport int32_t
-from libc.string cimport memmove
 
 from linear_core.simd.vector cimport LANES
 
@@ -9,19 +8,12 @@ from linear_core.simd.vector cimport LANES
 cdef extern from "simd/vector.h" nogil:
     int lanes_equal(const int32_t* lanes, int32_t value) noexcept
     int lanes_above(const int32_t* lanes, int32_t value) noexcept
+    # Copy the chosen lanes side by side, and return their number. All lanes of `out` may be written.
+    int keep_lanes(void* out, const void* lanes, int chosen) noexcept
 
 
 cdef inline int first_lanes(Py_ssize_t count) noexcept nogil:
     return (1 << min(count, <Py_ssize_t>LANES)) - 1
-
-
-cdef inline int keep_lanes(void* out, const void* lanes, int chosen) noexcept nogil:
-    """Copy the chosen lanes side by side, and return their number. All lanes of `out` may be written."""
-    cdef int i, count = 0
-    for i in range(LANES):
-        memmove(<char*>out + 4 * count, <const char*>lanes + 4 * i, 4)
-        count += chosen >> i & 1
-    return count
 
 
 cdef inline Py_ssize_t positions_of(

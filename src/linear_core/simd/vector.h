@@ -9,10 +9,12 @@
 #ifdef _MSC_VER
 #include <intrin.h>
 #define LC_INLINE static __forceinline
+#define LC_INLINED_VOID void
 LC_INLINE void prefetch(const void *p) { _mm_prefetch((const char *)p, _MM_HINT_T0); }
 LC_INLINE int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return (int)i; }
 LC_INLINE uint64_t fold_multiply(uint64_t a, uint64_t b) { return (a * b) ^ __umulh(a, b); }
 #else
+#define LC_INLINED_VOID __attribute__((always_inline)) void
 #define LC_INLINE static inline __attribute__((always_inline))
 /* Without the empty asm, GCC may drop a call to a function that does nothing but prefetch. */
 LC_INLINE void prefetch(const void *p) { __builtin_prefetch(p); __asm__ volatile(""); }
@@ -34,6 +36,17 @@ LC_INLINE uint64_t fold_multiply(uint64_t a, uint64_t b) {
 /* Bit i compares p[i] with x, for eight 32-bit integers. */
 LC_COMPARE(lanes_equal, cmpeq_epi32, ==)
 LC_COMPARE(lanes_above, cmpgt_epi32, >)
+
+#ifndef __AVX2__
+LC_INLINE int keep_lanes(void *out, const void *lanes, int chosen) {
+    int count = 0;
+    for (int i = 0; i < 8; i++) {
+        memmove((char *)out + 4 * count, (const char *)lanes + 4 * i, 4);
+        count += chosen >> i & 1;
+    }
+    return count;
+}
+#endif
 
 /* Bit i is the top bit of byte i, for 64 bytes. */
 LC_INLINE uint64_t top_bits(const uint8_t *bytes) {

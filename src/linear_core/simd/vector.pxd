@@ -9,6 +9,8 @@ cdef enum:
 
 
 cdef extern from "simd/vector.h" nogil:
+    # The return type of a function that must be inlined, since its loops unroll by a constant argument.
+    ctypedef void inlined_void "LC_INLINED_VOID"
     ctypedef struct vec:
         pass
 
