@@ -27,9 +27,7 @@ def test_no_released_file_is_lost():
 
 
 def test_every_kind_and_every_public_class_has_a_file():
-    newest = max(int(folder.name.removeprefix("format-")) for folder in FOLDER.glob("format-*"))
-    assert model_file.FORMAT_VERSION - newest in (0, 1)  # a format gets its files when it is released
-    paths = list(FOLDER.glob(f"format-{newest}/*.lcm"))
+    paths = list(FOLDER.glob(f"format-{model_file.FORMAT_VERSION}/*.lcm"))
     assert {path.stem for path in paths} == set(KINDS)
     content = json.dumps([model_file.read(path, False)[0] for path in paths])
     for name in lc.__all__:
