@@ -53,7 +53,7 @@ def wording_for_the_command() -> Iterator[None]:
 
 
 def in_python(advice: str) -> str:
-    """What to add to advice that names an option of the command."""
+    """The Python form of some advice, to follow the command's form. The command itself leaves it out."""
     return "" if _is_command else f" (in Python: {advice})"
 
 

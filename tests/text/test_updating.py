@@ -84,6 +84,19 @@ def test_a_named_class_without_rows_is_unlikely():
     assert named.partial_fit(*batch).score(*new_test) > 0.4
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_the_only_class_with_rows_is_the_answer(first):
+    model = lc.TextClassifier().partial_fit(["good"], [first], classes=[0, 1])
+    assert model.predict_proba(["good", "other"])[:, first].min() > 0.95
+
+
+@pytest.mark.parametrize("given", [None, lc.LinearSVM()], ids=str)
+def test_the_class_that_came_first_has_no_lasting_lead(given):
+    topics = Topics(2)
+    model = in_batches(lc.TextClassifier(model=given), *topics.rows(300), 1)
+    assert model.predict(topics.rows(1000)[0]).mean() == pytest.approx(0.5, abs=0.1)
+
+
 def test_a_new_label_is_not_given_to_every_text():
     topics = Topics(7, 12, 0.5)
     train, batch, test = topics.tagged(2000, range(6)), topics.tagged(100, [6]), topics.tagged(1000, range(6))

@@ -41,11 +41,11 @@ class Dataset(ABC):
 
     @abstractmethod
     def splits(self, n_folds: int, enough: float, class_weight: ClassWeight) -> list[Split]:
-        """Up to `n_folds` splits that keep copies together, but no more than score `enough` rows."""
+        """Up to `n_folds` splits that keep copies together. They stop once `enough` rows are held out."""
 
     @abstractmethod
     def usual_copies(self) -> float:
-        """How many copies of itself a row usually has, itself among them."""
+        """How many times a typical row occurs: 3 if the data were given three times."""
 
     def usual_weight(self) -> float:
         return 1.0
@@ -71,7 +71,7 @@ class Dataset(ABC):
     def held_out_path(
         self, problems: Sequence[Callable[[Block], Problem]], settings: SolverSettings
     ) -> Iterator[Floats]:
-        """`held_out_scores` for each of some problems that differ in their rising C. They may be rough."""
+        """The held-out scores under each problem's solution, which may be rough. Their C must rise."""
         for problem_of in problems:
             yield self.held_out_scores(
                 self.blocks.mapped(problem_of).solve(settings).weights, settings.n_jobs

@@ -1,4 +1,4 @@
-"""Data that are never in one place. They have one split: a fold of a bounded sample, with all its copies."""
+"""A dataset on disk or on a cluster. It has one split: a sample of rows is held out, with their copies."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,14 +18,17 @@ from linear_core.validation.labels import ClassWeight, Doubles, Labels, class_fa
 from linear_core.validation.matrices import CheckedRows
 
 _HELD_OUT = 5000  # rows
-_HELD_OUT_LABELLED = 20_000  # the same for several labels a row, since each needs its own threshold
-_PLENTY = 200_000  # rows, beside which the held-out ones are not worth another fit
+_HELD_OUT_LABELLED = 20_000  # rows, with several labels a row: each label needs its own threshold
+_PLENTY = 200_000  # rows, from which the model is not trained again with the held-out ones
 _RARE = 5  # rows of a class, below which none of them is held out
 
 
 @record
 class HoldOut:
-    """`prints` and `levels` describe the sample's held rows, and the rest describes those that are scored."""
+    """The sampled rows that are held out.
+
+    `prints` and `levels` find their copies in any block. The other fields are for the rows that get a score.
+    """
 
     prints: Fingerprints
     levels: NDArray[np.int8]
@@ -33,7 +36,7 @@ class HoldOut:
     row_numbers: NDArray[np.intp]  # within the block
     labels: Labels
     weights: Doubles
-    usual_count: float  # of a row's copies
+    usual_count: float  # how many times a typical row occurs
 
     @classmethod
     def among(cls, raw_blocks: Blocks[RawBlock], census: Census, seed: int) -> "HoldOut":

@@ -39,7 +39,7 @@ class _Deviations(NamedTuple):
         return _Deviations(rows, mean, squares)
 
     def factors(self) -> NDArray[np.float64]:
-        """What gives all columns that vary one variance, and rows a mean squared length of 1."""
+        """They give every column that varies the same variance, and rows a mean squared length of 1."""
         deviation = np.sqrt(self.squares / self.rows)
         # Networks have dead outputs, whose rounding noise must not be magnified into a feature.
         varies = deviation > 1e-9 * deviation.max()

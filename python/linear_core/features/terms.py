@@ -1,6 +1,7 @@
 """The tables of an exact vocabulary: words, longer word n-grams as pairs, and character n-grams.
 
-Arrays over all terms lay the three kinds end to end, each after one item for its unknown term.
+An array over all terms has the words, then the pairs, then the character n-grams. Each kind starts with one
+extra item, which stands for an unknown term.
 """
 
 from typing import Any, Self
@@ -54,7 +55,7 @@ class Terms:
         return np.concatenate([words, pairs + (self.first_pair - 1), chars + (self.first_char - 1)])
 
     def padded(self, array: Ids, sizes: tuple[int, int, int], fill: int) -> Ids:
-        """An array over the terms as they were at `sizes`, extended over those added since."""
+        """`array` was made when the tables had these `sizes`. The terms added since then get `fill`."""
         result = np.full(len(self), fill, np.int32)
         old = np.split(array, [sizes[0] + 1, sizes[0] + sizes[1] + 2])
         for target, source in zip(self.by_kind(result), old, strict=True):

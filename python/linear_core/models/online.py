@@ -52,6 +52,7 @@ class Experience:
     gradient: float = 0.0
     hessian: float = 0.0
     recalls: Doubles | None = None  # on each class's recent rows; 1 for a class that `fit` has learned
+    handicaps: Doubles | None = None  # what each class's bias has been lowered by, in logits
 
     def state(self) -> State:
         return {
@@ -61,18 +62,22 @@ class Experience:
             "gradient": self.gradient,
             "hessian": self.hessian,
             "recalls": self.recalls,
+            "handicaps": self.handicaps,
         }
 
     @classmethod
     def restored(cls, state: State, n_classes: int) -> "Experience":
-        recalls = state["recalls"]
+        def by_class(name: str, most: float) -> Doubles:
+            return stored_array(name, state[name], np.float64, (n_classes,), (0, most))
+
         return cls(
             real_number("rows", state["rows"], 0, 1e18),
-            stored_array("class_counts", state["class_counts"], np.float64, (n_classes,), (0, 1e18)),
+            by_class("class_counts", 1e18),
             real_number("scale", state["scale"], 0, 1e100),
             real_number("gradient", state["gradient"], -1e200, 1e200),
             real_number("hessian", state["hessian"], 0, 1e200),
-            None if recalls is None else stored_array("recalls", recalls, np.float64, (n_classes,), (0, 1)),
+            None if state["recalls"] is None else by_class("recalls", 1),
+            None if state["handicaps"] is None else by_class("handicaps", UNLIKELY),
         )
 
 
@@ -102,11 +107,12 @@ class OnlineUpdate:
             new = NewClasses(positions, labels, True, UNLIKELY / self._scale)
             weights, self._link = new.weights(weights), self._link and new.calibration(self._link)
         self._weights = weights.copied(len(means))
+        self._handicaps = np.full(n_classes, UNLIKELY)
+        self._handicaps[positions] = 0 if experience.handicaps is None else experience.handicaps
         if not labels.multilabel and n_classes > 1:
-            lifts = (self._recalls < 1) * (_handicaps(self._counts_before) - _handicaps(self._counts))
-            self._weights.bias[: labels.n_outputs] += (
-                np.diff(lifts) if n_classes == 2 else lifts
-            ) / self._scale
+            handicaps = _handicaps(self._counts, self._recalls < 1)
+            lifts, self._handicaps = (self._handicaps - handicaps) / self._scale, handicaps
+            self._weights.bias[: labels.n_outputs] += np.diff(lifts) if n_classes == 2 else lifts
 
     def learn(self, block: Block, unseen: NDArray[np.bool_]) -> None:
         """Only the `unseen` rows tell how true the probabilities are."""
@@ -156,7 +162,13 @@ class OnlineUpdate:
         if calibration is not None:  # the bias has the offsets already
             calibration = dataclasses.replace(calibration, offsets=np.zeros(self._labels.n_outputs))
         experience = Experience(
-            self._n_rows, self._counts, self._scale, self._gradient, self._hessian, self._recalls
+            self._n_rows,
+            self._counts,
+            self._scale,
+            self._gradient,
+            self._hessian,
+            self._recalls,
+            self._handicaps,
         )
         return copy(self._model).adopt(Learned(self._weights), self._labels, calibration), experience
 
@@ -214,10 +226,11 @@ class OnlineUpdate:
         self._scale *= math.exp(-max(excess, 0))
 
 
-def _handicaps(counts: Doubles) -> Doubles:
-    """How far below the mean class a new one is, on the mean row, with so many rows of its own."""
-    handicaps = (_HANDICAP + _FIRST_HANDICAP / counts.clip(1)) / len(counts)
-    return np.where(counts > 0, np.minimum(handicaps, UNLIKELY), UNLIKELY)
+def _handicaps(counts: Doubles, is_new: NDArray[np.bool_]) -> Doubles:
+    """How far each new class is below the mean class. That fades as the rows of `fit` become the fewer."""
+    fitted_share = counts[~is_new].sum() / max(counts.sum(), 1)
+    handicaps = np.minimum((_HANDICAP + _FIRST_HANDICAP / counts.clip(1)) / len(counts), UNLIKELY)
+    return np.where(counts > 0, is_new * fitted_share * handicaps, UNLIKELY)
 
 
 def _logit_scale(model: Classifier, mean_squares: Floats) -> float:

@@ -1,4 +1,4 @@
-"""One step of dual coordinate derivative for each loss, and a row's terms of the objective and the gap.
+"""One step of dual coordinate descent for each loss, and a row's terms of the objective and the gap.
 
 With W = Σᵢ xᵢᵀ αᵢ, a step maximises the dual over one row's α exactly. `norm` is ‖xᵢ‖², intercept included,
 and `curvature` is cost · norm. With m for a margin, the duality gap is Σᵢ loss(mᵢ) + loss*(-αᵢ) + αᵢmᵢ,

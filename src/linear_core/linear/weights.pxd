@@ -7,7 +7,8 @@ if every array has room for its last vector to run over, and `steps` is 0 there.
 from libc.stdint cimport int32_t
 
 from linear_core.simd.vector cimport (
-    LANES, inlined_void, nonzero_lanes, prefetch, vec, vec_add, vec_fma, vec_load, vec_mul, vec_splat, vec_store, vec_sum,
+    LANES, inlined_void, nonzero_lanes, prefetch, vec, vec_add, vec_fma, vec_load, vec_mul, vec_splat,
+    vec_store, vec_sum,
 )
 
 
